@@ -1,0 +1,40 @@
+import { SyncError } from "../errors.js";
+import type { Copy } from "./copy.js";
+import type { Replica } from "./replica.js";
+
+/** Values looked at in a second: enough to get round 10,000 objects of eight fields in three. */
+const VALUES_PER_SECOND = 30_000;
+
+/** Goes round the objects, a few each tick, and puts back what the game assigned without the right to. */
+export class Audit {
+  private cursor: Iterator<Copy> | null = null;
+  /** A large collection is looked at whole, and paid off over the following ticks. */
+  private credit = 0;
+
+  constructor(private readonly replica: Replica) {}
+
+  step(seconds: number): void {
+    const { presenter, population } = this.replica;
+    this.credit = Math.min(this.credit, 0) + VALUES_PER_SECOND * seconds;
+    this.cursor ??= population.byID.values();
+    while (this.credit > 0) {
+      const next = this.cursor.next();
+      if (next.done) {
+        this.cursor = null;
+        return;
+      }
+      presenter.work = 1;
+      this.inspect(next.value);
+      this.credit -= presenter.work;
+    }
+  }
+
+  private inspect(copy: Copy): void {
+    for (const field of copy.schema.fields) {
+      if (copy.claims?.[field.index] || !this.replica.show(copy, field, true)) continue;
+      const reason = field.writable ? "this client may not write that object" : "only the server writes it";
+      const message = `${field.label} was changed here, but ${reason}. The server's value is back`;
+      this.replica.reportOnce(`audit ${field.label}`, () => new SyncError("not-writable", message));
+    }
+  }
+}

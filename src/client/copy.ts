@@ -1,0 +1,61 @@
+import { Ref } from "../codec/snapshot.js";
+import { SyncError } from "../errors.js";
+import { type Direction, toClient } from "../schema/direction.js";
+import type { Schema } from "../schema/schema.js";
+import type { Binding, OwnerID, Synchronisable } from "../schema/synchronisable.js";
+import type { ClientTable } from "./table.js";
+import type { Claim } from "./upstream.js";
+
+/** Something that wants to know when a frame has changed an object. */
+export interface Observer {
+  check(): void;
+}
+
+/** One object on a client: the game's instance, and its row of the server's values. */
+export class Copy implements Binding {
+  readonly ref: Ref;
+  readonly row: number;
+  ownerID: OwnerID = null;
+  objectMode: Direction = toClient;
+  /** False once it has left, or if `create()` refused it. A refused object is still decoded, as records build on each other. */
+  alive = true;
+  /** Whether `create()` has accepted it and `destroy()` is still owed. */
+  created = false;
+  /** How many rosters list it. It is on two for a moment when it moves between them. */
+  rosters = 0;
+  /** Whether new numbers can go straight into the instance, with nothing else to do. */
+  simple = false;
+  /** By field index: the fields that this client may write. */
+  claims: (Claim | undefined)[] | null = null;
+  /** By field index: the IDs that the field refers to. */
+  targets: (number[] | undefined)[] | null = null;
+  observers: Set<Observer> | null = null;
+  /** Whether its observers are due to be told. */
+  changed = false;
+
+  constructor(
+    id: number,
+    readonly object: Synchronisable,
+    readonly table: ClientTable,
+    readonly replica: { readonly peerID: number },
+  ) {
+    this.ref = new Ref(id, object);
+    this.row = table.addRow();
+  }
+
+  get schema(): Schema {
+    return this.table.schema;
+  }
+
+  get classID(): number {
+    return this.schema.classID;
+  }
+
+  get isOwner(): boolean {
+    return this.ownerID === this.replica.peerID || this.ownerID === "everyone";
+  }
+
+  setObjectMode(): void {
+    throw new SyncError("wrong-side", `Only the server can set the mode of a ${this.schema.name}`);
+  }
+}

@@ -1,0 +1,227 @@
+import type { BitReader } from "../codec/bit-reader.js";
+import { callbackFailed, malformed } from "../errors.js";
+import {
+  END,
+  LEAVE,
+  LISTED,
+  MASK_SLOTS,
+  maskOf,
+  REPEAT,
+  readKind,
+  readList,
+  readOwnership,
+  readSlotChange,
+  readValue,
+} from "../protocol/record.js";
+import { readSchema } from "../protocol/write.js";
+import { defineField, type Field, type Members } from "../schema/field.js";
+import type { Schema } from "../schema/schema.js";
+import { bind, type Synchronisable } from "../schema/synchronisable.js";
+import { Copy } from "./copy.js";
+import type { Replica } from "./replica.js";
+import type { Upstream } from "./upstream.js";
+
+/** Reads the sections that carry state. Plain numbers go straight into the instances, and the rest waits for `apply`. */
+export class FrameReader {
+  arrivals: Copy[] = [];
+  departures: Copy[] = [];
+  /** Fields to show once every object of the frame exists, as parallel lists. */
+  private readonly staleCopies: Copy[] = [];
+  private readonly staleFields: Field[] = [];
+
+  constructor(
+    private readonly replica: Replica,
+    private readonly upstream: Upstream,
+  ) {}
+
+  /** The layout is beside the constants in protocol/record.ts. */
+  readRoster(reader: BitReader, roster: Copy[]): void {
+    const departuresBefore = this.departures.length;
+    let at = 0;
+    for (;;) {
+      at += reader.small();
+      const kind = reader.flag() ? REPEAT : readKind(reader, LISTED);
+      if (kind === END) break;
+      if (at >= roster.length) malformed("a record of an object that is not there");
+      const copy = roster[at++];
+      if (kind === REPEAT) {
+        this.readRepeat(reader, copy);
+      } else if (kind === LISTED) {
+        this.readListed(reader, copy);
+      } else if (kind === LEAVE) {
+        copy.rosters--;
+        this.departures.push(copy);
+      } else {
+        this.readOwnershipIfAny(reader, copy);
+        this.readValues(reader, copy);
+      }
+    }
+    if (this.departures.length > departuresBefore) this.closeGaps(roster, departuresBefore);
+    for (let id = 0; reader.flag(); ) {
+      id += reader.int() + 1;
+      roster.push(this.readArrival(reader, id));
+    }
+  }
+
+  /** The layout is above the server's `DetailsWriter`. */
+  readDetails(reader: BitReader): void {
+    while (reader.flag()) {
+      const copy = this.replica.copies.get(reader.uint()) ?? malformed("details of an object that is not there");
+      const { table, row, schema } = copy;
+      const { fieldList } = table;
+      this.readOwnershipIfAny(reader, copy);
+      for (let i = 0, count = readList(reader, fieldList); i < count; i++) {
+        const field = schema.fields[fieldList[i]];
+        table.clear(row, field.firstSlot, field.endSlot);
+        this.markStale(copy, field);
+      }
+      this.readChanges(reader, copy, readList(reader, table.list), 0);
+      this.readValues(reader, copy);
+      for (let i = 0, count = readList(reader, fieldList); i < count; i++) {
+        const field = schema.fields[fieldList[i]];
+        if (!this.upstream.readClaim(reader, copy, field)) continue;
+        this.staleCopies.push(copy);
+        this.staleFields.push(field);
+      }
+    }
+  }
+
+  /** Finishes the first half of the transaction: after this every value and reference is as the frame has it. */
+  apply(): void {
+    const { replica, staleCopies, staleFields } = this;
+    if (this.departures.length > 0) this.departures = this.departures.filter((copy) => copy.rosters === 0);
+    for (const copy of this.departures) replica.withdraw(copy);
+    // Before the new objects are shown, so that only holders from earlier frames are visited.
+    replica.resolveHolders(this.arrivals);
+    replica.resolveHolders(this.departures);
+    for (const copy of this.arrivals) {
+      for (const field of copy.schema.fields) replica.show(copy, field);
+      copy.simple = copy.alive;
+    }
+    for (let i = 0; i < staleCopies.length; i++) {
+      const copy = staleCopies[i];
+      if (copy.created) replica.show(copy, staleFields[i], staleFields[i].writable);
+    }
+    staleCopies.length = staleFields.length = 0;
+  }
+
+  private readRepeat(reader: BitReader, copy: Copy): void {
+    const { table, row } = copy;
+    const base = row * table.width;
+    const mask = table.masks[row];
+    let numeric = 0;
+    for (let rest = mask; rest !== 0; rest &= rest - 1) {
+      const slot = 31 - Math.clz32(rest & -rest);
+      if (readSlotChange(reader, table, base + slot, slot, table.deltas[base + slot])) numeric |= 1 << slot;
+    }
+    this.assign(copy, mask, numeric);
+  }
+
+  private readListed(reader: BitReader, copy: Copy): void {
+    const { table, row } = copy;
+    const carried = reader.flag() ? table.masks[row] : 0;
+    const count = readList(reader, table.list);
+    table.masks[row] = maskOf(table.list, count);
+    this.readChanges(reader, copy, count, carried);
+  }
+
+  private readChanges(reader: BitReader, copy: Copy, count: number, carried: number): void {
+    const { table } = copy;
+    const base = copy.row * table.width;
+    let mask = 0;
+    let numeric = 0;
+    for (let i = 0; i < count; i++) {
+      const slot = table.list[i];
+      const bit = slot < MASK_SLOTS ? 1 << slot : 0;
+      const predicted = (carried & bit) === 0 ? 0 : table.deltas[base + slot];
+      if (readSlotChange(reader, table, base + slot, slot, predicted)) numeric |= bit;
+      if (bit === 0) this.markStale(copy, table.schema.slots[slot].field);
+      mask |= bit;
+    }
+    this.assign(copy, mask, numeric);
+  }
+
+  /** Of the changed slots in `mask`, those in `numeric` hold plain numbers. */
+  private assign(copy: Copy, mask: number, numeric: number): void {
+    const { table } = copy;
+    let direct = copy.simple && copy.claims === null ? numeric & table.assignable : 0;
+    try {
+      if (direct !== 0) table.assign?.(copy.object, table.numbers, copy.row * table.width, direct);
+    } catch {
+      // The game has removed a struct, or frozen something. The general path repairs or reports it.
+      direct = 0;
+    }
+    if (copy.observers !== null) this.replica.markChanged(copy);
+    for (let rest = mask & ~direct; rest !== 0; rest &= rest - 1) {
+      this.markStale(copy, table.schema.slots[31 - Math.clz32(rest & -rest)].field);
+    }
+  }
+
+  private readValues(reader: BitReader, copy: Copy): void {
+    const { table, row } = copy;
+    for (let i = 0, count = readList(reader, table.list); i < count; i++) {
+      const slot = table.list[i];
+      readValue(reader, table, row * table.width + slot, slot);
+      this.markStale(copy, table.schema.slots[slot].field);
+    }
+  }
+
+  private readOwnershipIfAny(reader: BitReader, copy: Copy): void {
+    if (!reader.flag()) return;
+    readOwnership(reader, copy);
+    this.replica.markChanged(copy);
+  }
+
+  private readArrival(reader: BitReader, id: number): Copy {
+    const schema = readSchema(reader, this.replica.registry);
+    const copy = this.replica.copies.get(id) ?? this.construct(id, schema);
+    if (copy.schema !== schema || copy.rosters++ > 0) malformed("an object arrives twice");
+    readOwnership(reader, copy);
+    this.replica.markChanged(copy);
+    this.readValues(reader, copy);
+    return copy;
+  }
+
+  private construct(id: number, schema: Schema): Copy {
+    const { replica } = this;
+    let object: Synchronisable | undefined;
+    try {
+      object = new schema.Class();
+      // What a getter would work out here could differ from the server's value, so a plain property hides it.
+      for (const { name, getterOnly } of schema.fields) {
+        if (getterOnly) defineField(object, name, (object as unknown as Members)[name]);
+      }
+    } catch (cause) {
+      replica.report(callbackFailed(`Constructing a ${schema.name}`, cause));
+    }
+    const copy = new Copy(id, object ?? ({} as Synchronisable), replica.tables[schema.classID - 1], replica);
+    replica.copies.set(id, copy);
+    copy.alive = !!object;
+    if (object) {
+      bind(object, copy);
+      replica.population.add(id, copy);
+      this.arrivals.push(copy);
+    }
+    return copy;
+  }
+
+  /** The owner's own fields are left alone: the server answers its writes through their claims. */
+  private markStale(copy: Copy, field: Field): void {
+    if (!copy.created || copy.claims?.[field.index]) return;
+    const last = this.staleCopies.length - 1;
+    if (last >= 0 && this.staleCopies[last] === copy && this.staleFields[last] === field) return;
+    this.staleCopies.push(copy);
+    this.staleFields.push(field);
+  }
+
+  /** Removes the departures from `first` on, which are in roster order. */
+  private closeGaps(roster: Copy[], first: number): void {
+    const { departures } = this;
+    let kept = roster.indexOf(departures[first]);
+    for (let at = kept, next = first; at < roster.length; at++) {
+      if (next < departures.length && roster[at] === departures[next]) next++;
+      else roster[kept++] = roster[at];
+    }
+    roster.length = kept;
+  }
+}

@@ -1,0 +1,131 @@
+import { BitReader } from "../codec/bit-reader.js";
+import { malformed } from "../errors.js";
+import { Channel, type ChannelHandlers, openFrame } from "../protocol/channel.js";
+import { type Clock, Timer } from "../protocol/clock.js";
+import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
+import { Section, type Welcome } from "../protocol/packets.js";
+import { Audit } from "./audit.js";
+import type { Copy } from "./copy.js";
+import { FrameReader } from "./frame-reader.js";
+import type { Lifecycle } from "./lifecycle.js";
+import { Outbox } from "./outbox.js";
+import type { Replica } from "./replica.js";
+import { Upstream } from "./upstream.js";
+
+export interface SessionHost {
+  readonly clock: Clock;
+  readonly replica: Replica;
+  readonly lifecycle: Lifecycle;
+  /** A frame has been applied. `first` is set for the one that completes the first state. */
+  updated(first: boolean): void;
+  /** Runs `run` with nothing else let in until it is done. */
+  exclusively(run: () => void): void;
+}
+
+/** One login's worth of a client: its channel, and the order in which a frame is applied. */
+export class Session {
+  readonly channel: Channel;
+  readonly limits: Limits;
+  readonly tickRate: number;
+  readonly outbox: Outbox;
+  private readonly upstream: Upstream;
+  private readonly frames: FrameReader;
+  private readonly reader = new BitReader();
+  private readonly common: Copy[] = [];
+  private readonly personal: Copy[] = [];
+  private readonly ticker: Timer;
+  /** While a frame's values are going in, the instances are not fit to be read for writes. */
+  private applying = false;
+
+  constructor(
+    welcome: Welcome,
+    private readonly host: SessionHost,
+    silent: ChannelHandlers["silent"],
+  ) {
+    const { clock, replica } = host;
+    this.limits = { ...DEFAULT_LIMITS };
+    for (const name of Object.keys(this.limits) as (keyof Limits)[])
+      this.limits[name] = welcome.limits[name] ?? Infinity;
+    this.tickRate = welcome.tickRate;
+    if (!(this.tickRate > 0 && Object.values(this.limits).every((limit) => limit > 0)))
+      malformed("a welcome makes no sense");
+    replica.peerID = welcome.peerID;
+    this.channel = new Channel("client", clock, this.limits, { frame: (bytes) => this.applyFrame(bytes), silent });
+    this.outbox = new Outbox(this.channel, clock, this.limits);
+    this.upstream = new Upstream(replica, this.outbox);
+    this.frames = new FrameReader(replica, this.upstream);
+    const audit = new Audit(replica);
+    this.ticker = new Timer(clock, () => {
+      this.ticker.start(1000 / this.tickRate);
+      host.exclusively(() => {
+        this.flush();
+        audit.step(1 / this.tickRate);
+      });
+    });
+    this.ticker.start(1000 / this.tickRate);
+  }
+
+  flush(): void {
+    if (this.applying) return;
+    this.applying = true;
+    this.upstream.collect();
+    this.applying = false;
+    this.outbox.flush();
+    if (this.outbox.clear) this.upstream.queue();
+    this.outbox.flush();
+  }
+
+  /** Stops everything, and destroys every object. */
+  end(): void {
+    const { replica } = this.host;
+    this.ticker.stop();
+    this.channel.detach();
+    const copies = [...replica.copies.values()];
+    for (const copy of copies) replica.withdraw(copy);
+    this.remove(copies);
+  }
+
+  private applyFrame(bytes: Uint8Array): void {
+    const { frames, host } = this;
+    const { lifecycle } = host;
+    this.flush();
+    this.applying = true;
+    const first = this.readSections(bytes);
+    frames.apply();
+    this.applying = false;
+    const { arrivals, departures } = frames;
+    frames.arrivals = [];
+    frames.departures = [];
+    this.channel.consume(host.clock.now());
+
+    lifecycle.create(arrivals);
+    lifecycle.notify(arrivals);
+    this.remove(departures);
+    host.updated(first);
+  }
+
+  private readSections(bytes: Uint8Array): boolean {
+    const { reader, frames } = this;
+    let first = false;
+    this.outbox.seenTick = openFrame(reader, bytes);
+    while (reader.remaining > 0) {
+      const tag = reader.bits(8);
+      if (tag === Section.common) frames.readRoster(reader, this.common);
+      else if (tag === Section.personal) frames.readRoster(reader, this.personal);
+      else if (tag === Section.processed) this.upstream.processed += reader.uint();
+      else if (tag === Section.details) frames.readDetails(reader);
+      else if (tag === Section.ready) first = true;
+      else malformed("an unknown section");
+      reader.align();
+    }
+    return first;
+  }
+
+  private remove(copies: Copy[]): void {
+    this.host.lifecycle.destroy(copies);
+    for (const copy of copies) {
+      for (const claim of copy.claims ?? []) this.upstream.release(claim);
+      this.host.replica.discard(copy);
+    }
+  }
+}

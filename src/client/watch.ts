@@ -1,0 +1,57 @@
+import { Capture, type References } from "../codec/codec.js";
+import { Presenter } from "../codec/show.js";
+import { detach, type Snapshot } from "../codec/snapshot.js";
+import { guard } from "../errors.js";
+import type { Members } from "../schema/field.js";
+import { bindingOf } from "../schema/synchronisable.js";
+import type { Copy, Observer } from "./copy.js";
+import type { Replica } from "./replica.js";
+
+/** A watcher's snapshots hold on to the instances themselves, so that `before` can name one that has gone. */
+const instances: References = { refTo: (value) => bindingOf(value)?.ref, hides: () => false };
+const capture = new Capture(instances);
+const copier = new Presenter((ref) => ref.target ?? null);
+
+const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];
+
+export function observe(copy: Copy, observer: Observer): () => void {
+  copy.observers ??= new Set();
+  copy.observers.add(observer);
+  return () => {
+    copy.observers?.delete(observer);
+  };
+}
+
+export function watch(
+  replica: Replica,
+  copy: Copy,
+  name: string,
+  listener: (value: unknown, before: unknown) => unknown,
+  immediate: boolean,
+): () => void {
+  const object = copy.object as unknown as Members;
+  const codec = OWNERSHIP.includes(name) ? undefined : copy.schema.field(name).codec;
+  const label = `A watcher of ${copy.schema.name}.${name}`;
+  let last: Snapshot;
+  const read = (): Snapshot => {
+    const value = object[name];
+    if (!codec || typeof value !== "object" || value === null) return value as Snapshot;
+    try {
+      return capture.run(codec, value, last);
+    } catch {
+      // The game has put something unfit there, which is reported and undone elsewhere.
+      return last;
+    }
+  };
+  last = read();
+  const stop = observe(copy, {
+    check() {
+      const before = last;
+      last = read();
+      if (Object.is(last, before)) return;
+      guard(replica.report, label, () => listener(object[name], copier.show(detach(before))));
+    },
+  });
+  if (immediate) guard(replica.report, label, () => listener(object[name], undefined));
+  return stop;
+}

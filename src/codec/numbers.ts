@@ -1,0 +1,110 @@
+import { checkOption, malformed } from "../errors.js";
+import type { BitReader, ValueLimits } from "./bit-reader.js";
+import { type BitWriter, widthOf } from "./bit-writer.js";
+import { type Codec, type Steps, Unfit, wrongType } from "./codec.js";
+
+export interface Range {
+  min?: number;
+  max?: number;
+}
+
+/** Brings an angle's count into (−half a turn, half a turn], the range of `Math.atan2`. */
+export function wrapCount(count: number, wrap: number): number {
+  return 0 - ((-count << wrap) >> wrap);
+}
+
+export function valueOfCount(count: number, steps: Steps): number {
+  return (count * steps.times) / steps.over + 0;
+}
+
+export function writeCount(writer: BitWriter, count: number, { min, max }: Steps): void {
+  if (max - min < 2 ** 32) writer.wide(count - min, widthOf(max - min) || 1);
+  else writer.int(count);
+}
+
+export function readCount(reader: BitReader, { min, max }: Steps): number {
+  const count = max - min < 2 ** 32 ? reader.wide(widthOf(max - min) || 1) + min : reader.int();
+  if (count < min || count > max) malformed("a number is outside its range");
+  return count;
+}
+
+function stepped(signature: string, steps: Steps): Codec {
+  const { scale, min, max, wrap } = steps;
+  const clamped = new Unfit("out-of-range", `is outside ${signature}, and was clamped`);
+  return {
+    signature,
+    steps,
+    zero: valueOfCount(Math.min(Math.max(0, min), max), steps),
+    capture(value, _before, capture) {
+      if (typeof value !== "number") return wrongType(value, "a number");
+      const count = Math.round(value * scale);
+      if (Number.isNaN(count) || (wrap && !Number.isFinite(count))) return wrongType(value, "a finite number");
+      if (wrap) return valueOfCount(wrapCount(count, wrap), steps);
+      if (count < min || count > max) capture.repair = clamped;
+      return valueOfCount(Math.min(Math.max(count, min), max), steps);
+    },
+    write: (writer, value) => writeCount(writer, Math.round((value as number) * scale), steps),
+    read: (reader) => valueOfCount(readCount(reader, steps), steps),
+  };
+}
+
+export function fixed(name: "int" | "fixed", step: number, { min = -Infinity, max = Infinity }: Range = {}): Codec {
+  checkOption(step > 0 && Number.isFinite(step), `t.fixed needs a step above zero, not ${step}`);
+  // Dividing by 10 gives 0.3 where multiplying by 0.1 gives 0.30000000000000004.
+  const inverse = Math.round(1 / step);
+  const divides = Math.abs(inverse * step - 1) < 1e-12;
+  const scale = divides ? inverse : 1 / step;
+  // Beyond 2⁵⁰ steps, scaling a value up and down again could move it.
+  const most = step === 1 ? Number.MAX_SAFE_INTEGER : 2 ** 50;
+  const steps: Steps = {
+    scale,
+    times: divides ? 1 : step,
+    over: divides ? inverse : 1,
+    min: Math.max(Math.ceil(min * scale - 1e-6) + 0, -most),
+    max: Math.min(Math.floor(max * scale + 1e-6), most),
+    wrap: 0,
+  };
+  checkOption(steps.min <= steps.max, `t.${name} has no value between min ${min} and max ${max}`);
+  const details = [name === "fixed" && step, min > -Infinity && `min ${min}`, max < Infinity && `max ${max}`];
+  const detail = details.filter(Boolean).join(", ");
+  return stepped(detail ? `${name}(${detail})` : name, steps);
+}
+
+export function angle(bits: number): Codec {
+  checkOption(Number.isInteger(bits) && bits >= 1 && bits <= 24, `t.angle takes 1 to 24 bits, not ${bits}`);
+  const half = 2 ** (bits - 1);
+  const steps = { scale: half / Math.PI, times: Math.PI, over: half, min: 1 - half, max: half, wrap: 32 - bits };
+  return stepped(`angle(${bits})`, steps);
+}
+
+export function checkFinite(value: number, limits: ValueLimits): number {
+  if (limits.finite && !Number.isFinite(value)) wrongType(value, "a finite number");
+  return value;
+}
+
+export function isWhole(value: number): boolean {
+  return Number.isSafeInteger(value) && !Object.is(value, -0);
+}
+
+export const number: Codec = {
+  signature: "number",
+  zero: 0,
+  float: 64,
+  capture: (value, _before, { limits }) =>
+    typeof value === "number" ? checkFinite(value, limits) : wrongType(value, "a number"),
+  write(writer, value) {
+    if (writer.flag(isWhole(value as number))) writer.int(value as number);
+    else writer.float64(value as number);
+  },
+  read: (reader) => (reader.flag() ? reader.int() : checkFinite(reader.float64(), reader.limits)),
+};
+
+export const float32: Codec = {
+  signature: "float32",
+  zero: 0,
+  float: 32,
+  capture: (value, _before, { limits }) =>
+    typeof value === "number" ? checkFinite(Math.fround(value), limits) : wrongType(value, "a number"),
+  write: (writer, value) => writer.float32(value as number),
+  read: (reader) => checkFinite(reader.float32(), reader.limits),
+};

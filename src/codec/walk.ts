@@ -1,0 +1,129 @@
+import { type Capture, type Codec, checkLength } from "./codec.js";
+import { Composite, LIST, MAP, NO_ITEMS, RECORD, Ref, SET, type Snapshot, same } from "./snapshot.js";
+
+/** How far to look ahead for an item's previous snapshot before building an index. */
+const NEAR = 8;
+
+/** The game's value that a snapshot was captured from. */
+function sourceOf(snapshot: Snapshot): unknown {
+  if (snapshot instanceof Composite) return snapshot.live;
+  return snapshot instanceof Ref ? snapshot.target : snapshot;
+}
+
+/** Captures the items of one collection beside its previous snapshot. Nothing is copied until an item differs. */
+class Walk {
+  capture!: Capture;
+  keyCodec: Codec | undefined;
+  itemCodec!: Codec;
+  oldKeys = NO_ITEMS;
+  oldItems = NO_ITEMS;
+  keys: Snapshot[] | null = null;
+  items: Snapshot[] | null = null;
+  count = 0;
+  /** Where in the old snapshot the next item is expected. */
+  cursor = 0;
+  index: Map<unknown, number> | null = null;
+  busy = false;
+
+  visit(value: unknown, rawKey?: unknown): void {
+    const { keyCodec, capture, count } = this;
+    let from = this.cursor;
+    // Only composites gain from meeting their own previous snapshot.
+    if (typeof value === "object" && value !== null) {
+      from = keyCodec ? this.find(this.oldKeys, rawKey) : this.find(this.oldItems, value);
+    }
+    this.cursor = from + 1;
+    const known = from < this.oldItems.length;
+    const key = keyCodec?.capture(rawKey, known ? this.oldKeys[from] : undefined, capture);
+    const item = this.itemCodec.capture(value, known ? this.oldItems[from] : undefined, capture);
+    if (this.items === null) {
+      if (count < this.oldItems.length && same(item, this.oldItems[count])) {
+        if (!keyCodec || same(key, this.oldKeys[count])) {
+          this.count++;
+          return;
+        }
+      }
+      this.diverge();
+    }
+    this.keys?.push(key);
+    this.items?.push(item);
+  }
+
+  diverge(): void {
+    this.items = this.oldItems.slice(0, this.count);
+    if (this.keyCodec) this.keys = this.oldKeys.slice(0, this.count);
+  }
+
+  private find(old: Snapshot[], source: unknown): number {
+    const { cursor } = this;
+    if (cursor >= old.length && !this.index) return cursor;
+    for (let i = cursor; i < cursor + NEAR && i < old.length; i++) if (sourceOf(old[i]) === source) return i;
+    this.index ??= new Map(old.map((snapshot, i) => [sourceOf(snapshot), i]));
+    return this.index.get(source) ?? cursor;
+  }
+}
+
+/** One walk for each level of nesting, reused so that an unchanged collection allocates nothing. */
+const walks: Walk[] = [];
+
+function visitItem(this: Walk, value: unknown, key: unknown): void {
+  this.visit(value, key);
+}
+
+function visitAll(walk: Walk, shape: number, source: object): void {
+  if (shape === LIST) {
+    const list = source as unknown[];
+    const old = walk.oldItems;
+    for (let i = 0; i < list.length; i++) {
+      // A scalar that equals its snapshot needs no codec.
+      if (walk.items === null && i < old.length && Object.is(list[i], old[i])) walk.cursor = ++walk.count;
+      else walk.visit(list[i]);
+    }
+  } else if (shape === SET || shape === MAP) {
+    (source as Map<unknown, unknown>).forEach(visitItem, walk);
+  } else {
+    for (const key in source) if (Object.hasOwn(source, key)) walk.visit((source as Record<string, unknown>)[key], key);
+  }
+}
+
+/** Captures an array, set, map or plain object, in time linear in its size. */
+export function captureCollection(
+  codec: Codec,
+  shape: number,
+  max: number | undefined,
+  source: object,
+  before: Snapshot,
+  capture: Capture,
+): Composite {
+  if (shape !== RECORD) {
+    checkLength(shape === LIST ? (source as unknown[]).length : (source as Set<unknown>).size, max, capture.limits);
+  }
+  capture.enter(source);
+  const old = before instanceof Composite && before.shape === shape ? before : undefined;
+  let level = capture.depth;
+  // A getter may capture a value of its own, by sending a message.
+  while (walks[level]?.busy) level++;
+  walks[level] ??= new Walk();
+  const walk = walks[level];
+  walk.busy = true;
+  walk.capture = capture;
+  walk.keyCodec = shape === MAP || shape === RECORD ? codec.key : undefined;
+  walk.itemCodec = codec.item as Codec;
+  walk.oldKeys = old?.keys ?? NO_ITEMS;
+  walk.oldItems = old?.items ?? NO_ITEMS;
+  walk.count = walk.cursor = 0;
+  try {
+    visitAll(walk, shape, source);
+    if (walk.items === null && (!old || walk.count < old.items.length)) walk.diverge();
+    const snapshot = walk.items ? new Composite(shape, walk.items, walk.keys) : (old as Composite);
+    if (shape === RECORD) checkLength(snapshot.items.length, max, capture.limits);
+    snapshot.continued = old?.live === source;
+    snapshot.live = source;
+    capture.leave();
+    return snapshot;
+  } finally {
+    walk.busy = false;
+    walk.keys = walk.items = walk.index = null;
+    walk.oldKeys = walk.oldItems = NO_ITEMS;
+  }
+}

@@ -1,0 +1,87 @@
+export type ErrorCode =
+  // Declaring classes
+  | "bad-decorator"
+  | "bad-option"
+  | "constructor-failed"
+  | "duplicate-package"
+  | "needs-type"
+  | "reserved-name"
+  | "unlisted-class"
+  // Using objects
+  | "already-spawned"
+  | "callback-failed"
+  | "create-refused"
+  | "diverged"
+  | "no-owner"
+  | "not-spawned"
+  | "not-writable"
+  | "peer-gone"
+  | "unknown-field"
+  | "writes-dropped"
+  | "wrong-side"
+  // Values
+  | "cyclic-value"
+  | "out-of-range"
+  | "too-deep"
+  | "too-long"
+  | "unspawned-reference"
+  | "wrong-type"
+  // Connections
+  | "closed"
+  | "connect-failed"
+  | "kicked"
+  | "link-lost"
+  | "listen-failed"
+  | "login-timeout"
+  | "login-too-large"
+  | "message-too-large"
+  | "protocol-error"
+  | "rate-exceeded"
+  | "schema-mismatch"
+  | "server-closed"
+  | "server-full"
+  | "silence"
+  | "version-mismatch";
+
+/** Everything that the library throws or reports. Branch on `code`: it is stable, and the message is for people. */
+export class SyncError extends Error {
+  override readonly name = "SyncError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export type Report = (error: SyncError) => void;
+
+export function malformed(what: string): never {
+  throw new SyncError("protocol-error", `Malformed data: ${what}`);
+}
+
+export function checkOption(valid: boolean, message: string): asserts valid {
+  if (!valid) throw new SyncError("bad-option", message);
+}
+
+export function explain(cause: unknown): string {
+  return cause instanceof Error ? cause.message : `a value of type ${typeof cause}`;
+}
+
+export function callbackFailed(what: string, cause: unknown): SyncError {
+  return new SyncError("callback-failed", `${what} threw: ${explain(cause)}`, { cause });
+}
+
+/** Runs game code, so that neither its exception nor its rejected promise gets any further than `report`. */
+export function guard<T>(report: Report, what: string, run: () => T): T | undefined {
+  try {
+    const result = run();
+    if (result instanceof Promise) result.catch((cause) => report(callbackFailed(what, cause)));
+    return result;
+  } catch (cause) {
+    report(callbackFailed(what, cause));
+    return undefined;
+  }
+}

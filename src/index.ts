@@ -1,0 +1,16 @@
+export { Client, type ClientOptions, type ClientStats, type Status } from "./client/client.js";
+export { type ConnectOptions, connect } from "./client/connect.js";
+export type { Type, ValueOf } from "./codec/codec.js";
+export { t } from "./codec/t.js";
+export { type ErrorCode, SyncError } from "./errors.js";
+export type { Clock } from "./protocol/clock.js";
+export type { Limits } from "./protocol/limits.js";
+export type { Dial, Link, LinkInfo } from "./protocol/link.js";
+export { bidirectional, type Direction, toClient, toServer } from "./schema/direction.js";
+export type { Classes } from "./schema/registry.js";
+export { decorate, sync } from "./schema/sync.js";
+export { type Audience, Synchronisable } from "./schema/synchronisable.js";
+export type { SpawnOptions } from "./server/objects.js";
+export type { Peer, PeerData, PeerStats } from "./server/peer.js";
+export type { WorldOptions } from "./server/settings.js";
+export { World, type WorldStats } from "./server/world.js";

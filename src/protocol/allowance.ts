@@ -1,0 +1,30 @@
+/** A token bucket: `perSecond` on average, in bursts of at most `burst`. */
+export class Allowance {
+  private left: number;
+
+  constructor(
+    private readonly perSecond: number,
+    private readonly burst: number,
+    private filledAt: number,
+  ) {
+    this.left = burst;
+  }
+
+  has(count: number, now: number): boolean {
+    if (now > this.filledAt) {
+      this.left = Math.min(this.burst, this.left + ((now - this.filledAt) * this.perSecond) / 1000);
+      this.filledAt = now;
+    }
+    return this.left >= count;
+  }
+
+  /** Returns false, and takes nothing, if there is not enough. */
+  take(count: number, now: number): boolean {
+    if (!this.has(count, now)) return false;
+    this.left -= count;
+    return true;
+  }
+}
+
+/** `limits.perSecond` is averaged over this long. */
+export const RATE_WINDOW_SECONDS = 5;

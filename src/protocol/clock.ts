@@ -1,0 +1,44 @@
+export interface Clock {
+  /** Milliseconds from any start, never running backwards. */
+  now(): number;
+  /** Runs `run` once, and returns the function that cancels it. */
+  after(ms: number, run: () => void): () => void;
+}
+
+/** Timers fire at once when given more than this. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: () => performance.now(),
+  after(ms, run) {
+    const timer = setTimeout(run, Math.min(Math.ceil(ms), LONGEST_TIMER));
+    return () => clearTimeout(timer);
+  },
+};
+
+/** One timer that can be set again and again. */
+export class Timer {
+  private cancel: (() => void) | null = null;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly run: () => void,
+  ) {}
+
+  get running(): boolean {
+    return this.cancel !== null;
+  }
+
+  start(ms: number): void {
+    this.stop();
+    this.cancel = this.clock.after(ms, () => {
+      this.cancel = null;
+      this.run();
+    });
+  }
+
+  stop(): void {
+    this.cancel?.();
+    this.cancel = null;
+  }
+}

@@ -1,0 +1,33 @@
+export interface Limits {
+  /** The largest frame from a client. */
+  messageBytes: number;
+  /** The largest login, and how long a connection may take to log in. */
+  loginBytes: number;
+  loginMs: number;
+  /** The length of a client's string or collection that has no `max`. */
+  length: number;
+  /** How deeply a client's value may nest. */
+  depth: number;
+  /** Peers, with logins under way included. */
+  peers: number;
+  /** A peer is skipped while this much, or anything this old, is unacknowledged. */
+  unackedBytes: number;
+  unackedMs: number;
+  /** A client's frames, messages and calls, averaged over five seconds. */
+  perSecond: number;
+  /** How long the other side may go without a sign of life. */
+  silenceMs: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  messageBytes: 64 * 1024,
+  loginBytes: 8 * 1024,
+  loginMs: 10_000,
+  length: 4096,
+  depth: 16,
+  peers: 10_000,
+  unackedBytes: 1024 * 1024,
+  unackedMs: 2000,
+  perSecond: 500,
+  silenceMs: 10_000,
+};

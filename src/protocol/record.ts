@@ -1,0 +1,185 @@
+import { inherit } from "../codec/align.js";
+import type { BitReader } from "../codec/bit-reader.js";
+import type { BitWriter } from "../codec/bit-writer.js";
+import type { Steps } from "../codec/codec.js";
+import { readCount, wrapCount, writeCount } from "../codec/numbers.js";
+import { readChange } from "../codec/patch.js";
+import type { Snapshot } from "../codec/snapshot.js";
+import { malformed } from "../errors.js";
+import type { Direction } from "../schema/direction.js";
+import type { OwnerID } from "../schema/synchronisable.js";
+import { ABSENT, DOUBLE, SINGLE, type Slots, STEPPED } from "./slots.js";
+
+/*
+ * A roster section updates a list of objects that both sides keep in the same order. Each record starts with how many
+ * objects to pass over, and then one of these, written as that many zero bits and a one:
+ *
+ *   REPEAT  the same slots as the object's last record, each predicted to change as it did then
+ *   LISTED  one bit for whether the last record still predicts, a list of slots, and their changes
+ *   WHOLE   one bit and the owner and mode, a list of slots, and their values
+ *   LEAVE   the object is no longer on this roster
+ *   END     arrivals follow, each after a one bit: ID, class, owner and mode, a list of slots, their values
+ */
+export const REPEAT = 0;
+export const LISTED = 1;
+export const WHOLE = 2;
+export const LEAVE = 3;
+export const END = 4;
+
+/** Only the first slots fit in a mask, and only they are predicted. */
+export const MASK_SLOTS = 30;
+/** In the server's `deltas`: the last change cannot be sent as a difference. */
+export const NO_DELTA = -(2 ** 30);
+export const MAX_DELTA = 2 ** 28;
+/** The code that says "the value follows". It is rare, so it sits where codes are already long. */
+const ESCAPE = 126;
+
+export function writeKind(writer: BitWriter, kind: number): void {
+  writer.bits(1 << kind, kind + 1);
+}
+
+/** Reads a kind that is known to be `kind` or a later one. */
+export function readKind(reader: BitReader, kind: number): number {
+  while (!reader.flag()) if (++kind > END) malformed("an unknown kind of record");
+  return kind;
+}
+
+export function writeList(writer: BitWriter, list: Int32Array, count: number): void {
+  writer.small(count);
+  for (let i = 0, next = 0; i < count; next = list[i++] + 1) writer.small(list[i] - next);
+}
+
+/** Fills `list` with rising indexes below its length, and returns how many. */
+export function readList(reader: BitReader, list: Int32Array): number {
+  const count = reader.small();
+  for (let i = 0, next = 0; i < count; i++) {
+    next += reader.small();
+    if (next >= list.length) malformed("a field that the class does not have");
+    list[i] = next++;
+  }
+  return count;
+}
+
+export function maskOf(list: Int32Array, count: number): number {
+  let mask = 0;
+  for (let i = 0; i < count; i++) mask |= 1 << list[i];
+  return count > 0 && list[count - 1] < MASK_SLOTS ? mask : 0;
+}
+
+export interface Ownership {
+  ownerID: OwnerID;
+  objectMode: Direction;
+}
+
+export function writeOwnership(writer: BitWriter, { ownerID, objectMode }: Ownership): void {
+  writer.uint(ownerID === null ? 0 : ownerID === "everyone" ? 1 : ownerID + 1);
+  writer.bits(objectMode, 2);
+}
+
+export function readOwnership(reader: BitReader, into: Ownership): void {
+  const owner = reader.uint();
+  into.ownerID = owner === 0 ? null : owner === 1 ? "everyone" : owner - 1;
+  into.objectMode = (reader.bits(2) || malformed("an unknown mode")) as Direction;
+}
+
+export function writeValue(writer: BitWriter, slots: Slots, cell: number, slot: number): void {
+  const { codec } = slots.schema.slots[slot];
+  if (codec.steps) writeCount(writer, slots.numbers[cell], codec.steps);
+  else codec.write(writer, slots.get(cell, slot) as Snapshot);
+}
+
+export function readValue(reader: BitReader, slots: Slots, cell: number, slot: number): void {
+  const { codec } = slots.schema.slots[slot];
+  const before = slots.cells[cell];
+  slots.deltas[cell] = 0;
+  if (codec.steps) slots.numbers[cell] = readCount(reader, codec.steps);
+  else slots.set(cell, slot, before === ABSENT ? codec.read(reader) : inherit(before, codec.read(reader)));
+}
+
+/**
+ * Writes the change that a slot has just taken. Returns false if that must be followed by `writeChange`.
+ *
+ *   stepped  the delta less the predicted one, zig-zag, or ESCAPE and the count
+ *   double   1 and that code for whole numbers, 01 and 64 bits, or 00 and a change
+ *   single   1 and 32 bits, or 0 and a change
+ */
+export function writeNumber(writer: BitWriter, slots: Slots, cell: number, slot: number, predicted: number): boolean {
+  const kind = slots.kinds[slot];
+  const delta = slots.deltas[cell];
+  if (delta !== NO_DELTA) {
+    if (kind === DOUBLE) writer.bits(1, 1);
+    const code = ((delta - predicted) << 1) ^ ((delta - predicted) >> 31);
+    writer.small(code < ESCAPE ? code : code + 1);
+    return true;
+  }
+  return writeWithoutDelta(writer, slots, cell, slot);
+}
+
+function writeWithoutDelta(writer: BitWriter, slots: Slots, cell: number, slot: number): boolean {
+  const kind = slots.kinds[slot];
+  const number = slots.numbers[cell];
+  if (kind === STEPPED) {
+    writer.small(ESCAPE);
+    writeValue(writer, slots, cell, slot);
+    return true;
+  }
+  const isNumber = !Number.isNaN(number);
+  if (kind === DOUBLE) {
+    writer.bits(isNumber ? 2 : 0, 2);
+    if (isNumber) writer.float64(number);
+  } else if (kind === SINGLE && writer.flag(isNumber)) {
+    writer.float32(number);
+  }
+  return isNumber;
+}
+
+/** Reads a slot's change. Returns whether the slot now holds a number that can be assigned as it is. */
+export function readSlotChange(
+  reader: BitReader,
+  slots: Slots,
+  cell: number,
+  slot: number,
+  predicted: number,
+): boolean {
+  const kind = slots.kinds[slot];
+  if (kind === STEPPED || (kind === DOUBLE && reader.flag())) {
+    let code = reader.small();
+    if (code >= ESCAPE) {
+      if (code === ESCAPE) return readEscape(reader, slots, cell, slot);
+      code--;
+    }
+    const delta = (predicted + ((code >>> 1) ^ -(code & 1))) | 0;
+    const wrap = slots.wraps[slot];
+    const number = slots.numbers[cell] + delta;
+    slots.deltas[cell] = delta;
+    slots.numbers[cell] = wrap === 0 ? number : wrapCount(number, wrap);
+    return true;
+  }
+  return readWithoutDelta(reader, slots, cell, slot);
+}
+
+function readEscape(reader: BitReader, slots: Slots, cell: number, slot: number): boolean {
+  const steps: Steps = slots.schema.slots[slot].codec.steps ?? malformed("an escape in a slot that has none");
+  slots.deltas[cell] = 0;
+  slots.numbers[cell] = readCount(reader, steps);
+  return true;
+}
+
+function readWithoutDelta(reader: BitReader, slots: Slots, cell: number, slot: number): boolean {
+  const kind = slots.kinds[slot];
+  slots.deltas[cell] = 0;
+  if (kind <= SINGLE && reader.flag()) {
+    const wasNumber = !Number.isNaN(slots.numbers[cell]);
+    slots.numbers[cell] = kind === DOUBLE ? reader.float64() : reader.float32();
+    if (!wasNumber) slots.cells[cell] = ABSENT;
+    return wasNumber;
+  }
+  const before = slots.cells[cell];
+  slots.set(cell, slot, readChange(reader, slots.schema.slots[slot].codec, before === ABSENT ? undefined : before));
+  return false;
+}
+
+/** What a details record says of a field that its receiver may write. */
+export const GRANT = 0;
+export const CORRECT = 1;
+export const REVOKE = 2;

@@ -1,0 +1,67 @@
+import "reflect-metadata/lite";
+import type { Codec } from "../codec/codec.js";
+import { SyncError } from "../errors.js";
+import type { Direction } from "./direction.js";
+import { type Audience, type Class, RESERVED_NAMES, type SomePeer, type Synchronisable } from "./synchronisable.js";
+
+// tsc passes decorators no metadata object without this symbol, and other compilers fall back on this very one.
+(Symbol as { metadata: symbol }).metadata ??= Symbol.for("Symbol.metadata");
+
+const KEY = "synchronisable:members";
+
+export interface FieldOptions<Value, T> {
+  /** Who receives the field. Others read its initial value. */
+  audience?: Audience<T>;
+  /** Checks a client's write on the server, and returns the value to store. Return `previous`, or throw, to refuse. */
+  validate?(next: Value, previous: Value, object: T, peer: SomePeer): Value;
+}
+
+export interface FieldDeclaration extends FieldOptions<unknown, Synchronisable> {
+  kind: "field";
+  direction: Direction;
+  codec: Codec | undefined;
+}
+
+export type Declaration = FieldDeclaration;
+type Declarations = Map<string, Declaration>;
+
+/** A decorator of either dialect that only records `declaration`. */
+export function recorder(decorator: string, declaration: Declaration): (...values: unknown[]) => void {
+  return (target, key, descriptor) => {
+    const context = typeof key === "object" ? (key as ClassMemberDecoratorContext) : undefined;
+    const name = context ? context.name : key;
+    const refuse = (problem: string): never => {
+      throw new SyncError("bad-decorator", `@${decorator} cannot go on "${String(name)}": ${problem}`);
+    };
+    const isMethod = context
+      ? context.kind === "method"
+      : typeof (descriptor as PropertyDescriptor | undefined)?.value === "function";
+    if (context ? context.static : typeof target === "function") refuse("it is static. Put it on an instance member");
+    if (context?.private) refuse("#private members cannot be reached. Use TypeScript's `private`");
+    if (typeof name !== "string" || (context?.kind as string) === "class")
+      refuse("it needs a member with a plain name");
+    if (isMethod !== (declaration.kind !== "field")) {
+      refuse(isMethod ? "it is a method. Use @rpc for methods" : "it is not a method. Use @sync for fields");
+    }
+    if ([...RESERVED_NAMES, "create", "destroy"].includes(name as string)) throw reservedName(`"${String(name)}"`);
+    const holder = (context ? context.metadata : target) ?? refuse("the compiler passed no metadata. Use decorate()");
+    const declarations: Declarations = Reflect.getOwnMetadata(KEY, holder) ?? new Map();
+    Reflect.defineMetadata(KEY, declarations.set(name as string, declaration), holder);
+  };
+}
+
+export function reservedName(label: string): SyncError {
+  return new SyncError("reserved-name", `${label} is a member of Synchronisable itself: give yours another name`);
+}
+
+/** What a class and its ancestors declare. The nearest declaration of a name wins. */
+export function declarationsOf(Class: Class<object>): Declarations {
+  if (!Class.prototype) return new Map();
+  const declarations = declarationsOf(Object.getPrototypeOf(Class));
+  const metadata = Object.hasOwn(Class, Symbol.metadata) && Class[Symbol.metadata];
+  for (const holder of [metadata, Class.prototype]) {
+    const own: Declarations | undefined = holder ? Reflect.getOwnMetadata(KEY, holder) : undefined;
+    for (const [name, declaration] of own ?? []) declarations.set(name, declaration);
+  }
+  return declarations;
+}

@@ -1,0 +1,61 @@
+import type { Codec } from "../codec/codec.js";
+import type { Presenter } from "../codec/show.js";
+import type { Snapshot } from "../codec/snapshot.js";
+import type { FieldDeclaration } from "./declarations.js";
+import type { Audience } from "./synchronisable.js";
+
+export type Members = Record<string, unknown>;
+
+export interface Field extends Omit<FieldDeclaration, "codec" | "audience"> {
+  readonly name: string;
+  /** Such as `Ship.hp`, for messages. */
+  readonly label: string;
+  readonly index: number;
+  readonly codec: Codec;
+  readonly audience: Audience;
+  readonly writable: boolean;
+  /** Whether every client that sees the object receives the field. */
+  readonly open: boolean;
+  /** Its slots are `firstSlot` up to `endSlot`. */
+  readonly firstSlot: number;
+  readonly endSlot: number;
+  /** The initial value as it would travel, or the type's zero if it could not. */
+  readonly initial: Snapshot;
+  /** The initial value as the constructor gives it, for clients that do not receive the field. Detach it before use. */
+  readonly hidden: Snapshot;
+  readonly hasSetter: boolean;
+  readonly getterOnly: boolean;
+}
+
+/** One unit of comparing and sending: a field, or one member of a struct. */
+export interface Slot {
+  readonly field: Field;
+  /** The property names that lead from the object to the value. */
+  readonly path: string[];
+  readonly label: string;
+  readonly codec: Codec;
+  readonly initial: Snapshot;
+}
+
+/** Whether a type's members get slots of their own. */
+export function flatMembers(codec: Codec): Codec["struct"] {
+  return codec.nullable ? undefined : codec.struct;
+}
+
+export function defineField(object: object, name: string, value: unknown): void {
+  Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
+}
+
+/** Gives a field the value of a snapshot, in place where possible. Returns whether that changed anything. */
+export function showField(object: object, field: Field, snapshot: Snapshot, presenter: Presenter): boolean {
+  const current = (object as Members)[field.name];
+  presenter.changed = false;
+  const value = presenter.show(snapshot, current);
+  const replaced = !Object.is(value, current);
+  const changed = replaced || presenter.changed;
+  // A getter may have handed out a copy, so its setter hears of changes made in place too.
+  if (field.hasSetter ? changed : replaced) {
+    if (!Reflect.set(object, field.name, value)) defineField(object, field.name, value);
+  }
+  return changed;
+}

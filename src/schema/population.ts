@@ -1,0 +1,95 @@
+import type { Registry } from "./registry.js";
+import type { Class, Synchronisable } from "./synchronisable.js";
+
+/** The objects of one class, as they are whenever it is iterated. */
+export interface Objects<T> extends Iterable<T> {
+  readonly size: number;
+}
+
+interface Member {
+  readonly object: Synchronisable;
+  readonly alive: boolean;
+}
+
+/** Visits what was present when the loop began and still is. */
+class Cursor<T> implements Iterator<T> {
+  private at = 0;
+  private readonly end: number;
+  private readonly objects: T[];
+  private readonly members: Member[];
+  /** While the group has lost no member since these lists were made, none needs a look. */
+  private readonly lossesBefore: number;
+
+  constructor(private readonly group: Group<T>) {
+    this.objects = group.objects;
+    this.members = group.members;
+    this.end = group.objects.length;
+    this.lossesBefore = group.lossesSwept;
+  }
+
+  next(): IteratorResult<T> {
+    let { at } = this;
+    if (this.group.losses !== this.lossesBefore) while (at < this.end && !this.members[at].alive) at++;
+    this.at = at + 1;
+    // One result literal for both cases lets the compiler keep it off the heap.
+    const done = at >= this.end;
+    return { done, value: done ? undefined : this.objects[at] } as IteratorResult<T>;
+  }
+}
+
+class Group<T> implements Objects<T> {
+  objects: T[] = [];
+  members: Member[] = [];
+  size = 0;
+  losses = 0;
+  lossesSwept = 0;
+
+  [Symbol.iterator](): Iterator<T> {
+    return new Cursor(this);
+  }
+
+  add(member: Member): void {
+    this.members.push(member);
+    this.objects.push(member.object as T);
+    this.size++;
+  }
+
+  lose(): void {
+    this.losses++;
+    if (--this.size * 2 > this.members.length) return;
+    // New lists, as loops under way keep the old ones.
+    this.members = this.members.filter((member) => member.alive);
+    this.objects = this.members.map((member) => member.object as T);
+    this.lossesSwept = this.losses;
+  }
+}
+
+/** The objects of a world or a client, by ID and by class. A class is indexed from the first time that it is asked for. */
+export class Population<M extends Member> {
+  readonly byID = new Map<number, M>();
+  private readonly groups = new Map<Class<object>, Group<unknown>>();
+
+  constructor(private readonly registry: Registry) {}
+
+  add(id: number, member: M): void {
+    this.byID.set(id, member);
+    for (const [Class, group] of this.groups) if (member.object instanceof Class) group.add(member);
+  }
+
+  /** Call it once the member is no longer `alive`. */
+  remove(id: number, member: M): void {
+    this.byID.delete(id);
+    for (const [Class, group] of this.groups) if (member.object instanceof Class) group.lose();
+  }
+
+  all<T extends object>(Class: Class<T>): Objects<T> {
+    let group = this.groups.get(Class);
+    if (!group) {
+      this.registry.checkRelated(Class);
+      group = new Group();
+      for (const member of this.byID.values()) if (member.object instanceof Class) group.add(member);
+      this.groups.set(Class, group);
+    }
+    return group as Objects<T>;
+  }
+}

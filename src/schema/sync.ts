@@ -1,0 +1,110 @@
+import { isCodec, type Type } from "../codec/codec.js";
+import { checkOption, SyncError } from "../errors.js";
+import { type FieldOptions, recorder } from "./declarations.js";
+import { checkDirection, type Direction, toClient, toServer } from "./direction.js";
+import type { Class, Synchronisable } from "./synchronisable.js";
+
+/** What a field may be declared as to be sent as `T`. Read-only collections will do, as the sender only reads them. */
+export type Sendable<T> = T extends Synchronisable | Uint8Array | Date
+  ? T
+  : T extends readonly (infer Item)[]
+    ? readonly Sendable<Item>[]
+    : T extends ReadonlyMap<infer Key, infer Item>
+      ? ReadonlyMap<Sendable<Key>, Sendable<Item>>
+      : T extends ReadonlySet<infer Item>
+        ? ReadonlySet<Sendable<Item>>
+        : T extends Record<string, unknown>
+          ? { readonly [Name in keyof T]: Sendable<T[Name]> }
+          : T;
+
+type Misfit = { "The type given to @sync does not fit this field": never };
+/** `state = "idle"` is a `string` to the compiler, and has to pass for an enum all the same. */
+type Widened<Field, T> = string extends Field
+  ? T extends string
+    ? string
+    : T
+  : number extends Field
+    ? T extends number
+      ? number
+      : T
+    : T;
+type Fit<Field, T> = unknown extends T
+  ? unknown
+  : [Exclude<Field, undefined>] extends [Sendable<T> | Widened<Field, T>]
+    ? unknown
+    : Misfit;
+
+type FieldContext<This, Field> =
+  | ClassFieldDecoratorContext<This, Field>
+  | ClassGetterDecoratorContext<This, Field>
+  | ClassSetterDecoratorContext<This, Field>
+  | ClassAccessorDecoratorContext<This, Field>;
+
+/** A decorator in the standard dialect and in the legacy one. */
+export interface FieldDecorator<T = unknown> {
+  <This, Field>(value: unknown, context: FieldContext<This, Field> & Fit<Field, T>): void;
+  <This extends object, Name extends string>(
+    prototype: This,
+    name: Name & (Name extends keyof This ? Fit<This[Name], T> : unknown),
+    descriptor?: PropertyDescriptor,
+  ): void;
+}
+
+export function checkAudience(where: string, audience: unknown): void {
+  checkOption(
+    audience === "everyone" || audience === "owner" || typeof audience === "function",
+    `The audience of ${where} must be "everyone", "owner" or a function`,
+  );
+}
+
+/** A misspelt option such as `audiance` would otherwise send a secret to everyone. */
+export function checkKeys(where: string, options: object, known: string[]): void {
+  for (const key of Object.keys(options)) {
+    checkOption(known.includes(key), `${where} has no option "${key}", only ${known.join(", ")}`);
+  }
+}
+
+/** Without parentheses, the second argument is the member's name or its context. */
+export function checkParentheses(decorator: string, second: unknown): void {
+  if (typeof second === "string" || (second as DecoratorContext | undefined)?.addInitializer) {
+    throw new SyncError("bad-decorator", `@${decorator} needs parentheses: write @${decorator}(…)`);
+  }
+}
+
+/** Marks a field, or a getter and setter, as synchronised. */
+export function sync<Value = unknown, T = Synchronisable>(
+  direction: Direction,
+  type: Type<Value>,
+  options?: FieldOptions<NoInfer<Value>, T>,
+): FieldDecorator<Value>;
+export function sync<Value = unknown, T = Synchronisable>(
+  direction?: Direction,
+  options?: FieldOptions<Value, T>,
+): FieldDecorator;
+export function sync(direction: unknown = toClient, second?: unknown, third?: unknown): unknown {
+  checkParentheses("sync", second);
+  checkDirection("@sync", direction);
+  checkOption(typeof second !== "function", "@sync needs a type with its parentheses, such as t.int()");
+  const codec = isCodec(second) ? second : undefined;
+  const options = ((codec ? third : (second ?? third)) ?? {}) as FieldOptions<unknown, Synchronisable>;
+  checkKeys("@sync", options, ["audience", "validate"]);
+  checkAudience("@sync", options.audience ?? "everyone");
+  checkOption(!options.validate || (direction & toServer) !== 0, "validate needs a field that clients write");
+  return recorder("sync", { ...options, kind: "field", direction, codec });
+}
+
+/** Declares members without decorator syntax: `decorate(Ship, { hp: sync(toClient) })`. */
+export function decorate<T extends object>(
+  Class: Class<T>,
+  members: { [Name in keyof T]?: (prototype: never, name: never, descriptor: never) => void },
+): void {
+  for (const [name, decorator] of Object.entries(members as Record<string, (...values: unknown[]) => void>)) {
+    checkOption(typeof decorator === "function", `decorate needs sync(…) or rpc(…) for ${Class.name}.${name}`);
+    decorator(Class.prototype, name, descriptorOf(Class.prototype, name));
+  }
+}
+
+export function descriptorOf(object: object | null, name: string): PropertyDescriptor | undefined {
+  if (!object) return undefined;
+  return Object.getOwnPropertyDescriptor(object, name) ?? descriptorOf(Object.getPrototypeOf(object), name);
+}

@@ -1,0 +1,63 @@
+import { detach, type Snapshot } from "../codec/snapshot.js";
+import type { Field } from "../schema/field.js";
+import type { Capturer } from "./capturer.js";
+import type { Entry } from "./entry.js";
+import type { Peer } from "./peer.js";
+
+/** The server's side of one field that an owner may write. */
+export class Writable {
+  /** When the server last changed it. Writes made before their sender had seen that are dropped. */
+  overriddenAt = 0;
+  /** When it last took or refused a write, and the one peer that already has the outcome, if any. */
+  answeredAt = 0;
+  knownTo: Peer | null = null;
+  /** The first and the latest tick of the present run of dropped writes. */
+  droppedFrom = -Infinity;
+  droppedUntil = -Infinity;
+
+  constructor(
+    readonly field: Field,
+    /** Its value after the last write or override. Any other value in the field is the server's doing. */
+    public value: Snapshot,
+  ) {}
+}
+
+/** Tells the server's own changes from an owner's writes. It lasts as long as the object's owner, mode and audience do. */
+export class Authority {
+  /** By field index. */
+  readonly writables: (Writable | undefined)[] = [];
+
+  constructor(
+    private readonly entry: Entry,
+    private readonly capturer: Capturer,
+  ) {
+    for (const field of entry.schema.writable) {
+      this.writables[field.index] = new Writable(field, detach(entry.table.gather(entry.row, field) as Snapshot));
+    }
+  }
+
+  noticeChanges(): void {
+    for (const field of this.entry.schema.writable) this.noticeChange(this.writables[field.index] as Writable);
+  }
+
+  noticeChange(writable: Writable): void {
+    const value = this.read(writable);
+    if (Object.is(value, writable.value)) return;
+    writable.value = value;
+    this.override(writable);
+  }
+
+  override(writable: Writable): void {
+    writable.overriddenAt = this.capturer.ledger.stamp;
+    this.capturer.ledger.touch(this.entry);
+  }
+
+  answer(writable: Writable, knownTo: Peer | null): void {
+    writable.answeredAt = this.capturer.ledger.stamp;
+    writable.knownTo = knownTo;
+  }
+
+  read({ field, value }: Writable): Snapshot {
+    return this.capturer.comparer.field(this.entry.object, field, value);
+  }
+}

@@ -1,0 +1,108 @@
+import { type References, Unfit } from "../codec/codec.js";
+import type { Registry } from "../schema/registry.js";
+import { NOWHERE, type Schema } from "../schema/schema.js";
+import { bindingOf, isSynchronisable } from "../schema/synchronisable.js";
+import type { Entry } from "./entry.js";
+import { Ledger } from "./ledger.js";
+import type { Problems } from "./problems.js";
+import { Comparer, type Scan, scanFor } from "./scan.js";
+import { ASLEEP, AWAKE, Table, UNWATCHED } from "./table.js";
+
+const UNSPAWNED = new Unfit(
+  "unspawned-reference",
+  "refers to an object that was not spawned in this world, so it reads null",
+);
+
+/** Finds out what the game has changed, by comparing each object with the copy in its class's table. */
+export class Capturer {
+  readonly ledger = new Ledger();
+  readonly references: References;
+  readonly comparer: Comparer;
+  private readonly tables: Table[];
+  private readonly scans: Scan[];
+  /** Not scanned, so their owners' fields are checked one by one. */
+  private readonly frozenWithOwner = new Set<Entry>();
+  private sends = 0;
+
+  constructor(
+    world: unknown,
+    registry: Registry,
+    private readonly sendsPerSecond: number,
+    private readonly problems: Problems,
+  ) {
+    this.references = {
+      refTo(value, capture) {
+        const binding = bindingOf(value);
+        if (binding && binding.world === world) return binding.ref;
+        if (!isSynchronisable(value)) return undefined;
+        capture.repair = UNSPAWNED;
+        return NOWHERE;
+      },
+      hides: () => false,
+    };
+    this.comparer = new Comparer(this.references, problems);
+    this.tables = registry.schemas.map((schema) => new Table(schema, this.ledger));
+    this.scans = this.tables.map(scanFor);
+  }
+
+  tableOf(schema: Schema): Table {
+    return this.tables[schema.classID - 1];
+  }
+
+  /** Has an object looked at in the next send, asleep or not. Call it too when its sleep, mode or owner has changed. */
+  touch(entry: Entry): void {
+    this.ledger.touch(entry);
+    this.place(entry, AWAKE);
+  }
+
+  /** Brings an object's copy up to date outside a scan. */
+  captureNow(entry: Entry): void {
+    this.problems.exclusively(() => {
+      if (!entry.frozen || entry.uncaptured) {
+        const count = this.comparer.row(entry.table, entry.row);
+        if (count > 0) entry.table.commitAside(entry.row, count);
+        entry.uncaptured = false;
+      }
+      entry.authority?.noticeChanges();
+    });
+  }
+
+  /** Call it during a send, before showing a peer something new, so that no stale secret goes out. */
+  refresh(entry: Entry): void {
+    if (!entry.alive || !(entry.asleep || entry.uncaptured) || entry.capturedAsideAt === this.ledger.stamp) return;
+    this.captureNow(entry);
+    entry.capturedAsideAt = this.ledger.stamp;
+  }
+
+  /** Captures everything that is due, and returns the objects that were touched since the last send. */
+  run(tick: number): Entry[] {
+    const { ledger, comparer, tables } = this;
+    const period = Math.max(1, Math.floor(this.sendsPerSecond));
+    const turn = this.sends++ % period;
+    ledger.beginSend(tick);
+    for (let i = 0; i < tables.length; i++) {
+      const table = tables[i];
+      table.beginSend();
+      if (table.counts[AWAKE] > 0) this.scans[i](table, comparer, 0, 1, AWAKE);
+      if (table.counts[ASLEEP] > 0) this.scans[i](table, comparer, turn, period, ASLEEP);
+    }
+    for (const entry of this.frozenWithOwner) ledger.touch(entry);
+    const { touched } = ledger;
+    for (const entry of touched) {
+      if (entry.alive) entry.authority?.noticeChanges();
+      this.place(entry, entry.asleep ? ASLEEP : AWAKE);
+      entry.touched = entry.uncaptured = false;
+    }
+    ledger.touched = [];
+    ledger.endCapture();
+    return touched;
+  }
+
+  private place(entry: Entry, state: number): void {
+    const { table, row, alive, frozen, authority } = entry;
+    table.setState(row, alive && !frozen ? state : UNWATCHED);
+    table.owned[row] = authority ? 1 : 0;
+    if (alive && frozen && authority) this.frozenWithOwner.add(entry);
+    else if (this.frozenWithOwner.size > 0) this.frozenWithOwner.delete(entry);
+  }
+}

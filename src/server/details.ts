@@ -1,0 +1,156 @@
+import type { BitWriter } from "../codec/bit-writer.js";
+import { Section } from "../protocol/packets.js";
+import { CORRECT, GRANT, REVOKE, writeList, writeOwnership } from "../protocol/record.js";
+import { toClient } from "../schema/direction.js";
+import type { Field } from "../schema/field.js";
+import type { Capturer } from "./capturer.js";
+import type { Entry } from "./entry.js";
+import { IndexList } from "./index-list.js";
+import type { Detail, Knowledge } from "./knowledge.js";
+import type { Peer } from "./peer.js";
+import type { Roster } from "./roster.js";
+import type { Visibility } from "./visibility.js";
+
+/**
+ * Writes what differs from peer to peer: restricted fields, the right to write, and a despawned object's last values.
+ * Each record follows a one bit, and is an ObjectID, one bit and the owner and mode, then four lists:
+ *
+ *   fields that are now hidden
+ *   slots, and their changes
+ *   slots, and their values
+ *   writable fields, each with GRANT or CORRECT and the server's value, or with REVOKE
+ */
+export class DetailsWriter {
+  private readonly hidden = new IndexList();
+  private readonly changed = new IndexList();
+  private readonly whole = new IndexList();
+  private readonly claims = new IndexList();
+  private readonly claimKinds = new IndexList();
+  private readonly visible: boolean[] = [];
+  private writer!: BitWriter;
+  private peer!: Peer;
+  private knowledge!: Knowledge;
+  private begun = false;
+
+  constructor(
+    private readonly capturer: Capturer,
+    private readonly visibility: Visibility,
+  ) {}
+
+  /** Call it after the peer's rosters have been written. */
+  write(writer: BitWriter, peer: Peer): void {
+    const { knowledge } = peer.connection;
+    const { due, guarded } = knowledge;
+    this.writer = writer;
+    this.peer = peer;
+    this.knowledge = knowledge;
+    this.begun = false;
+    this.follow(knowledge.common);
+    this.follow(knowledge.personal);
+    if (due.size > 0) {
+      for (const entry of due) if (!entry.schema.guarded) this.writeRecord(entry, Infinity);
+      due.clear();
+    }
+    if (guarded.size > 0) for (const entry of guarded) this.writeRecord(entry, Infinity);
+    if (!this.begun) return;
+    writer.flag(false);
+    writer.align();
+  }
+
+  private follow({ arrivals, departures }: Roster): void {
+    const { knowledge, peer } = this;
+    for (const { entry, since } of departures) {
+      // It may only have moved from one roster to the other.
+      if (knowledge.knows(entry)) continue;
+      if (!entry.alive && this.visibility.sees(peer, entry)) this.writeRecord(entry, since);
+      knowledge.forget(entry);
+    }
+    for (const entry of arrivals) {
+      if (entry.schema.guarded) knowledge.guarded.add(entry);
+      else if (entry.isOwnedBy(peer)) knowledge.due.add(entry);
+    }
+  }
+
+  /** Open slots that changed after `openSince` are included. */
+  private writeRecord(entry: Entry, openSince: number): void {
+    const { knowledge, visible, hidden, changed, whole, claims } = this;
+    const { fields } = entry.schema;
+    let detail = knowledge.details.get(entry);
+    if (!detail) {
+      detail = { sees: fields.map(() => false), grantedAt: fields.map(() => 0) };
+      knowledge.details.set(entry, detail);
+    }
+    for (const field of fields) {
+      visible[field.index] = field.open || this.visibility.seesField(this.peer, entry, field);
+      const revealed = visible[field.index] && !detail.sees[field.index];
+      if (revealed && (!field.open || field.writable)) this.capturer.refresh(entry);
+    }
+    hidden.count = changed.count = whole.count = claims.count = this.claimKinds.count = 0;
+    for (const field of fields) {
+      if (field.direction & toClient) this.listSlots(entry, field, detail, openSince);
+      if (field.writable) this.listClaim(entry, field, detail);
+      detail.sees[field.index] = visible[field.index];
+    }
+    const ownership = entry.ownershipAt > openSince;
+    if (ownership || hidden.count + changed.count + whole.count + claims.count > 0) this.writeLists(entry, ownership);
+  }
+
+  private listSlots(entry: Entry, field: Field, detail: Detail, openSince: number): void {
+    const { table, row } = entry;
+    const { previousTick } = this.capturer.ledger;
+    const had = field.open || detail.sees[field.index];
+    if (!this.visible[field.index]) {
+      if (had) this.hidden.push(field.index);
+      return;
+    }
+    const since = field.open ? openSince : had ? this.knowledge.sentTick : -1;
+    const hasLastValue = !field.open && since === previousTick && entry.capturedAsideAt <= previousTick;
+    for (let slot = field.firstSlot; slot < field.endSlot; slot++) {
+      if (table.stamps[row * table.width + slot] > since) (hasLastValue ? this.changed : this.whole).push(slot);
+    }
+  }
+
+  private listClaim(entry: Entry, { index }: Field, detail: Detail): void {
+    const { peer } = this;
+    const since = this.knowledge.sentTick;
+    const writable = this.visible[index] && entry.isOwnedBy(peer) ? entry.authority?.writables[index] : undefined;
+    let kind: number;
+    if (!writable) {
+      if (detail.grantedAt[index] === 0) return;
+      detail.grantedAt[index] = 0;
+      kind = REVOKE;
+    } else if (detail.grantedAt[index] === 0 || entry.ownershipAt > since || writable.overriddenAt > since) {
+      detail.grantedAt[index] ||= this.capturer.ledger.tick;
+      kind = GRANT;
+    } else if (writable.answeredAt > since && writable.knownTo !== peer) {
+      kind = CORRECT;
+    } else {
+      return;
+    }
+    this.claims.push(index);
+    this.claimKinds.push(kind);
+  }
+
+  private writeLists(entry: Entry, ownership: boolean): void {
+    const { writer, hidden, changed, whole, claims } = this;
+    const { table, row } = entry;
+    if (!this.begun) writer.bits(Section.details, 8);
+    this.begun = true;
+    writer.flag(true);
+    writer.uint(entry.ref.id);
+    if (writer.flag(ownership)) writeOwnership(writer, entry);
+    writeList(writer, hidden.items, hidden.count);
+    writeList(writer, changed.items, changed.count);
+    for (let i = 0; i < changed.count; i++) {
+      table.writeSlotChange(writer, row * table.width + changed.items[i], changed.items[i], 0);
+    }
+    table.writeValues(writer, row, whole.items, whole.count);
+    writeList(writer, claims.items, claims.count);
+    for (let i = 0; i < claims.count; i++) {
+      const kind = this.claimKinds.items[i];
+      const writable = entry.authority?.writables[claims.items[i]];
+      writer.bits(kind, 2);
+      if (kind !== REVOKE) writable?.field.codec.write(writer, writable.value);
+    }
+  }
+}

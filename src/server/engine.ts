@@ -1,0 +1,76 @@
+import { checkOption } from "../errors.js";
+import { Events } from "../events.js";
+import { Section } from "../protocol/packets.js";
+import { readWrite } from "../protocol/write.js";
+import { Registry } from "../schema/registry.js";
+import { Capturer } from "./capturer.js";
+import { Inbox } from "./inbox.js";
+import { Loop } from "./loop.js";
+import { Objects } from "./objects.js";
+import type { Peer } from "./peer.js";
+import { Peers } from "./peers.js";
+import { Problems } from "./problems.js";
+import { Replicator } from "./replicator.js";
+import { type Settings, settle, type WorldOptions } from "./settings.js";
+import { Visibility } from "./visibility.js";
+import type { World, WorldEvents } from "./world.js";
+import { Writes } from "./writes.js";
+
+/** Puts the parts of a world together, and sets the order of a tick. */
+export class Engine {
+  readonly events = new Events<WorldEvents>(["join", "leave", "tick", "error"]);
+  readonly problems = new Problems(this.events.report);
+  /** The peers as the game lists them, and as the library does: a leaving peer still owns things during `leave`. */
+  readonly present = new Set<Peer>();
+  readonly members = new Set<Peer>();
+  readonly settings: Settings;
+  readonly registry: Registry;
+  readonly capturer: Capturer;
+  readonly visibility: Visibility;
+  readonly objects: Objects;
+  readonly replicator: Replicator;
+  readonly inbox: Inbox;
+  readonly peers: Peers;
+  readonly loop: Loop;
+  tickNumber = 0;
+  tickMs = 0;
+  /** Lets a simulation deliver what is under way while the game stands still. */
+  paused = false;
+  private ticking = false;
+
+  constructor(world: World, options: WorldOptions) {
+    const { problems } = this;
+    this.settings = settle(options);
+    const { clock, limits, tickRate, ticksPerSend } = this.settings;
+    this.registry = new Registry(options.classes);
+    this.capturer = new Capturer(world, this.registry, tickRate / ticksPerSend, problems);
+    this.visibility = new Visibility(this.members, this.capturer.ledger, problems);
+    this.objects = new Objects(world, this.registry, this.capturer, this.visibility, problems);
+    this.replicator = new Replicator(this.capturer, this.visibility, this.objects);
+    this.inbox = new Inbox(clock, limits, tickRate);
+    this.peers = new Peers(this, this.events);
+    this.loop = new Loop(clock, 1000 / tickRate, () => world.tick());
+
+    const writes = new Writes(this.objects, this.capturer, this.visibility, problems, tickRate);
+    this.inbox.sections.set(Section.write, (reader, { peer }, seenTick) => {
+      const write = readWrite(reader, this.registry);
+      return () => writes.apply(peer, write, seenTick, this.tickNumber);
+    });
+  }
+
+  tick(): void {
+    checkOption(!this.ticking, "world.tick() cannot be called from inside a tick");
+    const { clock, tickRate, ticksPerSend } = this.settings;
+    const startedAt = clock.now();
+    this.ticking = true;
+    try {
+      const tick = ++this.tickNumber;
+      this.inbox.drain();
+      if (!this.paused) this.events.emit("tick", 1 / tickRate);
+      if (tick % ticksPerSend === 0) this.problems.exclusively(() => this.replicator.send(tick, clock.now()));
+    } finally {
+      this.ticking = false;
+      this.tickMs = clock.now() - startedAt;
+    }
+  }
+}

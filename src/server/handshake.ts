@@ -1,0 +1,80 @@
+import { malformed, SyncError } from "../errors.js";
+import { type Clock, Timer } from "../protocol/clock.js";
+import type { Limits } from "../protocol/limits.js";
+import { Line } from "../protocol/line.js";
+import type { Link } from "../protocol/link.js";
+import { type Close, decodeJson, HELLO, type Login, Packet, PROTOCOL_VERSION } from "../protocol/packets.js";
+
+export interface HandshakeHost {
+  readonly clock: Clock;
+  readonly limits: Limits;
+  /** Those under way. */
+  readonly handshakes: Set<Handshake>;
+  /** Ends in `finish` or `refuse`, now or later. */
+  login(handshake: Handshake, login: Login): void;
+}
+
+/** Takes a new link through hello and login, in bounded time and memory. */
+export class Handshake {
+  readonly line: Line;
+  private state: "hello" | "login" | "waiting" = "hello";
+  private readonly deadline: Timer;
+
+  constructor(
+    link: Link,
+    private readonly host: HandshakeHost,
+  ) {
+    const { loginMs } = host.limits;
+    this.line = new Line(link);
+    this.deadline = new Timer(host.clock, () =>
+      this.refuse(new SyncError("login-timeout", `Not logged in after ${loginMs} ms (limits.loginMs)`)),
+    );
+  }
+
+  start(): void {
+    this.host.handshakes.add(this);
+    this.deadline.start(this.host.limits.loginMs);
+    this.line.listen({
+      packet: (bytes) => this.receive(bytes),
+      failed: () => this.finish(),
+      lost: () => this.finish(),
+    });
+  }
+
+  refuse(reason: Close): void {
+    this.finish();
+    this.line.close(reason);
+  }
+
+  finish(): void {
+    this.deadline.stop();
+    this.host.handshakes.delete(this);
+  }
+
+  private receive(bytes: Uint8Array): void {
+    const { loginBytes } = this.host.limits;
+    if (bytes.length > loginBytes) {
+      throw new SyncError("login-too-large", `${bytes.length} bytes is over limits.loginBytes of ${loginBytes}`);
+    }
+    if (this.state === "hello") {
+      checkHello(bytes);
+      this.state = "login";
+    } else if (this.state === "login" && bytes[0] === Packet.login) {
+      this.state = "waiting";
+      this.host.login(this, decodeJson<Login>(bytes));
+    } else {
+      malformed("a packet is out of turn");
+    }
+  }
+}
+
+function checkHello(bytes: Uint8Array): void {
+  const magicLength = HELLO.length - 1;
+  if (bytes.length < HELLO.length || HELLO.some((byte, i) => i < magicLength && byte !== bytes[i])) {
+    malformed("this is a synchronisable server, and that was not its hello");
+  }
+  if (bytes[magicLength] !== PROTOCOL_VERSION) {
+    const versions = `The server speaks protocol ${PROTOCOL_VERSION} and the client ${bytes[magicLength]}`;
+    throw new SyncError("version-mismatch", `${versions}: use one version of synchronisable on both`);
+  }
+}

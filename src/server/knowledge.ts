@@ -1,0 +1,47 @@
+import { Section } from "../protocol/packets.js";
+import type { Capturer } from "./capturer.js";
+import type { Entry } from "./entry.js";
+import { Roster } from "./roster.js";
+
+/** What one peer has of one object beyond its open fields. Both lists are by field index. */
+export interface Detail {
+  sees: boolean[];
+  /** The tick of the frame that let it write the field, or 0 if it may not. */
+  grantedAt: number[];
+}
+
+/** What one peer has been sent. */
+export class Knowledge {
+  /** The tick up to which it has been told everything. */
+  sentTick = 0;
+  /** Shared with other peers while they are all in step. */
+  common: Roster;
+  readonly personal: Roster;
+  readonly details = new Map<Entry, Detail>();
+  /** Objects whose details its next frame has to look at, and those that every frame has to. */
+  readonly due = new Set<Entry>();
+  readonly guarded = new Set<Entry>();
+  /** How many of its writes have been dealt with, and how many it has been told of. */
+  processed = 0;
+  processedTold = 0;
+  ready = false;
+
+  constructor(capturer: Capturer) {
+    this.common = new Roster(Section.common, capturer);
+    this.personal = new Roster(Section.personal, capturer);
+  }
+
+  knows(entry: Entry): boolean {
+    return this.common.has(entry) || this.personal.has(entry);
+  }
+
+  review(entry: Entry): void {
+    if (this.knows(entry)) this.due.add(entry);
+  }
+
+  forget(entry: Entry): void {
+    this.details.delete(entry);
+    this.due.delete(entry);
+    this.guarded.delete(entry);
+  }
+}

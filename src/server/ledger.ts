@@ -1,0 +1,104 @@
+import { BitWriter } from "../codec/bit-writer.js";
+import { grown } from "../protocol/slots.js";
+import type { Entry } from "./entry.js";
+
+/**
+ * What changed in the world and when, with this send's records already encoded. The arrays are by `entry.index`, so that
+ * writing a peer's frame touches no object that merely moved.
+ *
+ * A change is stamped with a number above the last send's tick and no higher than the next one's. So a peer whose last
+ * frame was of tick T lacks exactly the changes stamped above T.
+ */
+export class Ledger {
+  /** The stamp for changes made now. */
+  stamp = 1;
+  /** The tick of the send under way or last made, and of the one before. */
+  tick = 0;
+  previousTick = 0;
+  /** The highest of `stamps`. */
+  latest = 0;
+  readonly entries: (Entry | null)[] = [];
+  /** When anything last changed that all of an object's viewers receive. */
+  stamps = new Float64Array();
+  /** Where that change's record starts in `records`. */
+  starts = new Int32Array();
+  /** Twice its length in bits, plus one if it relies on the record before. 0 if there is none to share. */
+  spans = new Int32Array();
+  /** Scratch space in which a roster marks what its peer may see. */
+  marks = new Int32Array();
+  readonly records = new BitWriter();
+  /** This send's changes to slots that are not numbers, each encoded once. */
+  readonly changes = new BitWriter();
+  /** Objects whose owners or field audiences may need telling. */
+  touched: Entry[] = [];
+  private serial = 0;
+  private readonly freeIndexes: number[] = [];
+  private released: Entry[] = [];
+
+  add(entry: Entry): void {
+    entry.index = this.freeIndexes.pop() ?? this.entries.length;
+    this.entries[entry.index] = entry;
+    if (entry.index === this.stamps.length) {
+      const length = Math.ceil(entry.index * 1.25) + 64;
+      this.stamps = grown(this.stamps, length);
+      this.starts = grown(this.starts, length);
+      this.spans = grown(this.spans, length);
+      this.marks = grown(this.marks, length);
+    }
+    // The world is the first holder.
+    entry.holders = 1;
+    this.changeAside(entry);
+  }
+
+  entry(index: number): Entry {
+    return this.entries[index] as Entry;
+  }
+
+  /** Notes a change that has no shared record, so each peer gets the values whole. */
+  changeAside(entry: Entry): void {
+    this.stamps[entry.index] = this.latest = this.stamp;
+    this.spans[entry.index] = 0;
+  }
+
+  touch(entry: Entry): void {
+    if (entry.touched) return;
+    entry.touched = true;
+    this.touched.push(entry);
+  }
+
+  release(entry: Entry): void {
+    if (--entry.holders === 0) this.released.push(entry);
+  }
+
+  /** A value that no place in `marks` holds. */
+  nextMark(): number {
+    if (this.serial >= 2 ** 30) {
+      this.marks.fill(0);
+      this.serial = 0;
+    }
+    return ++this.serial;
+  }
+
+  beginSend(tick: number): void {
+    this.previousTick = this.tick;
+    this.tick = this.stamp = tick;
+    this.records.reset();
+    this.changes.reset();
+  }
+
+  endCapture(): void {
+    this.stamp = this.tick + 1;
+    this.records.settle();
+  }
+
+  /** Frees what nothing names any more. Call it only when no list of indexes is stale. */
+  sweep(): void {
+    if (this.released.length === 0) return;
+    for (const entry of this.released) {
+      entry.table.removeRow(entry.row);
+      this.entries[entry.index] = null;
+      this.freeIndexes.push(entry.index);
+    }
+    this.released = [];
+  }
+}

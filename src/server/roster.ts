@@ -1,0 +1,193 @@
+import type { BitWriter } from "../codec/bit-writer.js";
+import { END, LEAVE, WHOLE, writeKind, writeOwnership } from "../protocol/record.js";
+import { grown } from "../protocol/slots.js";
+import type { Capturer } from "./capturer.js";
+import type { Entry } from "./entry.js";
+import type { IndexList } from "./index-list.js";
+import type { Ledger } from "./ledger.js";
+
+/** In `states`: the client has every change up to `sentTick`, and the deltas behind the last one. */
+const IN_STEP = 0;
+/** The client was last sent plain values. It has no deltas to predict from, as a delta gives away the value before. */
+const NO_DELTAS = -1;
+
+export interface Departure {
+  entry: Entry;
+  /** The tick up to which the client has it. */
+  since: number;
+}
+
+/**
+ * The objects that a client has, in the order in which it has them. Turning that and what it may see now into a section
+ * is all that joining, coming into view and catching up are.
+ */
+export class Roster {
+  /** The tick of the last send that was written. */
+  sentTick = 0;
+  /** Who came and who went in that send. */
+  arrivals: Entry[] = [];
+  departures: Departure[] = [];
+  /** How many objects are not simply in step. */
+  unsettled = 0;
+  /** Lets `write` skip the search for arrivals and departures when its list is the same as last time. */
+  private version = -1;
+  private count = 0;
+  private indexes = new Int32Array(16);
+  private states = new Float64Array(16);
+  /** One bit for each ledger index. */
+  private members = new Int32Array(1);
+  private readonly ledger: Ledger;
+
+  constructor(
+    private readonly tag: number,
+    private readonly capturer: Capturer,
+  ) {
+    this.ledger = capturer.ledger;
+  }
+
+  has({ index }: Entry): boolean {
+    return index >>> 5 < this.members.length && ((this.members[index >>> 5] >>> index) & 1) === 1;
+  }
+
+  clone(): Roster {
+    const twin = Object.assign(new Roster(this.tag, this.capturer), {
+      sentTick: this.sentTick,
+      unsettled: this.unsettled,
+      version: this.version,
+      count: this.count,
+      indexes: this.indexes.slice(),
+      states: this.states.slice(),
+      members: this.members.slice(),
+    } as object);
+    for (let i = 0; i < this.count; i++) this.ledger.entry(this.indexes[i]).holders++;
+    return twin;
+  }
+
+  dispose(): void {
+    for (let i = 0; i < this.count; i++) this.ledger.release(this.ledger.entry(this.indexes[i]));
+    this.count = 0;
+    this.members.fill(0);
+  }
+
+  /** Writes the section that brings the client to `visible`, or nothing if it is there already. */
+  write(writer: BitWriter, visible: IndexList, version = -1): void {
+    const { ledger } = this;
+    const sameMembers = version === -1 ? visible.count + this.count === 0 : version === this.version;
+    if (this.arrivals.length > 0) this.arrivals = [];
+    if (this.departures.length > 0) this.departures = [];
+    if (!sameMembers || (this.count > 0 && (ledger.latest > this.sentTick || this.unsettled > 0))) {
+      const start = writer.length;
+      writer.bits(this.tag, 8);
+      const mark = sameMembers ? 0 : this.mark(visible);
+      this.writeUpdates(writer, mark);
+      const empty = writer.length === start + 8;
+      writer.small(0);
+      writeKind(writer, END);
+      if (visible.count > this.count) this.writeArrivals(writer, visible, mark);
+      writer.flag(false);
+      writer.align();
+      if (empty && this.arrivals.length === 0) writer.truncate(start);
+    }
+    this.version = version;
+    this.sentTick = ledger.tick;
+  }
+
+  private mark({ items, count }: IndexList): number {
+    const mark = this.ledger.nextMark();
+    const { marks } = this.ledger;
+    for (let i = 0; i < count; i++) marks[items[i]] = mark;
+    return mark;
+  }
+
+  /** Walks what the client has. With a `mark`, objects without it leave, and those that stay lose it. */
+  private writeUpdates(writer: BitWriter, mark: number): void {
+    const { indexes, states, count, sentTick } = this;
+    const { marks, stamps, spans, starts, records, previousTick } = this.ledger;
+    const inStep = sentTick === previousTick;
+    let kept = 0;
+    let gap = 0;
+    this.unsettled = 0;
+    for (let i = 0; i < count; i++) {
+      const index = indexes[i];
+      if (mark !== 0) {
+        if (marks[index] !== mark) {
+          writer.small(gap);
+          gap = 0;
+          this.writeDeparture(writer, index, sentTick);
+          continue;
+        }
+        marks[index] = 0;
+      }
+      let state = IN_STEP;
+      if (stamps[index] > sentTick) {
+        const span = spans[index];
+        writer.small(gap);
+        gap = 0;
+        if (inStep && span !== 0 && (states[i] === IN_STEP || (span & 1) === 0)) {
+          writer.copy(records, starts[index], span >>> 1);
+        } else {
+          state = this.writeOwnRecord(writer, index, sentTick);
+        }
+      } else {
+        gap++;
+      }
+      indexes[kept] = index;
+      states[kept++] = state;
+    }
+    this.count = kept;
+  }
+
+  /** For a client that cannot use the shared record. Returns the object's new state. */
+  private writeOwnRecord(writer: BitWriter, index: number, since: number): number {
+    const { ledger } = this;
+    const entry = ledger.entry(index);
+    if (since === ledger.previousTick && ledger.spans[index] !== 0) {
+      entry.table.writeUnpredicted(writer, entry.row);
+      return IN_STEP;
+    }
+    writeKind(writer, WHOLE);
+    if (writer.flag(entry.ownershipAt > since)) writeOwnership(writer, entry);
+    entry.table.writeOpenSince(writer, entry.row, since);
+    this.unsettled++;
+    return NO_DELTAS;
+  }
+
+  private writeDeparture(writer: BitWriter, index: number, since: number): void {
+    const entry = this.ledger.entry(index);
+    writeKind(writer, LEAVE);
+    this.members[index >>> 5] &= ~(1 << index);
+    this.departures.push({ entry, since });
+    this.ledger.release(entry);
+  }
+
+  private writeArrivals(writer: BitWriter, { items, count }: IndexList, mark: number): void {
+    let lastID = 0;
+    for (let i = 0; i < count; i++) {
+      if (this.ledger.marks[items[i]] !== mark) continue;
+      const entry = this.ledger.entry(items[i]);
+      this.capturer.refresh(entry);
+      writer.flag(true);
+      writer.int(entry.ref.id - lastID - 1);
+      lastID = entry.ref.id;
+      writer.small(entry.classID - 1);
+      writeOwnership(writer, entry);
+      entry.table.writeOpenSince(writer, entry.row, -1);
+      this.append(entry);
+    }
+  }
+
+  private append(entry: Entry): void {
+    const { index } = entry;
+    if (this.count === this.indexes.length) {
+      this.indexes = grown(this.indexes, this.count * 2);
+      this.states = grown(this.states, this.count * 2);
+    }
+    if (index >>> 5 >= this.members.length) this.members = grown(this.members, (this.ledger.marks.length >>> 5) + 1);
+    this.members[index >>> 5] |= 1 << index;
+    this.indexes[this.count] = index;
+    this.states[this.count++] = NO_DELTAS;
+    this.unsettled++;
+    this.arrivals.push(entry);
+    entry.holders++;
+  }
+}

@@ -1,0 +1,3 @@
+export { VirtualClock } from "./clock.js";
+export type { Conditions, Network } from "./network.js";
+export { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "./simulate.js";

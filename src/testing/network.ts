@@ -1,0 +1,157 @@
+import { SyncError } from "../errors.js";
+import type { Clock } from "../protocol/clock.js";
+import type { Link, LinkHandlers } from "../protocol/link.js";
+import { Packet } from "../protocol/packets.js";
+
+export interface Conditions {
+  /** Milliseconds each way. */
+  delay?: number;
+  /** Up to this many milliseconds more, at random. Order is kept. */
+  jitter?: number;
+  /** Bytes a second each way. */
+  bandwidth?: number;
+}
+
+export type Way = "up" | "down";
+
+const HEARTBEATS: number[] = [Packet.ping, Packet.pong];
+
+/** One direction of one link. `null` in the queue stands for the close. */
+class Pipe {
+  receiver: LinkHandlers | null = null;
+  readonly queue: { bytes: Uint8Array | null; at: number }[] = [];
+  closed = false;
+  discarding = false;
+  private busyUntil = 0;
+  private lastAt = 0;
+
+  constructor(
+    private readonly network: Network,
+    private readonly way: Way,
+  ) {}
+
+  send(bytes: Uint8Array | null): void {
+    const { network } = this;
+    const { clock } = network;
+    if (this.closed || this.discarding) return;
+    if (bytes) network.noteSent(this.way, bytes);
+    this.closed ||= !bytes;
+    const now = clock.now();
+    this.busyUntil = Math.max(this.busyUntil, now) + ((bytes?.length ?? 0) * 1000) / network.bandwidth;
+    this.lastAt = Math.max(this.lastAt, this.busyUntil + network.delay + network.random() * network.jitter);
+    this.queue.push({ bytes, at: this.lastAt });
+    clock.after(this.lastAt - now, () => this.deliver());
+  }
+
+  deliver(): void {
+    const due = this.network.clock.now() + 1e-6;
+    while (this.queue.length > 0 && this.queue[0].at <= due && !this.network.isStalled(this.way)) {
+      const { bytes } = this.queue.shift() as Pipe["queue"][0];
+      if (bytes) this.receiver?.message(bytes);
+      else this.receiver?.close();
+    }
+  }
+}
+
+/** What lies between one simulated client and the server. Its conditions can be changed at any time. */
+export class Network implements Required<Conditions> {
+  delay: number;
+  jitter: number;
+  bandwidth: number;
+  /** While set, dialling fails. */
+  offline = false;
+  /** @internal When it last carried anything but a heartbeat. */
+  activeAt = 0;
+  private pipes: Record<Way, Pipe> | null = null;
+  private readonly allPipes = new Set<Pipe>();
+  private readonly stalled = new Set<Way>();
+  private readonly taps = new Set<(way: Way, bytes: Uint8Array) => void>();
+
+  /** @internal */
+  constructor(
+    readonly clock: Clock,
+    readonly random: () => number,
+    private readonly accept: (link: Link) => void,
+    { delay = 0, jitter = 0, bandwidth = Infinity }: Conditions,
+  ) {
+    this.delay = delay;
+    this.jitter = jitter;
+    this.bandwidth = bandwidth;
+  }
+
+  /** Holds back everything in one direction, or both, until `unstall`. */
+  stall(way?: Way): void {
+    for (const each of way ? [way] : (["up", "down"] as const)) this.stalled.add(each);
+  }
+
+  unstall(): void {
+    this.stalled.clear();
+    for (const pipe of this.allPipes) this.clock.after(0, () => pipe.deliver());
+  }
+
+  /** Breaks the present link: what is in flight is lost, and both ends hear of it, unless the cut is `silent`. */
+  cut({ silent = false } = {}): void {
+    for (const pipe of Object.values(this.pipes ?? {})) {
+      if (pipe.discarding) continue;
+      pipe.queue.length = 0;
+      pipe.closed = false;
+      if (!silent) pipe.send(null);
+      pipe.discarding = true;
+    }
+  }
+
+  /** Calls `listener` with every packet as it is sent. Returns the function that stops it. */
+  tap(listener: (way: Way, bytes: Uint8Array) => void): () => void {
+    this.taps.add(listener);
+    return () => this.taps.delete(listener);
+  }
+
+  /** @internal Whether the client can be expected to hear from the server. */
+  get passable(): boolean {
+    return this.stalled.size === 0 && !this.offline;
+  }
+
+  /** @internal */
+  get busy(): boolean {
+    for (const pipe of this.allPipes) {
+      if (pipe.queue.some(({ bytes }) => !bytes || !HEARTBEATS.includes(bytes[0]))) return true;
+      if (pipe.queue.length === 0 && (pipe.closed || pipe.discarding)) this.allPipes.delete(pipe);
+    }
+    return false;
+  }
+
+  /** @internal Whether the present link loses everything without saying so. */
+  get broken(): boolean {
+    return !!this.pipes?.up.discarding;
+  }
+
+  /** @internal */
+  isStalled(way: Way): boolean {
+    return this.stalled.has(way);
+  }
+
+  /** @internal */
+  noteSent(way: Way, bytes: Uint8Array): void {
+    if (!HEARTBEATS.includes(bytes[0])) this.activeAt = this.clock.now();
+    for (const tap of this.taps) tap(way, bytes);
+  }
+
+  /** @internal */
+  dial(): Link {
+    if (this.offline) throw new SyncError("connect-failed", "The simulated network is offline");
+    const up = new Pipe(this, "up");
+    const down = new Pipe(this, "down");
+    this.pipes = { up, down };
+    this.allPipes.add(up).add(down);
+    const end = (outgoing: Pipe, incoming: Pipe): Link => ({
+      info: { address: "simulated" },
+      send: (bytes) => outgoing.send(bytes),
+      close: () => outgoing.send(null),
+      listen(handlers) {
+        incoming.receiver = handlers;
+      },
+    });
+    this.accept(end(down, up));
+    return end(up, down);
+  }
+}

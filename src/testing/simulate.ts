@@ -1,0 +1,140 @@
+import { Client, type ClientOptions } from "../client/client.js";
+import { SyncError } from "../errors.js";
+import type { Peer } from "../server/peer.js";
+import type { WorldOptions } from "../server/settings.js";
+import { ASLEEP } from "../server/table.js";
+import { World } from "../server/world.js";
+import { VirtualClock } from "./clock.js";
+import { Convergence } from "./convergence.js";
+import { type Conditions, Network } from "./network.js";
+import { seededRandom } from "./random.js";
+
+export interface SimulateOptions extends Omit<WorldOptions, "clock">, Conditions {
+  /** Decides the jitter. Default 1. */
+  seed?: number;
+  clock?: VirtualClock;
+}
+
+export interface JoinOptions extends Omit<ClientOptions, "dial" | "clock">, Conditions {}
+
+/** A simulated client, with its two ends and what lies between. */
+export interface Player {
+  readonly client: Client;
+  readonly peer: Peer;
+  readonly network: Network;
+}
+
+export interface Simulation {
+  readonly world: World;
+  readonly clock: VirtualClock;
+  /** Connects a client, and runs ticks until its first state is in. */
+  join(options?: JoinOptions): Promise<Player>;
+  /** Starts connecting a client, and runs no ticks. Its `peer` can be read once it has logged in. */
+  dial(options?: JoinOptions): Player;
+  /** Runs ticks, delivering what falls due after each. */
+  tick(count?: number): Promise<void>;
+  /** Runs ticks until nothing is left to deliver, and then `check`s. */
+  settle(): Promise<void>;
+  /** Throws, naming the first object and field in which a reachable client differs from what it should see. */
+  check(): void;
+}
+
+/** How long the game may keep things moving before `settle` pauses it, and how long anything may take at all. */
+const PATIENCE_SECONDS = 3;
+const LIMIT_SECONDS = 600;
+
+/** Lets promise chains advance. Real timers would be slow, and a test runner may have faked them. */
+async function microtasks(): Promise<void> {
+  for (let turn = 0; turn < 8; turn++) await null;
+}
+
+/** A world and its clients on a virtual clock and in-memory links. */
+export function simulate(options: SimulateOptions = {}): Simulation {
+  const { seed = 1, clock = new VirtualClock(), delay, jitter, bandwidth, ...worldOptions } = options;
+  const world = new World({ ...worldOptions, clock });
+  const { engine } = world;
+  const { tickRate, ticksPerSend } = engine.settings;
+  const random = seededRandom(seed);
+  const players: Player[] = [];
+  const peers = new Map<number, Peer>();
+  world.on("join", (peer) => peers.set(peer.id, peer));
+  const reachable = (): Player[] =>
+    players.filter(({ client, network }) => client.status !== "closed" && network.passable);
+
+  async function tick(count = 1): Promise<void> {
+    for (let i = 0; i < count; i++) {
+      world.tick();
+      clock.advance(1000 / tickRate);
+      await microtasks();
+    }
+  }
+
+  async function tickUntil(what: string, done: (seconds: number) => boolean): Promise<void> {
+    for (let ticks = 0; !done(ticks / tickRate); ticks++) {
+      if (ticks > LIMIT_SECONDS * tickRate) throw new SyncError("diverged", `${what} after ${LIMIT_SECONDS} s`);
+      await tick();
+    }
+  }
+
+  function dial(joinOptions: JoinOptions = {}): Player {
+    const {
+      delay: ownDelay = delay,
+      jitter: ownJitter = jitter,
+      bandwidth: ownBandwidth = bandwidth,
+      ...rest
+    } = joinOptions;
+    const conditions = { delay: ownDelay, jitter: ownJitter, bandwidth: ownBandwidth };
+    const network = new Network(clock, random, (link) => world.accept(link), conditions);
+    const client = new Client({ classes: options.classes, ...rest, clock, dial: () => network.dial() });
+    const player = {
+      client,
+      network,
+      get peer(): Peer {
+        const peer = peers.get(client.peerID);
+        if (!peer) throw new SyncError("peer-gone", "This player has not logged in yet");
+        return peer;
+      },
+    };
+    players.push(player);
+    return player;
+  }
+
+  async function join(joinOptions?: JoinOptions): Promise<Player> {
+    const player = dial(joinOptions);
+    await microtasks();
+    clock.advance(0);
+    await tickUntil("Still connecting", () => player.client.status !== "connecting");
+    await player.client.ready;
+    return player;
+  }
+
+  function check(): void {
+    for (const player of reachable()) {
+      if (player.client.status !== "connected") continue;
+      const difference = new Convergence(world, player.peer, player.client).firstDifference();
+      if (difference) throw new SyncError("diverged", `Peer ${player.peer.id}: ${difference}`);
+    }
+  }
+
+  async function settle(): Promise<void> {
+    const { registry, capturer } = engine;
+    let activeAt = clock.now();
+    try {
+      await tickUntil("Still sending", (seconds) => {
+        engine.paused = seconds >= PATIENCE_SECONDS;
+        for (const { client, network } of players) {
+          const waiting = client.status !== "closed" && (client.status !== "connected" || network.broken);
+          if (network.passable) activeAt = waiting || network.busy ? clock.now() : Math.max(activeAt, network.activeAt);
+        }
+        const sleepers = registry.schemas.some((schema) => capturer.tableOf(schema).counts[ASLEEP] > 0);
+        const quietTicks = 2 * ticksPerSend + 2 + (sleepers ? tickRate : 0);
+        return clock.now() - activeAt >= (quietTicks * 1000) / tickRate;
+      });
+    } finally {
+      engine.paused = false;
+    }
+    check();
+  }
+
+  return { world, clock, join, dial, tick, settle, check };
+}
