@@ -1,9 +1,10 @@
 import { SyncError } from "../errors.js";
+import type { Field, Members } from "../schema/field.js";
 import type { Copy } from "./copy.js";
 import type { Replica } from "./replica.js";
 
-/** Values looked at in a second: enough to get round 10,000 objects of eight fields in three. */
-const VALUES_PER_SECOND = 30_000;
+/** Values looked at in a second: enough to get round 10,000 objects of eight fields in four. */
+const VALUES_PER_SECOND = 20_000;
 
 /** Goes round the objects, a few each tick, and puts back what the game assigned without the right to. */
 export class Audit {
@@ -29,9 +30,16 @@ export class Audit {
     }
   }
 
+  private isPlainlyRight({ object, table, row }: Copy, field: Field): boolean {
+    if (field.hasSetter || field.codec.struct) return false;
+    this.replica.presenter.work++;
+    return Object.is((object as unknown as Members)[field.name], table.get(row, field.firstSlot));
+  }
+
   private inspect(copy: Copy): void {
     for (const field of copy.schema.fields) {
-      if (copy.claims?.[field.index] || !this.replica.show(copy, field, true)) continue;
+      if (this.isPlainlyRight(copy, field) || copy.claims?.[field.index] || !this.replica.show(copy, field, true))
+        continue;
       const reason = field.writable ? "this client may not write that object" : "only the server writes it";
       const message = `${field.label} was changed here, but ${reason}. The server's value is back`;
       this.replica.reportOnce(`audit ${field.label}`, () => new SyncError("not-writable", message));

@@ -13,7 +13,6 @@ export interface Observer {
 
 /** One object on a client: the game's instance, and its row of the server's values. */
 export class Copy implements Binding {
-  readonly ref: Ref;
   readonly row: number;
   ownerID: OwnerID = null;
   objectMode: Direction = toClient;
@@ -34,13 +33,16 @@ export class Copy implements Binding {
   changed = false;
 
   constructor(
-    id: number,
+    readonly id: number,
     readonly object: Synchronisable,
     readonly table: ClientTable,
     readonly replica: { readonly peerID: number },
   ) {
-    this.ref = new Ref(id, object);
     this.row = table.addRow();
+  }
+
+  get ref(): Ref {
+    return new Ref(this.id, this.object);
   }
 
   get schema(): Schema {

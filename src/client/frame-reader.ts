@@ -94,15 +94,26 @@ export class FrameReader {
     // Before the new objects are shown, so that only holders from earlier frames are visited.
     replica.resolveHolders(this.arrivals);
     replica.resolveHolders(this.departures);
-    for (const copy of this.arrivals) {
-      for (const field of copy.schema.fields) replica.show(copy, field);
-      copy.simple = copy.alive;
-    }
+    for (const copy of this.arrivals) this.showArrival(copy);
     for (let i = 0; i < staleCopies.length; i++) {
       const copy = staleCopies[i];
       if (copy.created) replica.show(copy, staleFields[i], staleFields[i].writable);
     }
     staleCopies.length = staleFields.length = 0;
+  }
+
+  private showArrival(copy: Copy): void {
+    const { table, row } = copy;
+    let direct = copy.claims ? 0 : table.scalarFields(row);
+    try {
+      table.assign(copy.object, table, row, direct);
+    } catch {
+      direct = 0;
+    }
+    for (const field of table.schema.fields) {
+      if (field.firstSlot >= MASK_SLOTS || ((direct >> field.firstSlot) & 1) === 0) this.replica.show(copy, field);
+    }
+    copy.simple = copy.alive;
   }
 
   private readRepeat(reader: BitReader, copy: Copy): void {
@@ -112,7 +123,7 @@ export class FrameReader {
     let numeric = 0;
     for (let rest = mask; rest !== 0; rest &= rest - 1) {
       const slot = 31 - Math.clz32(rest & -rest);
-      if (readSlotChange(reader, table, base + slot, slot, table.deltas[base + slot])) numeric |= 1 << slot;
+      if (readSlotChange(reader, table, row, slot, table.deltas[base + slot])) numeric |= 1 << slot;
     }
     this.assign(copy, mask, numeric);
   }
@@ -134,7 +145,7 @@ export class FrameReader {
       const slot = table.list[i];
       const bit = slot < MASK_SLOTS ? 1 << slot : 0;
       const predicted = (carried & bit) === 0 ? 0 : table.deltas[base + slot];
-      if (readSlotChange(reader, table, base + slot, slot, predicted)) numeric |= bit;
+      if (readSlotChange(reader, table, copy.row, slot, predicted)) numeric |= bit;
       if (bit === 0) this.markStale(copy, table.schema.slots[slot].field);
       mask |= bit;
     }
@@ -146,7 +157,7 @@ export class FrameReader {
     const { table } = copy;
     let direct = copy.simple && copy.claims === null ? numeric & table.assignable : 0;
     try {
-      if (direct !== 0) table.assign?.(copy.object, table.numbers, copy.row * table.width, direct);
+      if (direct !== 0) table.assign(copy.object, table, copy.row, direct);
     } catch {
       // The game has removed a struct, or frozen something. The general path repairs or reports it.
       direct = 0;
@@ -161,7 +172,7 @@ export class FrameReader {
     const { table, row } = copy;
     for (let i = 0, count = readList(reader, table.list); i < count; i++) {
       const slot = table.list[i];
-      readValue(reader, table, row * table.width + slot, slot);
+      readValue(reader, table, row, slot);
       this.markStale(copy, table.schema.slots[slot].field);
     }
   }

@@ -1,33 +1,65 @@
 import { MASK_SLOTS } from "../protocol/record.js";
-import { OTHER, Slots } from "../protocol/slots.js";
+import { ABSENT, OTHER, Slots, STEPPED } from "../protocol/slots.js";
+import type { Members } from "../schema/field.js";
 import { access, generate } from "../schema/generate.js";
 import type { Schema } from "../schema/schema.js";
 
-/** Copies the slots in `mask` from the row at `base` into the instance. */
-type Assign = (object: object, numbers: Float64Array, base: number, mask: number) => void;
+/** Copies the slots in `mask`, which hold scalars, from a row into its instance. */
+type Assign = (object: object, table: ClientTable, row: number, mask: number) => void;
+
+const plainAssign: Assign = (object, table, row, mask) => {
+  for (let rest = mask; rest !== 0; rest &= rest - 1) {
+    const slot = 31 - Math.clz32(rest & -rest);
+    const { path } = table.schema.slots[slot];
+    let holder = object as Members;
+    for (let i = 0; i < path.length - 1; i++) holder = holder[path[i]] as Members;
+    holder[path[path.length - 1]] = table.get(row, slot);
+  }
+};
 
 /** The server's values for one class, as a client has them. */
 export class ClientTable extends Slots {
   /** Scratch space for a record's list of slots or fields. */
   readonly list: Int32Array;
   readonly fieldList: Int32Array;
-  /** The slots that `assign` can handle, as bits. None where code cannot be generated. */
-  readonly assignable: number = 0;
-  readonly assign: Assign | undefined;
+  /** The slots that `assign` may be given, as bits, and those among them that are a whole field. */
+  readonly assignable: number;
+  private readonly wholeFields: number;
+  readonly assign: Assign;
 
   constructor(schema: Schema) {
     super(schema);
     this.list = new Int32Array(this.width);
     this.fieldList = new Int32Array(schema.fields.length);
     let assignable = 0;
+    let wholeFields = 0;
     const lines = schema.slots.slice(0, MASK_SLOTS).map(({ path, codec: { steps }, field }, slot) => {
-      if (this.kinds[slot] === OTHER || field.hasSetter) return "";
-      assignable |= 1 << slot;
-      const scale = steps && steps.times !== steps.over ? ` * ${steps.times} / ${steps.over}` : "";
-      return `if (mask & ${1 << slot}) ${access(path)} = numbers[base + ${slot}]${scale};`;
+      if (!field.hasSetter) assignable |= 1 << slot;
+      if (path.length === 1) wholeFields |= 1 << slot;
+      const number = `numbers[base + ${slot}]`;
+      const snapshot = `table.snapshots[row * ${this.snapshotWidth} + ${this.places[slot]}]`;
+      const scaled = steps && steps.times !== steps.over ? `${number} * ${steps.times} / ${steps.over}` : number;
+      const set = (value: string): string => `${access(path)} = ${value};`;
+      const either = `if (${number} === ${number}) ${set(number)} else ${set(snapshot)}`;
+      const kind = this.kinds[slot];
+      return `if (mask & ${1 << slot}) { ${kind === STEPPED ? set(scaled) : kind === OTHER ? set(snapshot) : either} }`;
     });
+    this.assignable = assignable;
+    this.wholeFields = wholeFields & assignable;
     // The ID keeps the sources of similar classes apart, and with that what the engine learns about each.
-    this.assign = generate<Assign>("object, numbers, base, mask", `${lines.join("")}//${schema.classID}`);
-    if (this.assign) this.assignable = assignable;
+    const body = `const { numbers } = table, base = row * ${this.width}; ${lines.join("")} //${schema.classID}`;
+    this.assign = generate<Assign>("object, table, row, mask", body) ?? plainAssign;
+  }
+
+  /** The slots of a row that are a whole field and hold a scalar, as bits. */
+  scalarFields(row: number): number {
+    let mask = this.wholeFields;
+    for (let rest = mask; rest !== 0; rest &= rest - 1) {
+      const slot = 31 - Math.clz32(rest & -rest);
+      if (!Number.isNaN(this.numbers[row * this.width + slot])) continue;
+      const snapshot = this.snapshot(row, slot);
+      if (snapshot === ABSENT || (typeof snapshot === "object" && snapshot !== null)) mask ^= 1 << slot;
+    }
+    return mask;
   }
 }

@@ -4,6 +4,7 @@ const single = new Float32Array(1);
 const singleWord = new Int32Array(single.buffer);
 const encoder = new TextEncoder();
 const shortText = new Uint8Array(1024);
+const KEPT_WORDS = 4096;
 
 /** Packs values into bits, lowest bit first. It grows as needed and is meant to be reused. */
 export class BitWriter {
@@ -24,7 +25,12 @@ export class BitWriter {
     return this.full * 32 + this.used;
   }
 
+  /** Starts afresh. Room that one large frame needed is given back. */
   reset(): this {
+    if (this.words.length > KEPT_WORDS && this.full * 8 < this.words.length) {
+      this.words = new Int32Array(Math.max(KEPT_WORDS, this.full * 2));
+      this.view = new Uint8Array(this.words.buffer);
+    }
     this.full = this.pending = this.used = 0;
     return this;
   }

@@ -13,6 +13,14 @@ export function wrapCount(count: number, wrap: number): number {
   return 0 - ((-count << wrap) >> wrap);
 }
 
+/** Counts up to this size are rounded by `Math.floor(x + 0.5)`, which is much faster than `Math.round`. */
+export const QUICK_COUNT = 2 ** 51;
+
+export function countOf(value: number, { scale }: Steps): number {
+  const scaled = value * scale;
+  return Math.abs(scaled) < QUICK_COUNT ? Math.floor(scaled + 0.5) : Math.round(scaled);
+}
+
 export function valueOfCount(count: number, steps: Steps): number {
   return (count * steps.times) / steps.over + 0;
 }
@@ -29,7 +37,7 @@ export function readCount(reader: BitReader, { min, max }: Steps): number {
 }
 
 function stepped(signature: string, steps: Steps): Codec {
-  const { scale, min, max, wrap } = steps;
+  const { min, max, wrap } = steps;
   const clamped = new Unfit("out-of-range", `is outside ${signature}, and was clamped`);
   return {
     signature,
@@ -37,13 +45,13 @@ function stepped(signature: string, steps: Steps): Codec {
     zero: valueOfCount(Math.min(Math.max(0, min), max), steps),
     capture(value, _before, capture) {
       if (typeof value !== "number") return wrongType(value, "a number");
-      const count = Math.round(value * scale);
+      const count = countOf(value, steps);
       if (Number.isNaN(count) || (wrap && !Number.isFinite(count))) return wrongType(value, "a finite number");
       if (wrap) return valueOfCount(wrapCount(count, wrap), steps);
       if (count < min || count > max) capture.repair = clamped;
       return valueOfCount(Math.min(Math.max(count, min), max), steps);
     },
-    write: (writer, value) => writeCount(writer, Math.round((value as number) * scale), steps),
+    write: (writer, value) => writeCount(writer, countOf(value as number, steps), steps),
     read: (reader) => valueOfCount(readCount(reader, steps), steps),
   };
 }

@@ -1,7 +1,6 @@
 import { inherit } from "../codec/align.js";
 import type { BitReader } from "../codec/bit-reader.js";
 import type { BitWriter } from "../codec/bit-writer.js";
-import type { Steps } from "../codec/codec.js";
 import { readCount, wrapCount, writeCount } from "../codec/numbers.js";
 import { readChange } from "../codec/patch.js";
 import type { Snapshot } from "../codec/snapshot.js";
@@ -33,6 +32,8 @@ export const NO_DELTA = -(2 ** 30);
 export const MAX_DELTA = 2 ** 28;
 /** The code that says "the value follows". It is rare, so it sits where codes are already long. */
 const ESCAPE = 126;
+/** The two bits in front of a double that is sent whole. */
+export const FLOAT_FOLLOWS = 0b10;
 
 export function writeKind(writer: BitWriter, kind: number): void {
   writer.bits(1 << kind, kind + 1);
@@ -82,50 +83,46 @@ export function readOwnership(reader: BitReader, into: Ownership): void {
   into.objectMode = (reader.bits(2) || malformed("an unknown mode")) as Direction;
 }
 
-export function writeValue(writer: BitWriter, slots: Slots, cell: number, slot: number): void {
+export function writeValue(writer: BitWriter, slots: Slots, row: number, slot: number): void {
   const { codec } = slots.schema.slots[slot];
-  if (codec.steps) writeCount(writer, slots.numbers[cell], codec.steps);
-  else codec.write(writer, slots.get(cell, slot) as Snapshot);
+  if (codec.steps) writeCount(writer, slots.numbers[row * slots.width + slot], codec.steps);
+  else codec.write(writer, slots.get(row, slot) as Snapshot);
 }
 
-export function readValue(reader: BitReader, slots: Slots, cell: number, slot: number): void {
+export function readValue(reader: BitReader, slots: Slots, row: number, slot: number): void {
   const { codec } = slots.schema.slots[slot];
-  const before = slots.cells[cell];
-  slots.deltas[cell] = 0;
-  if (codec.steps) slots.numbers[cell] = readCount(reader, codec.steps);
-  else slots.set(cell, slot, before === ABSENT ? codec.read(reader) : inherit(before, codec.read(reader)));
+  const before = slots.snapshot(row, slot);
+  slots.deltas[row * slots.width + slot] = 0;
+  if (codec.steps) slots.numbers[row * slots.width + slot] = readCount(reader, codec.steps);
+  else slots.set(row, slot, before === ABSENT ? codec.read(reader) : inherit(before, codec.read(reader)));
+}
+
+/** The code for a delta that is `surprise` more than was predicted: zig-zag, with a gap left for the escape. */
+export function codeOf(surprise: number): number {
+  const code = (surprise << 1) ^ (surprise >> 31);
+  return code < ESCAPE ? code : code + 1;
 }
 
 /**
  * Writes the change that a slot has just taken. Returns false if that must be followed by `writeChange`.
  *
- *   stepped  the delta less the predicted one, zig-zag, or ESCAPE and the count
- *   double   1 and that code for whole numbers, 01 and 64 bits, or 00 and a change
+ *   stepped  the code of its delta, or ESCAPE and the count
+ *   double   1 and that code between whole numbers, 01 and 64 bits, or 00 and a change
  *   single   1 and 32 bits, or 0 and a change
  */
-export function writeNumber(writer: BitWriter, slots: Slots, cell: number, slot: number, predicted: number): boolean {
+export function writeNumber(writer: BitWriter, slots: Slots, row: number, slot: number, predicted: number): boolean {
   const kind = slots.kinds[slot];
-  const delta = slots.deltas[cell];
+  const delta = slots.deltas[row * slots.width + slot];
+  const number = slots.numbers[row * slots.width + slot];
+  const isNumber = !Number.isNaN(number);
   if (delta !== NO_DELTA) {
     if (kind === DOUBLE) writer.bits(1, 1);
-    const code = ((delta - predicted) << 1) ^ ((delta - predicted) >> 31);
-    writer.small(code < ESCAPE ? code : code + 1);
-    return true;
-  }
-  return writeWithoutDelta(writer, slots, cell, slot);
-}
-
-function writeWithoutDelta(writer: BitWriter, slots: Slots, cell: number, slot: number): boolean {
-  const kind = slots.kinds[slot];
-  const number = slots.numbers[cell];
-  if (kind === STEPPED) {
+    writer.small(codeOf(delta - predicted));
+  } else if (kind === STEPPED) {
     writer.small(ESCAPE);
-    writeValue(writer, slots, cell, slot);
-    return true;
-  }
-  const isNumber = !Number.isNaN(number);
-  if (kind === DOUBLE) {
-    writer.bits(isNumber ? 2 : 0, 2);
+    writeValue(writer, slots, row, slot);
+  } else if (kind === DOUBLE) {
+    writer.bits(isNumber ? FLOAT_FOLLOWS : 0, 2);
     if (isNumber) writer.float64(number);
   } else if (kind === SINGLE && writer.flag(isNumber)) {
     writer.float32(number);
@@ -133,49 +130,36 @@ function writeWithoutDelta(writer: BitWriter, slots: Slots, cell: number, slot: 
   return isNumber;
 }
 
-/** Reads a slot's change. Returns whether the slot now holds a number that can be assigned as it is. */
-export function readSlotChange(
-  reader: BitReader,
-  slots: Slots,
-  cell: number,
-  slot: number,
-  predicted: number,
-): boolean {
+/** Reads a slot's change. Returns whether it went from one number to another, which can be assigned as it is. */
+export function readSlotChange(reader: BitReader, slots: Slots, row: number, slot: number, predicted: number): boolean {
   const kind = slots.kinds[slot];
-  if (kind === STEPPED || (kind === DOUBLE && reader.flag())) {
-    let code = reader.small();
-    if (code >= ESCAPE) {
-      if (code === ESCAPE) return readEscape(reader, slots, cell, slot);
-      code--;
-    }
-    const delta = (predicted + ((code >>> 1) ^ -(code & 1))) | 0;
-    const wrap = slots.wraps[slot];
-    const number = slots.numbers[cell] + delta;
-    slots.deltas[cell] = delta;
-    slots.numbers[cell] = wrap === 0 ? number : wrapCount(number, wrap);
-    return true;
+  if (kind !== STEPPED && (kind !== DOUBLE || !reader.flag())) return readWithoutDelta(reader, slots, row, slot);
+  let code = reader.small();
+  if (code >= ESCAPE && code-- === ESCAPE) {
+    readValue(reader, slots, row, slot);
+    return kind === STEPPED;
   }
-  return readWithoutDelta(reader, slots, cell, slot);
-}
-
-function readEscape(reader: BitReader, slots: Slots, cell: number, slot: number): boolean {
-  const steps: Steps = slots.schema.slots[slot].codec.steps ?? malformed("an escape in a slot that has none");
-  slots.deltas[cell] = 0;
-  slots.numbers[cell] = readCount(reader, steps);
+  const cell = row * slots.width + slot;
+  const delta = (predicted + ((code >>> 1) ^ -(code & 1))) | 0;
+  const wrap = slots.wraps[slot];
+  const number = slots.numbers[cell] + delta;
+  slots.deltas[cell] = delta;
+  slots.numbers[cell] = wrap === 0 ? number : wrapCount(number, wrap);
   return true;
 }
 
-function readWithoutDelta(reader: BitReader, slots: Slots, cell: number, slot: number): boolean {
+function readWithoutDelta(reader: BitReader, slots: Slots, row: number, slot: number): boolean {
   const kind = slots.kinds[slot];
+  const cell = row * slots.width + slot;
   slots.deltas[cell] = 0;
   if (kind <= SINGLE && reader.flag()) {
     const wasNumber = !Number.isNaN(slots.numbers[cell]);
+    if (!wasNumber) slots.clear(row, slot, slot + 1);
     slots.numbers[cell] = kind === DOUBLE ? reader.float64() : reader.float32();
-    if (!wasNumber) slots.cells[cell] = ABSENT;
     return wasNumber;
   }
-  const before = slots.cells[cell];
-  slots.set(cell, slot, readChange(reader, slots.schema.slots[slot].codec, before === ABSENT ? undefined : before));
+  const before = slots.snapshot(row, slot);
+  slots.set(row, slot, readChange(reader, slots.schema.slots[slot].codec, before === ABSENT ? undefined : before));
   return false;
 }
 

@@ -1,5 +1,5 @@
 import type { Codec, Steps } from "../codec/codec.js";
-import { valueOfCount } from "../codec/numbers.js";
+import { countOf, valueOfCount } from "../codec/numbers.js";
 import { Composite, type Snapshot, STRUCT } from "../codec/snapshot.js";
 import { type Field, flatMembers } from "../schema/field.js";
 import type { Schema } from "../schema/schema.js";
@@ -10,7 +10,7 @@ export const DOUBLE = 1;
 export const SINGLE = 2;
 export const OTHER = 3;
 
-/** In `cells`: no snapshot. Unlike `undefined`, it is never a field's value. */
+/** No snapshot. Unlike `undefined`, it is never a field's value. */
 export const ABSENT = Symbol("absent");
 export type Cell = Snapshot | typeof ABSENT;
 
@@ -28,9 +28,12 @@ export class Slots {
   readonly width: number;
   readonly kinds: Uint8Array;
   readonly wraps: Uint8Array;
-  /** The count of steps or the number itself. NaN means that the value is in `cells`. */
+  /** The count of steps or the number itself. NaN means that the value is in `snapshots`. */
   numbers = new Float64Array();
-  readonly cells: Cell[] = [];
+  /** Stepped slots need no place here, so a row is `snapshotWidth` long, and a slot's place in it is in `places`. */
+  snapshots: Cell[] = [];
+  readonly snapshotWidth: number;
+  readonly places: Int32Array;
   /** By how much a number last changed. */
   deltas = new Int32Array();
   /** By row, the slots of its last record as bits, or 0 if they do not fit. */
@@ -46,11 +49,14 @@ export class Slots {
       return codec.float === 64 ? DOUBLE : codec.float ? SINGLE : OTHER;
     });
     this.wraps = Uint8Array.from(schema.slots, ({ codec }) => codec.steps?.wrap ?? 0);
+    let place = 0;
+    this.places = Int32Array.from(this.kinds, (kind) => (kind === STEPPED ? -1 : place++));
+    this.snapshotWidth = place;
   }
 
   addRow(): number {
     const row = this.freeRows.pop() ?? this.rows++;
-    if (row === this.masks.length) this.grow(Math.ceil(row * 1.25) + 8);
+    if (row === this.masks.length) this.grow(Math.ceil(row * 1.125) + 16);
     this.clear(row, 0, this.width);
     this.masks[row] = 0;
     return row;
@@ -62,33 +68,40 @@ export class Slots {
   }
 
   clear(row: number, firstSlot: number, endSlot: number): void {
-    for (let cell = row * this.width + firstSlot; cell < row * this.width + endSlot; cell++) {
-      this.numbers[cell] = NaN;
-      this.cells[cell] = ABSENT;
-    }
+    for (let slot = firstSlot; slot < endSlot; slot++) this.put(row, slot, NaN, ABSENT);
   }
 
-  get(cell: number, slot: number): Cell {
-    const number = this.numbers[cell];
-    if (Number.isNaN(number)) return this.cells[cell];
+  /** What `snapshots` holds for a slot. */
+  snapshot(row: number, slot: number): Cell {
+    return this.places[slot] < 0 ? ABSENT : this.snapshots[row * this.snapshotWidth + this.places[slot]];
+  }
+
+  /** Stores `number`, or if that is NaN, `snapshot`. */
+  put(row: number, slot: number, number: number, snapshot: Cell): void {
+    const place = this.places[slot];
+    this.numbers[row * this.width + slot] = number;
+    if (place >= 0) this.snapshots[row * this.snapshotWidth + place] = Number.isNaN(number) ? snapshot : ABSENT;
+  }
+
+  get(row: number, slot: number): Cell {
+    const number = this.numbers[row * this.width + slot];
+    if (Number.isNaN(number)) return this.snapshot(row, slot);
     return this.kinds[slot] === STEPPED ? valueOfCount(number, this.schema.slots[slot].codec.steps as Steps) : number;
   }
 
-  set(cell: number, slot: number, snapshot: Snapshot): void {
-    const number = this.numberFor(slot, snapshot);
-    this.numbers[cell] = number;
-    this.cells[cell] = Number.isNaN(number) ? snapshot : ABSENT;
+  set(row: number, slot: number, snapshot: Snapshot): void {
+    this.put(row, slot, this.numberFor(slot, snapshot), snapshot);
   }
 
   /** A whole field, with its structs put together again. `ABSENT` if this side does not have it. */
   gather(row: number, field: Field): Cell {
     let slot = field.firstSlot;
-    const first = this.get(row * this.width + slot, slot);
+    const first = this.get(row, slot);
     if (first === ABSENT || !flatMembers(field.codec)) return first;
     const next = (codec: Codec): Snapshot => {
       const struct = flatMembers(codec);
       if (struct) return new Composite(STRUCT, struct.members.map(next), struct.names, null, struct.make);
-      const cell = this.get(row * this.width + slot, slot++);
+      const cell = this.get(row, slot++);
       return cell === ABSENT ? undefined : cell;
     };
     return next(field.codec);
@@ -98,12 +111,13 @@ export class Slots {
   numberFor(slot: number, snapshot: Snapshot): number {
     if (typeof snapshot !== "number" || this.kinds[slot] === OTHER) return NaN;
     const { steps } = this.schema.slots[slot].codec;
-    return steps ? Math.round(snapshot * steps.scale) : snapshot;
+    return steps ? countOf(snapshot, steps) : snapshot;
   }
 
   protected grow(rows: number): void {
     this.numbers = grown(this.numbers, rows * this.width);
     this.deltas = grown(this.deltas, rows * this.width);
+    this.snapshots = this.snapshots.concat(Array(rows * this.snapshotWidth - this.snapshots.length).fill(ABSENT));
     this.masks = grown(this.masks, rows);
   }
 }

@@ -16,6 +16,7 @@ export type Audience<T = Synchronisable> = "everyone" | "owner" | ((peer: SomePe
 
 /** What ties an instance to the world or client that it lives in. */
 export interface Binding {
+  readonly id: number;
   readonly ref: Ref;
   readonly classID: number;
   readonly ownerID: OwnerID;
@@ -104,7 +105,7 @@ function mixin(Base: Parent): Parent {
       return BINDING;
     }
     get objectID(): number {
-      return bindingOf(this)?.ref.id ?? 0;
+      return bindingOf(this)?.id ?? 0;
     }
     get classID(): number {
       return bindingOf(this)?.classID ?? 0;

@@ -137,12 +137,12 @@ export class DetailsWriter {
     if (!this.begun) writer.bits(Section.details, 8);
     this.begun = true;
     writer.flag(true);
-    writer.uint(entry.ref.id);
+    writer.uint(entry.id);
     if (writer.flag(ownership)) writeOwnership(writer, entry);
     writeList(writer, hidden.items, hidden.count);
     writeList(writer, changed.items, changed.count);
     for (let i = 0; i < changed.count; i++) {
-      table.writeSlotChange(writer, row * table.width + changed.items[i], changed.items[i], 0);
+      table.writeSlotChange(writer, row, changed.items[i], 0);
     }
     table.writeValues(writer, row, whole.items, whole.count);
     writeList(writer, claims.items, claims.count);

@@ -12,7 +12,7 @@ export type Owner = Peer | "everyone" | null;
 
 /** One spawning of an object. It outlives the despawn until every peer has been told. */
 export class Entry implements Binding {
-  readonly ref: Ref;
+  private madeRef: Ref | null = null;
   /** Its place in the ledger, and in its class's table. Both are reused, unlike its ID. */
   index = 0;
   row = 0;
@@ -39,12 +39,15 @@ export class Entry implements Binding {
   witnesses: Map<Peer, boolean[]> | null = null;
 
   constructor(
-    id: number,
+    readonly id: number,
     readonly object: Synchronisable,
     readonly table: Table,
     readonly objects: Objects,
-  ) {
-    this.ref = new Ref(id, object);
+  ) {}
+
+  get ref(): Ref {
+    this.madeRef ??= new Ref(this.id, this.object);
+    return this.madeRef;
   }
 
   get schema(): Schema {

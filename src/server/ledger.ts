@@ -39,7 +39,7 @@ export class Ledger {
     entry.index = this.freeIndexes.pop() ?? this.entries.length;
     this.entries[entry.index] = entry;
     if (entry.index === this.stamps.length) {
-      const length = Math.ceil(entry.index * 1.25) + 64;
+      const length = Math.ceil(entry.index * 1.125) + 64;
       this.stamps = grown(this.stamps, length);
       this.starts = grown(this.starts, length);
       this.spans = grown(this.spans, length);

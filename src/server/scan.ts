@@ -1,4 +1,5 @@
-import { Capture, type Codec, type References, Unfit, wrongType } from "../codec/codec.js";
+import { Capture, type Codec, type References, type Steps, Unfit, wrongType } from "../codec/codec.js";
+import { countOf, QUICK_COUNT, wrapCount } from "../codec/numbers.js";
 import type { Snapshot } from "../codec/snapshot.js";
 import { callbackFailed } from "../errors.js";
 import { ABSENT, DOUBLE, SINGLE } from "../protocol/slots.js";
@@ -45,13 +46,12 @@ export class Comparer {
 
   /** Puts a slot's value in the table's `next` if it has changed, and says whether it has. */
   slot(table: Table, row: number, slot: number, value: unknown): boolean {
-    const cell = row * table.width + slot;
     const { field, label, codec } = table.schema.slots[slot];
-    const before = table.get(cell, slot) as Snapshot;
+    const before = table.get(row, slot) as Snapshot;
     const snapshot = this.value(field, label, codec, value, before);
     if (snapshot === ABSENT || Object.is(snapshot, before)) return false;
     table.next[slot] = table.numberFor(slot, snapshot);
-    table.nextCells[slot] = snapshot;
+    table.nextSnapshots[slot] = snapshot;
     return true;
   }
 
@@ -61,7 +61,16 @@ export class Comparer {
     let count = 0;
     for (let slot = 0; slot < slots.length; slot++) {
       try {
-        if (this.slot(table, row, slot, read(table.objects[row], slots[slot].path))) table.changed[count++] = slot;
+        const { path, codec } = slots[slot];
+        const value = read(table.objects[row], path);
+        const number = codec.steps && typeof value === "number" ? countWithin(value, codec.steps) : NaN;
+        if (Number.isNaN(number)) {
+          if (Object.is(value, table.snapshot(row, slot)) || !this.slot(table, row, slot, value)) continue;
+        } else {
+          if (number === table.numbers[row * table.width + slot]) continue;
+          table.next[slot] = number;
+        }
+        table.changed[count++] = slot;
       } catch (problem) {
         this.report(slots[slot].field, slots[slot].field.label, problem);
       }
@@ -73,6 +82,13 @@ export class Comparer {
     if (problem instanceof Unfit) this.problems.once(field, problem.code, () => problem.toError(label));
     else this.problems.once(field, "getter", () => callbackFailed(`Reading ${label}`, problem));
   }
+}
+
+/** A number's count of steps, or NaN if it needs the codec's attention. */
+function countWithin(value: number, steps: Steps): number {
+  const count = countOf(value, steps);
+  if (steps.wrap !== 0) return Number.isFinite(count) ? wrapCount(count, steps.wrap) : NaN;
+  return count >= steps.min && count <= steps.max ? count : NaN;
 }
 
 function read(object: unknown, path: string[]): unknown {
@@ -92,22 +108,27 @@ const plainScan: Scan = (table, comparer, first, stride, state) => {
 };
 
 /** Source code that settles the usual cases of one slot on the spot, and asks the comparer about the rest. */
-function compareSlot({ path, codec }: Slot, slot: number, kind: number): string {
+function compareSlot({ path, codec }: Slot, slot: number, { kinds, places, snapshotWidth }: Table): string {
   const old = `numbers[base + ${slot}]`;
-  const take = (value: string): string => `{ next[${slot}] = ${value}; changed[count++] = ${slot}; }`;
+  const snapshot = `snapshots[row * ${snapshotWidth} + ${places[slot]}]`;
+  const take = `{ next[${slot}] = number; changed[count++] = ${slot}; }`;
   const ask = `if (comparer.slot(table, row, ${slot}, value)) changed[count++] = ${slot};`;
-  let compare = `if (value !== cells[base + ${slot}] || value === 0) { ${ask} }`;
+  // Spelt out for booleans, as a general comparison is a call.
+  let compare = `if (value === true ? ${snapshot} !== true : value === false ? ${snapshot} !== false
+    : !Object.is(value, ${snapshot})) { ${ask} }`;
   if (codec.steps) {
     const { scale, min, max, wrap } = codec.steps;
-    const [low, high] = wrap ? [-(2 ** 53), 2 ** 53] : [min, max];
-    compare = `if (typeof value === "number" && (number = Math.round(value * ${scale})) >= ${low} && number <= ${high}) {
+    const low = wrap ? 1 - QUICK_COUNT : Math.max(min, 1 - QUICK_COUNT);
+    const high = wrap ? QUICK_COUNT - 1 : Math.min(max, QUICK_COUNT - 1);
+    const count = `Math.floor(value * ${scale} + 0.5)`;
+    compare = `if (typeof value === "number" && (number = ${count}) >= ${low} && number <= ${high}) {
       ${wrap ? `number = 0 - (((0 - (number | 0)) << ${wrap}) >> ${wrap});` : ""}
-      if (number !== ${old}) ${take("number")}
+      if (number !== ${old}) ${take}
     } else ${ask}`;
-  } else if (kind === DOUBLE || kind === SINGLE) {
+  } else if (kinds[slot] === DOUBLE || kinds[slot] === SINGLE) {
     compare = `if (typeof value === "number" && value === value) {
-      number = ${kind === SINGLE ? "Math.fround(value)" : "value"};
-      if (number !== ${old} || (number === 0 && !Object.is(number, ${old}))) ${take("number")}
+      number = ${kinds[slot] === SINGLE ? "Math.fround(value)" : "value"};
+      if (number !== ${old} || (number === 0 && 1 / number !== 1 / ${old})) ${take}
     } else ${compare}`;
   }
   return `{ const value = ${access(path)}; let number; ${compare} }`;
@@ -116,13 +137,13 @@ function compareSlot({ path, codec }: Slot, slot: number, kind: number): string 
 /** A loop of its own for each class keeps every property access monomorphic and every double off the heap. */
 export function scanFor(table: Table): Scan {
   const body = `
-    const { objects, states, numbers, cells, changed, next, rows } = table;
+    const { objects, states, numbers, snapshots, changed, next, rows } = table;
     for (let row = first; row < rows; row += stride) {
       if (states[row] !== state) continue;
       const object = objects[row], base = row * ${table.width};
       let count = 0;
       try {
-        ${table.schema.slots.map((slot, i) => compareSlot(slot, i, table.kinds[i])).join("\n")}
+        ${table.schema.slots.map((slot, i) => compareSlot(slot, i, table)).join("\n")}
       } catch {
         count = comparer.row(table, row);
       }

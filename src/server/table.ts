@@ -1,7 +1,10 @@
 import type { BitWriter } from "../codec/bit-writer.js";
+import { isWhole } from "../codec/numbers.js";
 import { writeChange } from "../codec/patch.js";
 import { detach, type Snapshot } from "../codec/snapshot.js";
 import {
+  codeOf,
+  FLOAT_FOLLOWS,
   LISTED,
   MASK_SLOTS,
   MAX_DELTA,
@@ -35,10 +38,10 @@ export class Table extends Slots {
   stamps = new Float64Array();
   /** By slot: whether every viewer receives it. */
   readonly open: Uint8Array;
-  /** A scan puts one row's changed slots in `changed`, and their values in `next`, or if that is NaN in `nextCells`. */
+  /** A scan puts one row's changed slots in `changed`, and their values in `next`, or if that is NaN in `nextSnapshots`. */
   readonly changed: Int32Array;
   readonly next: Float64Array;
-  readonly nextCells: Snapshot[] = [];
+  readonly nextSnapshots: Snapshot[] = [];
   /** By cell, where in `ledger.changes` this send's change starts, and after it where it ends. */
   private readonly changeSpans = new Map<number, number>();
   private readonly changeBounds: number[] = [];
@@ -65,7 +68,7 @@ export class Table extends Slots {
     this.owned[row] = 0;
     const { slots } = this.schema;
     for (let slot = 0; slot < slots.length; slot++) {
-      this.set(row * this.width + slot, slot, detach(slots[slot].initial));
+      this.set(row, slot, detach(slots[slot].initial));
       this.stamps[row * this.width + slot] = 0;
     }
   }
@@ -89,20 +92,15 @@ export class Table extends Slots {
 
   /** Takes a scanned row's changes, and encodes the record that every peer in step will get. */
   commit(row: number, count: number): void {
-    const { ledger, changed } = this;
+    const { ledger, changed, next, numbers, deltas, stamps, kinds } = this;
+    const { records, stamp, previousTick } = ledger;
     const index = this.indexes[row];
     const lastStamp = ledger.stamps[index];
-    if (lastStamp > ledger.previousTick) {
-      this.commitAside(row, count);
-      return;
-    }
-    if (this.owned[row] !== 0) ledger.touch(ledger.entry(index));
-    if (!this.allOpen) count = this.commitRestricted(row, count);
+    if (lastStamp > previousTick || this.owned[row] !== 0 || !this.allOpen) count = this.commitUnshared(row, count);
     if (count === 0) return;
 
-    const { records } = ledger;
     const start = records.length;
-    const carried = lastStamp === ledger.previousTick && ledger.spans[index] !== 0 ? this.masks[row] : 0;
+    const carried = lastStamp === previousTick && ledger.spans[index] !== 0 ? this.masks[row] : 0;
     let mask = 0;
     for (let i = 0; i < count; i++) mask |= 1 << changed[i];
     if (changed[count - 1] >= MASK_SLOTS) mask = 0;
@@ -112,13 +110,29 @@ export class Table extends Slots {
     const base = row * this.width;
     for (let i = 0; i < count; i++) {
       const slot = changed[i];
-      const lastDelta = this.deltas[base + slot];
-      const predicts = slot < MASK_SLOTS && ((carried >> slot) & 1) !== 0 && lastDelta !== NO_DELTA;
-      this.store(base + slot, slot);
-      this.writeSlotChange(records, base + slot, slot, predicts ? lastDelta : 0);
+      const cell = base + slot;
+      const number = next[slot];
+      const difference = number - numbers[cell];
+      const lastDelta = deltas[cell];
+      const predicted = slot < MASK_SLOTS && ((carried >> slot) & 1) !== 0 && lastDelta !== NO_DELTA ? lastDelta : 0;
+      // The first two branches are shortcuts for what the last one would do.
+      if (kinds[slot] === STEPPED && Math.abs(difference) < MAX_DELTA) {
+        const delta = (difference << this.wraps[slot]) >> this.wraps[slot];
+        deltas[cell] = delta;
+        records.small(codeOf(delta - predicted));
+      } else if (kinds[slot] === DOUBLE && number !== Math.floor(number) && !Number.isNaN(difference)) {
+        deltas[cell] = NO_DELTA;
+        records.bits(FLOAT_FOLLOWS, 2);
+        records.float64(number);
+      } else {
+        this.store(row, slot);
+        this.writeSlotChange(records, row, slot, predicted);
+      }
+      numbers[cell] = number;
+      stamps[cell] = stamp;
     }
     this.masks[row] = mask;
-    ledger.stamps[index] = ledger.latest = ledger.stamp;
+    ledger.stamps[index] = ledger.latest = stamp;
     ledger.starts[index] = start;
     ledger.spans[index] = (records.length - start) * 2 + (carried === 0 ? 0 : 1);
   }
@@ -129,10 +143,8 @@ export class Table extends Slots {
     const entry = ledger.entry(this.indexes[row]);
     for (let i = 0; i < count; i++) {
       const slot = this.changed[i];
-      const cell = row * this.width + slot;
-      this.numbers[cell] = this.next[slot];
-      this.cells[cell] = Number.isNaN(this.next[slot]) ? this.takeCell(slot) : ABSENT;
-      this.stamps[cell] = ledger.stamp;
+      this.put(row, slot, this.next[slot], this.takeSnapshot(slot));
+      this.stamps[row * this.width + slot] = ledger.stamp;
       if (this.open[slot]) ledger.changeAside(entry);
     }
     entry.capturedAsideAt = ledger.stamp;
@@ -140,15 +152,15 @@ export class Table extends Slots {
   }
 
   /** The change that a slot took in this send. */
-  writeSlotChange(writer: BitWriter, cell: number, slot: number, predicted: number): void {
-    if (!writeNumber(writer, this, cell, slot, predicted)) this.copyChange(writer, cell);
+  writeSlotChange(writer: BitWriter, row: number, slot: number, predicted: number): void {
+    if (!writeNumber(writer, this, row, slot, predicted)) this.copyChange(writer, row * this.width + slot);
   }
 
   /** This send's record for a peer that has the row's last values, but not how they came about. */
   writeUnpredicted(writer: BitWriter, row: number): void {
     const count = this.listOpenSince(row, this.ledger.previousTick);
     this.writeListed(writer, this.list, count, false);
-    for (let i = 0; i < count; i++) this.writeSlotChange(writer, row * this.width + this.list[i], this.list[i], 0);
+    for (let i = 0; i < count; i++) this.writeSlotChange(writer, row, this.list[i], 0);
   }
 
   /** The list and the values of the open slots that changed after `since`. */
@@ -158,7 +170,7 @@ export class Table extends Slots {
 
   writeValues(writer: BitWriter, row: number, list: Int32Array, count: number): void {
     writeList(writer, list, count);
-    for (let i = 0; i < count; i++) writeValue(writer, this, row * this.width + list[i], list[i]);
+    for (let i = 0; i < count; i++) writeValue(writer, this, row, list[i]);
   }
 
   protected override grow(rows: number): void {
@@ -183,55 +195,46 @@ export class Table extends Slots {
     writeList(writer, list, count);
   }
 
-  /** Stores the changes that only some peers get, and leaves the others in `changed`. */
-  private commitRestricted(row: number, count: number): number {
+  /** Takes the changes that go in no shared record, and returns how many others are left in `changed`. */
+  private commitUnshared(row: number, count: number): number {
+    const { ledger, changed } = this;
+    if (ledger.stamps[this.indexes[row]] > ledger.previousTick) {
+      this.commitAside(row, count);
+      return 0;
+    }
     let kept = 0;
     for (let i = 0; i < count; i++) {
-      const slot = this.changed[i];
-      if (this.open[slot] !== 0) this.changed[kept++] = slot;
-      else this.store(row * this.width + slot, slot);
+      if (this.open[changed[i]] !== 0) changed[kept++] = changed[i];
+      else this.store(row, changed[i]);
     }
-    if (kept < count) this.ledger.touch(this.ledger.entry(this.indexes[row]));
+    if (kept < count || this.owned[row] !== 0) ledger.touch(ledger.entry(this.indexes[row]));
     return kept;
   }
 
-  private store(cell: number, slot: number): void {
+  private store(row: number, slot: number): void {
+    const cell = row * this.width + slot;
     const number = this.next[slot];
     const before = this.numbers[cell];
-    const difference = number - before;
     const kind = this.kinds[slot];
+    const counted = kind === STEPPED || (kind === DOUBLE && isWhole(before) && isWhole(number));
+    const fits = counted && Math.abs(number - before) < MAX_DELTA;
+    this.deltas[cell] = fits ? ((number - before) << this.wraps[slot]) >> this.wraps[slot] : NO_DELTA;
     this.stamps[cell] = this.ledger.stamp;
-    this.numbers[cell] = number;
-    if (kind === STEPPED && difference > -MAX_DELTA && difference < MAX_DELTA) {
-      const wrap = this.wraps[slot];
-      this.deltas[cell] = (difference << wrap) >> wrap;
-    } else {
-      this.storeOther(cell, slot, kind === DOUBLE && before === (before | 0), Number.isNaN(before));
-      if (this.deltas[cell] === 0) this.deltas[cell] = Math.abs(difference) < MAX_DELTA ? difference : NO_DELTA;
+    const after = this.takeSnapshot(slot);
+    if (Number.isNaN(number)) {
+      const { changes } = this.ledger;
+      const old = this.snapshot(row, slot);
+      this.changeSpans.set(cell, this.changeBounds.push(changes.length) - 1);
+      writeChange(changes, this.schema.slots[slot].codec, old === ABSENT ? undefined : old, after);
+      this.changeBounds.push(changes.length);
+      changes.settle();
     }
+    this.put(row, slot, number, after);
   }
 
-  /** Leaves the delta at 0 if the change is between two whole numbers, for the caller to fill in. */
-  private storeOther(cell: number, slot: number, wasWhole: boolean, wasInCells: boolean): void {
-    const number = this.numbers[cell];
-    this.deltas[cell] = wasWhole && Object.is(number, number | 0) ? 0 : NO_DELTA;
-    if (!Number.isNaN(number)) {
-      if (wasInCells) this.cells[cell] = ABSENT;
-      return;
-    }
-    const { changes } = this.ledger;
-    const before = this.cells[cell];
-    const after = this.takeCell(slot);
-    this.cells[cell] = after;
-    this.changeSpans.set(cell, this.changeBounds.push(changes.length) - 1);
-    writeChange(changes, this.schema.slots[slot].codec, before === ABSENT ? undefined : before, after);
-    this.changeBounds.push(changes.length);
-    changes.settle();
-  }
-
-  private takeCell(slot: number): Snapshot {
-    const snapshot = this.nextCells[slot];
-    this.nextCells[slot] = undefined;
+  private takeSnapshot(slot: number): Snapshot {
+    const snapshot = this.nextSnapshots[slot];
+    this.nextSnapshots[slot] = undefined;
     return snapshot;
   }
 
