@@ -1,0 +1,31 @@
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { serve } from "synchronisable/node";
+import { createGame } from "./server/game.js";
+import { createSite } from "./server/site.js";
+import { SOCKET_PATH } from "./shared/rules.js";
+
+function fail(message: string): never {
+  console.error(message);
+  process.exit(1);
+}
+
+function wholeNumber(name: string, fallback: number, max: number): number {
+  const text = process.env[name];
+  if (!text) return fallback;
+  if (!/^\d+$/.test(text) || Number(text) > max) fail(`${name} must be a whole number from 0 to ${max}.`);
+  return Number(text);
+}
+
+const host = process.env.HOST || "localhost";
+const port = wholeNumber("PORT", 8080, 65_535);
+const bots = wholeNumber("BOTS", 6, 500);
+
+const site = await createSite();
+await once(site.listen(port, host), "listening").catch((error: Error) =>
+  fail(`${error.message}\nChoose another PORT or HOST; PORT=0 picks a free port.`),
+);
+await serve(createGame(bots), { server: site, path: SOCKET_PATH });
+
+const address = `http://${host.includes(":") ? `[${host}]` : host}:${(site.address() as AddressInfo).port}`;
+console.log(`Snowballs is running at ${address}\nEach tab that opens it is a player.`);

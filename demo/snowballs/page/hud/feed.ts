@@ -1,0 +1,25 @@
+import type { Client } from "synchronisable";
+import { Player } from "../../shared/objects.js";
+import { COLOURS } from "../../shared/rules.js";
+import { byID, element } from "./dom.js";
+
+const MAX_LINES = 4;
+
+/** Announces who froze whom. It needs no message: the reference changing is the news. */
+export function showFeed(client: Client): void {
+  const feed = byID("feed");
+  client.each(Player, (player) =>
+    client.watch(player, "frozenBy", (thrower) => {
+      if (!thrower) return;
+      const line = feed.appendChild(element("li", colouredName(thrower), " froze ", colouredName(player)));
+      line.onanimationend = (): void => line.remove();
+      if (feed.children.length > MAX_LINES) feed.firstElementChild?.remove();
+    }),
+  );
+}
+
+function colouredName(player: Player): HTMLElement {
+  const name = element("bdi", player.name);
+  name.style.setProperty("--colour", COLOURS[player.colour]);
+  return name;
+}

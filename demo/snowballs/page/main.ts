@@ -1,0 +1,47 @@
+import { type Client, connect } from "synchronisable";
+import { classes } from "../shared/objects.js";
+import { SOCKET_PATH } from "../shared/rules.js";
+import { Camera } from "./camera.js";
+import { Controls } from "./controls.js";
+import { byID } from "./hud/dom.js";
+import { showFeed } from "./hud/feed.js";
+import { editName } from "./hud/name.js";
+import { showPockets } from "./hud/pockets.js";
+import { showScoreboard } from "./hud/scoreboard.js";
+import { showStatus } from "./hud/status.js";
+import { Scene } from "./scene.js";
+
+function play(client: Client): void {
+  const canvas = byID<HTMLCanvasElement>("field");
+  const camera = new Camera(canvas);
+  const scene = new Scene(client, camera);
+  const controls = new Controls(canvas, camera);
+
+  showStatus(client);
+  showScoreboard(client);
+  showFeed(client);
+  client.each(classes.Player, (player) => {
+    if (!player.isOwner) return;
+    controls.player = player;
+    const stops = [editName(client, player), showPockets(client, player)];
+    return (): void => {
+      controls.player = null;
+      for (const stop of stops) stop();
+    };
+  });
+
+  let previous = 0;
+  requestAnimationFrame(function frame(now: number): void {
+    // Capped, because a hidden tab gets no frames and comes back with a huge gap.
+    const dt = Math.min((now - previous) / 1000, 0.1);
+    previous = now;
+    controls.update(dt);
+    scene.draw(dt);
+    requestAnimationFrame(frame);
+  });
+}
+
+connect(location.origin.replace(/^http/, "ws") + SOCKET_PATH, { classes }).then(play, (error: unknown) => {
+  byID("banner").textContent = "Could not join the game. Reload to try again.";
+  console.error(error);
+});

@@ -1,0 +1,76 @@
+import type { World } from "synchronisable";
+import { ahead, TURN } from "../shared/geometry.js";
+import { Player } from "../shared/objects.js";
+import { COLOURS, FROZEN_TIME, MAX_AMMO, MAX_WARMTH, PACK_TIME, SHIELD_TIME, THROW_TIME } from "../shared/rules.js";
+import { walk } from "../shared/walk.js";
+import { throwSnowball } from "./snowball.js";
+
+export class ServerPlayer extends Player {
+  private throwsAnswered = 0;
+  // Moments in `world.time`.
+  private thawsAt = 0;
+  private shieldEndsAt = 0;
+  private canThrowAt = 0;
+  private packedAt = 0;
+
+  step(world: World, dt: number): void {
+    if (this.frozen) {
+      if (world.time >= this.thawsAt) this.refresh(world.time);
+      return;
+    }
+    this.shielded = world.time < this.shieldEndsAt;
+    walk(this, this.walkX, this.walkY, dt);
+    this.packSnowball(world.time);
+    this.answerThrow(world);
+  }
+
+  takeHit(thrower: Player | null, now: number): void {
+    if (this.shielded || --this.warmth > 0) return;
+    this.thawsAt = now + FROZEN_TIME;
+    this.frozenBy = thrower;
+    if (thrower) thrower.score++;
+  }
+
+  /** Back on their feet, with a moment's grace so that nobody can be kept frozen. */
+  refresh(now: number): void {
+    this.warmth = MAX_WARMTH;
+    this.ammo = MAX_AMMO;
+    this.frozenBy = null;
+    this.shielded = true;
+    this.shieldEndsAt = now + SHIELD_TIME;
+    this.throwsAnswered = this.throwsAsked;
+  }
+
+  private packSnowball(now: number): void {
+    if (this.ammo === MAX_AMMO || now < this.packedAt) return;
+    this.ammo++;
+    this.packedAt = now + PACK_TIME;
+  }
+
+  /** However far a client raises its count, it gets one snowball, and no sooner than anyone else. */
+  private answerThrow(world: World): void {
+    if (this.throwsAsked === this.throwsAnswered || world.time < this.canThrowAt) return;
+    this.throwsAnswered = this.throwsAsked;
+    if (this.ammo === 0) return;
+    this.ammo--;
+    this.canThrowAt = world.time + THROW_TIME;
+    this.packedAt = world.time + PACK_TIME;
+    this.shieldEndsAt = 0;
+    throwSnowball(world, this);
+  }
+}
+
+/** A player ready to be spawned, `radius` from the middle of the arena. */
+export function newPlayer(world: World, name: string, radius: number): ServerPlayer {
+  const player = Object.assign(new ServerPlayer(), ahead({ x: 0, y: 0 }, Math.random() * TURN, radius));
+  player.name = name;
+  player.colour = rarestColour(world);
+  player.refresh(world.time);
+  return player;
+}
+
+function rarestColour(world: World): number {
+  const wearers = COLOURS.map(() => 0);
+  for (const player of world.all(Player)) wearers[player.colour]++;
+  return wearers.indexOf(Math.min(...wearers));
+}

@@ -1,0 +1,31 @@
+import type { World } from "synchronisable";
+import { obstacleAt } from "../shared/arena.js";
+import { ahead, distance } from "../shared/geometry.js";
+import { type Player, Snowball } from "../shared/objects.js";
+import { PLAYER_RADIUS, SNOWBALL_RADIUS, SNOWBALL_RANGE, SNOWBALL_SPEED } from "../shared/rules.js";
+import { ServerPlayer } from "./player.js";
+
+export class ServerSnowball extends Snowball {
+  private flown = 0;
+
+  step(world: World, dt: number): void {
+    Object.assign(this, ahead(this, this.heading, SNOWBALL_SPEED * dt));
+    this.flown += SNOWBALL_SPEED * dt;
+    const victim = this.touchedPlayer(world);
+    if (victim && !victim.frozen) victim.takeHit(this.thrower, world.time);
+    // A despawned object brings its last values, so pages draw the splat where it happened.
+    if (victim || this.flown >= SNOWBALL_RANGE || obstacleAt(this, SNOWBALL_RADIUS)) world.despawn(this);
+  }
+
+  private touchedPlayer(world: World): ServerPlayer | undefined {
+    for (const player of world.all(ServerPlayer)) {
+      if (player !== this.thrower && distance(this, player) < PLAYER_RADIUS + SNOWBALL_RADIUS) return player;
+    }
+    return undefined;
+  }
+}
+
+export function throwSnowball(world: World, thrower: Player): void {
+  const { x, y, aim } = thrower;
+  world.spawn(Object.assign(new ServerSnowball(), { x, y, heading: aim, thrower }));
+}

@@ -1,0 +1,67 @@
+// Everything that crosses the network is declared in this file.
+import { bidirectional, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
+import { MAX_AMMO, MAX_NAME_LENGTH, MAX_WARMTH, ROUND_TIME } from "./rules.js";
+
+const coordinate = t.fixed(0.25);
+const axis = t.fixed(0.1, { min: -1, max: 1 });
+
+/** Drops control and text-direction characters, which could garble the text around a name. Refuses a blank one. */
+function cleanName(name: string, previous: string): string {
+  return name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "").trim() || previous;
+}
+
+export class Player extends Synchronisable {
+  // What the owner wishes. The server decides what comes of it, and other players never see it.
+  @sync(toServer, axis) walkX = 0;
+  @sync(toServer, axis) walkY = 0;
+  /** A count, as a flag would miss a click that starts and ends between two ticks. */
+  @sync(toServer, t.int()) throwsAsked = 0;
+
+  // What the owner chooses and everyone sees.
+  @sync(bidirectional, t.angle(8)) aim = 0;
+  @sync(bidirectional, t.string({ max: MAX_NAME_LENGTH }), { validate: cleanName }) name = "";
+
+  // What the server decides.
+  @sync(toClient, coordinate) x = 0;
+  @sync(toClient, coordinate) y = 0;
+  @sync(toClient) colour = 0;
+  @sync(toClient) isBot = false;
+  @sync(toClient) score = 0;
+  @sync(toClient) warmth = MAX_WARMTH;
+  @sync(toClient) shielded = false;
+  @sync(
+    toClient,
+    t.ref(() => Player),
+  )
+  frozenBy: Player | null = null;
+
+  /** Never sent to opponents, so not even a modified page can tell who has run out. */
+  @sync(toClient, { audience: "owner" }) ammo = MAX_AMMO;
+
+  get frozen(): boolean {
+    return this.warmth === 0;
+  }
+}
+
+export class Snowball extends Synchronisable {
+  @sync(toClient, coordinate) x = 0;
+  @sync(toClient, coordinate) y = 0;
+  @sync(toClient, t.angle(8)) heading = 0;
+  @sync(
+    toClient,
+    t.ref(() => Player),
+  )
+  thrower: Player | null = null;
+}
+
+export class Round extends Synchronisable {
+  @sync(toClient) secondsLeft = ROUND_TIME;
+  @sync(toClient) over = false;
+  @sync(
+    toClient,
+    t.ref(() => Player),
+  )
+  winner: Player | null = null;
+}
+
+export const classes = { Player, Snowball, Round };

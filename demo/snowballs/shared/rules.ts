@@ -1,0 +1,22 @@
+// Lengths are in arena units (about a pixel) and times in seconds.
+
+export const SOCKET_PATH = "/play";
+
+export const PLAYER_RADIUS = 17;
+export const WALK_SPEED = 190;
+export const MAX_NAME_LENGTH = 16;
+export const MAX_WARMTH = 3;
+export const FROZEN_TIME = 3;
+export const SHIELD_TIME = 3;
+
+export const MAX_AMMO = 6;
+export const PACK_TIME = 0.9;
+export const THROW_TIME = 0.3;
+export const SNOWBALL_RADIUS = 7;
+export const SNOWBALL_SPEED = 500;
+export const SNOWBALL_RANGE = 440;
+
+export const ROUND_TIME = 120;
+export const BREAK_TIME = 6;
+
+export const COLOURS = ["#ef4f5f", "#2f8fed", "#f7a928", "#22b58a", "#9b63e8", "#f472b6", "#f2762e", "#19b5d1"];
