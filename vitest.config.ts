@@ -10,5 +10,10 @@ export default defineConfig({
       { find: /^synchronisable\/(\w+)$/, replacement: source("$1/index.ts") },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 180_000 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/packed.ts",
+    testTimeout: 60_000,
+    hookTimeout: 180_000,
+  },
 });
