@@ -143,12 +143,9 @@ export class BitWriter {
 
   /** Appends `count` bits of a settled writer. */
   copy(source: BitWriter, start: number, count: number): void {
-    const { words } = source;
-    const shift = start & 31;
-    let at = start >>> 5;
-    for (; count > 32; count -= 32) this.bits((words[at] >>> shift) | ((words[++at] << 1) << (31 - shift)), 32);
-    const last = (words[at] >>> shift) | ((words[at + 1] << 1) << (31 - shift));
-    if (count > 0) this.bits(last & (-1 >>> (32 - count)), count);
+    const rest = count & 31;
+    if (count >= 32) this.copyWords(source.words, start, count >>> 5);
+    if (rest !== 0) this.bits(wordAt(source.words, start + count - rest) & ~(-1 << rest), rest);
   }
 
   /** What was written, as a view that the next write spoils. */
@@ -163,6 +160,19 @@ export class BitWriter {
     return this.view.slice(0, (this.length + 7) >>> 3);
   }
 
+  private copyWords(source: Int32Array, start: number, count: number): void {
+    this.reserve(count);
+    const { words, used } = this;
+    let { full, pending } = this;
+    for (let i = 0; i < count; i++) {
+      const word = wordAt(source, start + 32 * i);
+      words[full++] = pending | (word << used);
+      pending = (word >>> 1) >>> (31 - used);
+    }
+    this.full = full;
+    this.pending = pending;
+  }
+
   // Two spare words, so that `settle` and `copy` can look past the end.
   private reserve(words: number): void {
     if (this.full + words + 2 <= this.words.length) return;
@@ -171,6 +181,11 @@ export class BitWriter {
     this.words = grown;
     this.view = new Uint8Array(grown.buffer);
   }
+}
+
+/** The 32 bits from bit `start` on. */
+function wordAt(words: Int32Array, start: number): number {
+  return (words[start >>> 5] >>> start) | ((words[(start >>> 5) + 1] << 1) << (31 - (start & 31)));
 }
 
 /** How many bits a safe integer from zero up needs. */

@@ -106,25 +106,31 @@ export class Roster {
     const inStep = sentTick === previousTick;
     let kept = 0;
     let gap = 0;
+    // Shared records that are still to be copied. Neighbours here are mostly neighbours there, and go in one piece.
+    let runStart = 0;
+    let runEnd = 0;
     this.unsettled = 0;
     for (let i = 0; i < count; i++) {
       const index = indexes[i];
-      if (mark !== 0) {
-        if (marks[index] !== mark) {
-          writer.small(gap);
-          gap = 0;
+      const leaves = mark !== 0 && marks[index] !== mark;
+      if (mark !== 0) marks[index] = 0;
+      let state = IN_STEP;
+      if (leaves || stamps[index] > sentTick) {
+        const span = spans[index];
+        const shares = !leaves && inStep && span !== 0 && (states[i] === IN_STEP || (span & 1) === 0);
+        if (!shares || gap !== 0 || starts[index] !== runEnd) {
+          writer.copy(records, runStart, runEnd - runStart);
+          runStart = runEnd = shares ? starts[index] : 0;
+          // A shared record starts with a gap of 0, which is one bit.
+          if (shares && gap !== 0) runStart++;
+          if (!shares || gap !== 0) writer.small(gap);
+        }
+        gap = 0;
+        if (shares) {
+          runEnd += span >>> 1;
+        } else if (leaves) {
           this.writeDeparture(writer, index, sentTick);
           continue;
-        }
-        marks[index] = 0;
-      }
-      let state = IN_STEP;
-      if (stamps[index] > sentTick) {
-        const span = spans[index];
-        writer.small(gap);
-        gap = 0;
-        if (inStep && span !== 0 && (states[i] === IN_STEP || (span & 1) === 0)) {
-          writer.copy(records, starts[index], span >>> 1);
         } else {
           state = this.writeOwnRecord(writer, index, sentTick);
         }
@@ -134,6 +140,7 @@ export class Roster {
       indexes[kept] = index;
       states[kept++] = state;
     }
+    writer.copy(records, runStart, runEnd - runStart);
     this.count = kept;
   }
 
@@ -167,8 +174,8 @@ export class Roster {
       const entry = this.ledger.entry(items[i]);
       this.capturer.refresh(entry);
       writer.flag(true);
-      writer.int(entry.ref.id - lastID - 1);
-      lastID = entry.ref.id;
+      writer.int(entry.id - lastID - 1);
+      lastID = entry.id;
       writer.small(entry.classID - 1);
       writeOwnership(writer, entry);
       entry.table.writeOpenSince(writer, entry.row, -1);

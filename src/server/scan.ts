@@ -109,7 +109,7 @@ const plainScan: Scan = (table, comparer, first, stride, state) => {
 
 /** Source code that settles the usual cases of one slot on the spot, and asks the comparer about the rest. */
 function compareSlot({ path, codec }: Slot, slot: number, { kinds, places, snapshotWidth }: Table): string {
-  const old = `numbers[base + ${slot}]`;
+  const old = `numbers[(base + ${slot}) | 0]`;
   const snapshot = `snapshots[row * ${snapshotWidth} + ${places[slot]}]`;
   const take = `{ next[${slot}] = number; changed[count++] = ${slot}; }`;
   const ask = `if (comparer.slot(table, row, ${slot}, value)) changed[count++] = ${slot};`;
@@ -125,6 +125,9 @@ function compareSlot({ path, codec }: Slot, slot: number, { kinds, places, snaps
       ${wrap ? `number = 0 - (((0 - (number | 0)) << ${wrap}) >> ${wrap});` : ""}
       if (number !== ${old}) ${take}
     } else ${ask}`;
+    // Most slots have not moved, and that takes no rounding to see.
+    const near = scale === 1 ? `value === ${old}` : `Math.abs(value * ${scale} - ${old}) < 0.49`;
+    compare = `if (!(typeof value === "number" && ${near})) { ${compare} }`;
   } else if (kinds[slot] === DOUBLE || kinds[slot] === SINGLE) {
     compare = `if (typeof value === "number" && value === value) {
       number = ${kinds[slot] === SINGLE ? "Math.fround(value)" : "value"};
@@ -140,7 +143,7 @@ export function scanFor(table: Table): Scan {
     const { objects, states, numbers, snapshots, changed, next, rows } = table;
     for (let row = first; row < rows; row += stride) {
       if (states[row] !== state) continue;
-      const object = objects[row], base = row * ${table.width};
+      const object = objects[row], base = Math.imul(row, ${table.width});
       let count = 0;
       try {
         ${table.schema.slots.map((slot, i) => compareSlot(slot, i, table)).join("\n")}

@@ -9,7 +9,6 @@ import {
   MASK_SLOTS,
   MAX_DELTA,
   NO_DELTA,
-  REPEAT,
   writeKind,
   writeList,
   writeNumber,
@@ -104,8 +103,10 @@ export class Table extends Slots {
     let mask = 0;
     for (let i = 0; i < count; i++) mask |= 1 << changed[i];
     if (changed[count - 1] >= MASK_SLOTS) mask = 0;
-    if (mask === carried && mask !== 0) records.bits(1 << REPEAT, REPEAT + 1);
-    else this.writeListed(records, changed, count, carried !== 0);
+    const repeats = mask === carried && mask !== 0;
+    // A gap of 0 and REPEAT are a one bit each.
+    records.bits(repeats ? 0b11 : 1, repeats ? 2 : 1);
+    if (!repeats) this.writeListed(records, changed, count, carried !== 0);
 
     const base = row * this.width;
     for (let i = 0; i < count; i++) {
