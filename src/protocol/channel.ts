@@ -55,6 +55,7 @@ export class Channel {
   private pings: { nonce: number; sentAt: number }[] = [];
   private bytesSincePing = 0;
   private heardAt = 0;
+  private beatAt = 0;
   private parts: Uint8Array[] = [];
   private readonly ackTimer: Timer;
   private readonly pulse: Timer;
@@ -84,7 +85,7 @@ export class Channel {
     if (otherReceived < this.acked) malformed("frames that were acknowledged are asked for again");
     this.acknowledge(otherReceived);
     this.line = line;
-    this.heardAt = this.clock.now();
+    this.heardAt = this.beatAt = this.clock.now();
     this.pulse.start(this.pulseMs);
     const again = this.unacked.map(({ bytes }) => bytes);
     if (greeting) this.transmit(greeting);
@@ -221,13 +222,12 @@ export class Channel {
 
   private beat(): void {
     const { silenceMs } = this.limits;
-    // Only an unanswered ping is held against the other side: this process may itself have been asleep.
-    const waitingSince = Math.max(this.heardAt, this.pings[0]?.sentAt ?? Infinity);
-    const now = this.clock.now();
-    if (now - this.heardAt >= silenceMs && now - waitingSince >= this.pulseMs) {
+    // Judged as of when this beat was due: this process may itself have been asleep, with an answer waiting to be read.
+    if (this.beatAt + this.pulseMs - this.heardAt >= silenceMs) {
       this.handlers.silent(new SyncError("silence", `No sign of life for ${silenceMs} ms (limits.silenceMs)`));
       return;
     }
+    this.beatAt = this.clock.now();
     this.pulse.start(this.pulseMs);
     this.ping();
   }
