@@ -78,11 +78,13 @@ export function fingerprint(description: Description): string {
 }
 
 /** The error that ends a connection whose data could not be read. */
-export function asProtocolError(problem: unknown, where = "A value"): SyncError {
-  if (problem instanceof SyncError) return problem;
+export function asProtocolError(problem: unknown, where?: string): SyncError {
+  if (problem instanceof SyncError) {
+    return where ? new SyncError(problem.code, `${problem.message}, in ${where}`) : problem;
+  }
   if (problem instanceof Unfit) {
     const overLimit = problem.code === "too-long" || problem.code === "too-deep";
-    return new SyncError(overLimit ? problem.code : "protocol-error", `${where} ${problem.problem}`);
+    return new SyncError(overLimit ? problem.code : "protocol-error", `${where ?? "A value"} ${problem.problem}`);
   }
   return new SyncError("protocol-error", "Malformed data", { cause: problem });
 }
