@@ -66,6 +66,14 @@ export function checkOption(valid: boolean, message: string): asserts valid {
   if (!valid) throw new SyncError("bad-option", message);
 }
 
+/** A misspelt option such as `audiance` would otherwise send a secret to everyone. */
+export function checkKeys(where: string, options: object, known: string[]): void {
+  checkOption(typeof options === "object" && options !== null, `${where} takes options as an object`);
+  for (const key of Object.keys(options)) {
+    checkOption(known.includes(key), `${where} has no option "${key}", only ${known.join(", ")}`);
+  }
+}
+
 export function explain(cause: unknown): string {
   return cause instanceof Error ? cause.message : `a value of type ${typeof cause}`;
 }

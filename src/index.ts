@@ -7,6 +7,7 @@ export type { Clock } from "./protocol/clock.js";
 export type { Limits } from "./protocol/limits.js";
 export type { Dial, Link, LinkInfo } from "./protocol/link.js";
 export { bidirectional, type Direction, toClient, toServer } from "./schema/direction.js";
+export type { Objects } from "./schema/population.js";
 export type { Classes } from "./schema/registry.js";
 export { decorate, sync } from "./schema/sync.js";
 export { type Audience, Synchronisable } from "./schema/synchronisable.js";

@@ -92,4 +92,8 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
     expect(sources).toContainEqual(expect.stringContaining("synchronisable/dist/client/client.js"));
     expect(sources.filter((path) => /\/dist\/(server|node|testing)\/|node_modules\/ws\//.test(path))).toEqual([]);
   });
+
+  test("a minified browser bundle of a client stays within its budget", async () => {
+    expect((await bundleClient()).gzipped).toBeLessThan(28_000);
+  });
 });

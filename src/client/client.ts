@@ -1,11 +1,10 @@
-import { checkOption, type SyncError } from "../errors.js";
+import { checkKeys, checkOption, type SyncError } from "../errors.js";
 import { Events } from "../events.js";
 import { type Clock, systemClock } from "../protocol/clock.js";
 import type { Dial } from "../protocol/link.js";
 import { noTraffic, type Traffic } from "../protocol/traffic.js";
 import type { Objects } from "../schema/population.js";
 import { type Classes, Registry } from "../schema/registry.js";
-import { checkKeys } from "../schema/sync.js";
 import type { Class, Synchronisable } from "../schema/synchronisable.js";
 import { Connection } from "./connection.js";
 import { Lifecycle } from "./lifecycle.js";

@@ -39,8 +39,12 @@ export class FrameReader {
     const departuresBefore = this.departures.length;
     let at = 0;
     for (;;) {
-      at += reader.small();
-      const kind = reader.flag() ? REPEAT : readKind(reader, LISTED);
+      let kind = REPEAT;
+      // The usual record is a gap of 0 and REPEAT, which are a one bit each.
+      if (!reader.skipIf(0b11, 2)) {
+        at += reader.small();
+        kind = readKind(reader);
+      }
       if (kind === END) break;
       if (at >= roster.length) malformed("a record of an object that is not there");
       const copy = roster[at++];

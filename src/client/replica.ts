@@ -56,7 +56,7 @@ export class Replica implements References {
     const binding = bindingOf(value);
     if (binding instanceof Copy && binding.replica === this) {
       // After a fresh login the same ID may be another object's.
-      return this.copies.get(binding.ref.id) === binding ? binding.ref : NOWHERE;
+      return this.copies.get(binding.id) === binding ? binding.ref : NOWHERE;
     }
     if (!isSynchronisable(value)) return undefined;
     capture.repair = UNSPAWNED;
@@ -95,8 +95,8 @@ export class Replica implements References {
   /** Resolves again the references to objects that have just come or gone. */
   resolveHolders(targets: Copy[]): void {
     let holders: Set<Copy> | undefined;
-    for (const { ref } of targets) {
-      for (const holder of this.references.holdersOf(ref.id)) {
+    for (const { id } of targets) {
+      for (const holder of this.references.holdersOf(id)) {
         holders ??= new Set();
         if (holder.alive) holders.add(holder);
       }
@@ -116,11 +116,11 @@ export class Replica implements References {
   withdraw(copy: Copy): void {
     if (!copy.alive) return;
     copy.alive = copy.simple = false;
-    this.population.remove(copy.ref.id, copy);
+    this.population.remove(copy.id, copy);
   }
 
   discard(copy: Copy): void {
-    this.copies.delete(copy.ref.id);
+    this.copies.delete(copy.id);
     this.references.remove(copy);
     copy.table.removeRow(copy.row);
     copy.observers = copy.claims = null;

@@ -105,7 +105,7 @@ export class Upstream {
     if (!Object.is(value, claim.value)) {
       // The server's own values may be past a client's limits, so only what is sent is held to them.
       this.check.run(field.codec, live, undefined, true);
-      writeWrite(this.writer.reset(), { objectID: copy.ref.id, schema: copy.schema, field, value });
+      writeWrite(this.writer.reset(), { objectID: copy.id, schema: copy.schema, field, value });
       this.outbox.checkSize(this.writer);
       this.unsent.set(claim, this.writer.finish());
       claim.value = value;

@@ -35,12 +35,13 @@ export function readCollection(reader: BitReader, codec: Codec, shape: number, m
 
 const COLLECTIONS = { array: [LIST, Array], set: [SET, Set], map: [MAP, Map] } as const;
 
-export function collection(name: keyof typeof COLLECTIONS, types: unknown[], { max }: MaxLength = {}): Codec {
+export function collection(name: keyof typeof COLLECTIONS, types: unknown[], options: MaxLength = {}): Codec {
+  const { max } = options;
   const [shape, Native] = COLLECTIONS[name];
   const parts = types.map((type) => checkCodec(`t.${name}`, type));
   const namesRefs = parts.some((part) => part.namesRefs);
   const codec: Codec = {
-    signature: withMax(`${name}<${parts.map((part) => part.signature).join(", ")}>`, max),
+    signature: withMax(`${name}<${parts.map((part) => part.signature).join(", ")}>`, options),
     zero: new Composite(shape, [], shape === MAP ? [] : null),
     key: shape === MAP ? parts[0] : undefined,
     item: parts.at(-1),

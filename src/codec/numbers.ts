@@ -1,4 +1,4 @@
-import { checkOption, malformed } from "../errors.js";
+import { checkKeys, checkOption, malformed } from "../errors.js";
 import type { BitReader, ValueLimits } from "./bit-reader.js";
 import { type BitWriter, widthOf } from "./bit-writer.js";
 import { type Codec, type Steps, Unfit, wrongType } from "./codec.js";
@@ -56,7 +56,9 @@ function stepped(signature: string, steps: Steps): Codec {
   };
 }
 
-export function fixed(name: "int" | "fixed", step: number, { min = -Infinity, max = Infinity }: Range = {}): Codec {
+export function fixed(name: "int" | "fixed", step: number, range: Range = {}): Codec {
+  checkKeys(`t.${name}`, range, ["min", "max"]);
+  const { min = -Infinity, max = Infinity } = range;
   checkOption(step > 0 && Number.isFinite(step), `t.fixed needs a step above zero, not ${step}`);
   // Dividing by 10 gives 0.3 where multiplying by 0.1 gives 0.30000000000000004.
   const inverse = Math.round(1 / step);

@@ -1,4 +1,4 @@
-import { checkOption, malformed } from "../errors.js";
+import { checkKeys, checkOption, malformed } from "../errors.js";
 import { widthOf } from "./bit-writer.js";
 import { type Codec, checkLength, wrongType } from "./codec.js";
 import { BYTES, Composite, NO_ITEMS, Ref, sameBytes } from "./snapshot.js";
@@ -7,7 +7,9 @@ export interface MaxLength {
   max?: number;
 }
 
-export function withMax(name: string, max: number | undefined): string {
+export function withMax(name: string, options: MaxLength): string {
+  checkKeys(name, options, ["max"]);
+  const { max } = options;
   if (max === undefined) return name;
   checkOption(Number.isInteger(max) && max >= 0, `The max of ${name} must be a whole number, not ${max}`);
   return `${name}(max ${max})`;
@@ -21,9 +23,10 @@ export const boolean: Codec = {
   read: (reader) => reader.flag(),
 };
 
-export function string({ max }: MaxLength = {}): Codec {
+export function string(options: MaxLength = {}): Codec {
+  const { max } = options;
   return {
-    signature: withMax("string", max),
+    signature: withMax("string", options),
     zero: "",
     capture(value, before, { limits }) {
       if (typeof value !== "string") return wrongType(value, "a string");
@@ -41,9 +44,10 @@ export function string({ max }: MaxLength = {}): Codec {
   };
 }
 
-export function bytes({ max }: MaxLength = {}): Codec {
+export function bytes(options: MaxLength = {}): Codec {
+  const { max } = options;
   return {
-    signature: withMax("bytes", max),
+    signature: withMax("bytes", options),
     zero: new Composite(BYTES, NO_ITEMS, null, new Uint8Array()),
     capture(value, before, { limits }) {
       if (!(value instanceof Uint8Array)) return wrongType(value, "a Uint8Array");

@@ -59,7 +59,7 @@ function route(server: HttpServer, path: string | undefined, upgrade: Upgrade): 
   };
 }
 
-function linkOf(socket: WebSocket, info: LinkInfo): Link {
+function linkOf(socket: WebSocket, info: LinkInfo, maxBytes: number): Link {
   return {
     info,
     send: (bytes) => socket.send(bytes),
@@ -67,6 +67,10 @@ function linkOf(socket: WebSocket, info: LinkInfo): Link {
     listen({ message, close }) {
       socket.on("message", (data) => message(data as Buffer));
       socket.on("close", () => close());
+      socket.on("error", (error: NodeJS.ErrnoException) => {
+        // `ws` has refused it unread. A stand-in lets the world give the real reason, and not wait for a return.
+        if (error.code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH") message(new Uint8Array(maxBytes + 1));
+      });
     },
   };
 }
@@ -92,7 +96,7 @@ export function acceptWebSockets(
       // Without a listener, an oversize message is an uncaught exception. `ws` closes the socket itself, with a code.
       webSocket.on("error", () => {});
       const closed = new Promise<void>((resolve) => webSocket.once("close", () => resolve()));
-      accept(linkOf(webSocket, infoOf(request)), closed, socket);
+      accept(linkOf(webSocket, infoOf(request), maxBytes), closed, socket);
     });
   });
 }

@@ -39,8 +39,8 @@ export function writeKind(writer: BitWriter, kind: number): void {
   writer.bits(1 << kind, kind + 1);
 }
 
-/** Reads a kind that is known to be `kind` or a later one. */
-export function readKind(reader: BitReader, kind: number): number {
+export function readKind(reader: BitReader): number {
+  let kind = REPEAT;
   while (!reader.flag()) if (++kind > END) malformed("an unknown kind of record");
   return kind;
 }

@@ -1,5 +1,5 @@
 import { isCodec, type Type } from "../codec/codec.js";
-import { checkOption, SyncError } from "../errors.js";
+import { checkKeys, checkOption, SyncError } from "../errors.js";
 import { type FieldOptions, recorder } from "./declarations.js";
 import { checkDirection, type Direction, toClient, toServer } from "./direction.js";
 import type { Class, Synchronisable } from "./synchronisable.js";
@@ -55,13 +55,6 @@ export function checkAudience(where: string, audience: unknown): void {
     audience === "everyone" || audience === "owner" || typeof audience === "function",
     `The audience of ${where} must be "everyone", "owner" or a function`,
   );
-}
-
-/** A misspelt option such as `audiance` would otherwise send a secret to everyone. */
-export function checkKeys(where: string, options: object, known: string[]): void {
-  for (const key of Object.keys(options)) {
-    checkOption(known.includes(key), `${where} has no option "${key}", only ${known.join(", ")}`);
-  }
 }
 
 /** Without parentheses, the second argument is the member's name or its context. */

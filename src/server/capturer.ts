@@ -2,10 +2,11 @@ import { type References, Unfit } from "../codec/codec.js";
 import type { Registry } from "../schema/registry.js";
 import { NOWHERE, type Schema } from "../schema/schema.js";
 import { bindingOf, isSynchronisable } from "../schema/synchronisable.js";
+import { Comparer } from "./comparer.js";
 import type { Entry } from "./entry.js";
 import { Ledger } from "./ledger.js";
 import type { Problems } from "./problems.js";
-import { Comparer, type Scan, scanFor } from "./scan.js";
+import { type Scan, scanFor } from "./scan.js";
 import { ASLEEP, AWAKE, Table, UNWATCHED } from "./table.js";
 
 const UNSPAWNED = new Unfit(

@@ -54,6 +54,13 @@ export class Ledger {
     return this.entries[index] as Entry;
   }
 
+  /** Notes a change whose record has just been written to `records`. */
+  share(index: number, start: number, predicted: boolean): void {
+    this.stamps[index] = this.latest = this.stamp;
+    this.starts[index] = start;
+    this.spans[index] = (this.records.length - start) * 2 + (predicted ? 1 : 0);
+  }
+
   /** Notes a change that has no shared record, so each peer gets the values whole. */
   changeAside(entry: Entry): void {
     this.stamps[entry.index] = this.latest = this.stamp;

@@ -1,11 +1,11 @@
 import { Presenter } from "../codec/show.js";
 import { detach } from "../codec/snapshot.js";
-import { checkOption, guard, SyncError } from "../errors.js";
+import { checkKeys, checkOption, guard, SyncError } from "../errors.js";
 import { type Direction, toClient, toServer } from "../schema/direction.js";
 import { showField } from "../schema/field.js";
 import { Population } from "../schema/population.js";
 import type { Registry } from "../schema/registry.js";
-import { checkAudience, checkKeys } from "../schema/sync.js";
+import { checkAudience } from "../schema/sync.js";
 import {
   type Audience,
   bind,
@@ -83,7 +83,7 @@ export class Objects {
     bind(object, entry);
     this.capturer.ledger.add(entry);
     entry.table.add(entry);
-    this.population.add(entry.ref.id, entry);
+    this.population.add(entry.id, entry);
     this.visibility.add(entry);
     this.renewOwnership(entry);
     if (entry.frozen) this.capturer.captureNow(entry);
@@ -96,7 +96,7 @@ export class Objects {
       this.visibility.remove(entry);
       entry.alive = false;
       entry.owner?.connection.owned.delete(entry);
-      this.population.remove(entry.ref.id, entry);
+      this.population.remove(entry.id, entry);
       this.capturer.touch(entry);
       this.capturer.ledger.release(entry);
     });

@@ -1,104 +1,14 @@
-import { Capture, type Codec, type References, type Steps, Unfit, wrongType } from "../codec/codec.js";
-import { countOf, QUICK_COUNT, wrapCount } from "../codec/numbers.js";
-import type { Snapshot } from "../codec/snapshot.js";
-import { callbackFailed } from "../errors.js";
-import { ABSENT, DOUBLE, SINGLE } from "../protocol/slots.js";
-import type { Field, Members, Slot } from "../schema/field.js";
+import { BitWriter } from "../codec/bit-writer.js";
+import type { Steps } from "../codec/codec.js";
+import { QUICK_COUNT } from "../codec/numbers.js";
+import { codeOf, MASK_SLOTS, MAX_DELTA } from "../protocol/record.js";
+import { DOUBLE, SINGLE, STEPPED } from "../protocol/slots.js";
 import { access, generate } from "../schema/generate.js";
-import type { Problems } from "./problems.js";
+import type { Comparer } from "./comparer.js";
 import type { Table } from "./table.js";
 
 /** Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. */
 export type Scan = (table: Table, comparer: Comparer, first: number, stride: number, state: number) => void;
-
-/** Captures single values. A bad one is reported once and keeps its last good value. */
-export class Comparer {
-  private readonly capture: Capture;
-
-  constructor(
-    references: References,
-    private readonly problems: Problems,
-  ) {
-    this.capture = new Capture(references);
-  }
-
-  /** Returns `ABSENT` for a value that cannot travel. */
-  value(field: Field, label: string, codec: Codec, value: unknown, before: Snapshot): Snapshot | typeof ABSENT {
-    try {
-      const snapshot = this.capture.run(codec, value, before, field.writable);
-      if (this.capture.repair) this.report(field, label, this.capture.repair);
-      return snapshot;
-    } catch (problem) {
-      this.report(field, label, problem);
-      return ABSENT;
-    }
-  }
-
-  field(object: object, field: Field, before: Snapshot): Snapshot {
-    try {
-      const snapshot = this.value(field, field.label, field.codec, (object as Members)[field.name], before);
-      return snapshot === ABSENT ? before : snapshot;
-    } catch (problem) {
-      this.report(field, field.label, problem);
-      return before;
-    }
-  }
-
-  /** Puts a slot's value in the table's `next` if it has changed, and says whether it has. */
-  slot(table: Table, row: number, slot: number, value: unknown): boolean {
-    const { field, label, codec } = table.schema.slots[slot];
-    const before = table.get(row, slot) as Snapshot;
-    const snapshot = this.value(field, label, codec, value, before);
-    if (snapshot === ABSENT || Object.is(snapshot, before)) return false;
-    table.next[slot] = table.numberFor(slot, snapshot);
-    table.nextSnapshots[slot] = snapshot;
-    return true;
-  }
-
-  /** Compares one row without generated code, and returns how many slots it put in `changed`. */
-  row(table: Table, row: number): number {
-    const { slots } = table.schema;
-    let count = 0;
-    for (let slot = 0; slot < slots.length; slot++) {
-      try {
-        const { path, codec } = slots[slot];
-        const value = read(table.objects[row], path);
-        const number = codec.steps && typeof value === "number" ? countWithin(value, codec.steps) : NaN;
-        if (Number.isNaN(number)) {
-          if (Object.is(value, table.snapshot(row, slot)) || !this.slot(table, row, slot, value)) continue;
-        } else {
-          if (number === table.numbers[row * table.width + slot]) continue;
-          table.next[slot] = number;
-        }
-        table.changed[count++] = slot;
-      } catch (problem) {
-        this.report(slots[slot].field, slots[slot].field.label, problem);
-      }
-    }
-    return count;
-  }
-
-  private report(field: Field, label: string, problem: unknown): void {
-    if (problem instanceof Unfit) this.problems.once(field, problem.code, () => problem.toError(label));
-    else this.problems.once(field, "getter", () => callbackFailed(`Reading ${label}`, problem));
-  }
-}
-
-/** A number's count of steps, or NaN if it needs the codec's attention. */
-function countWithin(value: number, steps: Steps): number {
-  const count = countOf(value, steps);
-  if (steps.wrap !== 0) return Number.isFinite(count) ? wrapCount(count, steps.wrap) : NaN;
-  return count >= steps.min && count <= steps.max ? count : NaN;
-}
-
-function read(object: unknown, path: string[]): unknown {
-  let value = object;
-  for (let i = 0; i < path.length; i++) {
-    if (typeof value !== "object" || value === null) wrongType(value, `an object with ${path[i]}`);
-    value = (value as Members)[path[i]];
-  }
-  return value;
-}
 
 const plainScan: Scan = (table, comparer, first, stride, state) => {
   for (let row = first; row < table.rows; row += stride) {
@@ -107,51 +17,111 @@ const plainScan: Scan = (table, comparer, first, stride, state) => {
   }
 };
 
-/** Source code that settles the usual cases of one slot on the spot, and asks the comparer about the rest. */
-function compareSlot({ path, codec }: Slot, slot: number, { kinds, places, snapshotWidth }: Table): string {
-  const old = `numbers[(base + ${slot}) | 0]`;
-  const snapshot = `snapshots[row * ${snapshotWidth} + ${places[slot]}]`;
-  const take = `{ next[${slot}] = number; changed[count++] = ${slot}; }`;
-  const ask = `if (comparer.slot(table, row, ${slot}, value)) changed[count++] = ${slot};`;
+/** Surprises below this size have their bits looked up. */
+const SURPRISES = 2048;
+let surpriseBits: Int32Array | undefined;
+
+/** By surprise plus `SURPRISES`: its bits, shifted up by five, and their count. */
+function tabulateSurprises(): Int32Array {
+  const writer = new BitWriter();
+  return Int32Array.from({ length: 2 * SURPRISES }, (_, i) => {
+    writer.reset().small(codeOf(i - SURPRISES));
+    return (writer.peek().reduceRight((word, byte) => (word << 8) | byte, 0) << 5) | writer.length;
+  });
+}
+
+/*
+ * The generated loop keeps, for one row: `count` and `changed`, as `Table.commit` wants them, and `mask`, the changed
+ * slots as bits. A change that is anything but a small surprise in an open, stepped slot makes `mask` negative.
+ */
+const cell = (slot: number): string => `(base + ${slot}) | 0`;
+const take = (slot: number): string => `next[${slot}] = number; changed[count++] = ${slot};`;
+const ask = (slot: number): string =>
+  `if (comparer.slot(table, row, ${slot}, value)) { changed[count++] = ${slot}; mask = -1; }`;
+
+function canRepeat({ kinds, open }: Table, slot: number): boolean {
+  return slot < MASK_SLOTS && kinds[slot] === STEPPED && open[slot] !== 0;
+}
+
+function compareStepped(table: Table, slot: number, { scale, min, max, wrap }: Steps): string {
+  const low = wrap ? 1 - QUICK_COUNT : Math.max(min, 1 - QUICK_COUNT);
+  const high = wrap ? QUICK_COUNT - 1 : Math.min(max, QUICK_COUNT - 1);
+  const predict = `
+    const delta = ((number - old) << ${wrap}) >> ${wrap};
+    surprise${slot} = (delta - deltas[${cell(slot)}]) | 0;
+    const small = Math.abs(number - old) < ${MAX_DELTA} && Math.abs(surprise${slot}) < ${SURPRISES};
+    mask |= small ? ${1 << slot} : -1;`;
+  // Most slots have not moved, and that takes no rounding to see.
+  return `const old = numbers[${cell(slot)}];
+    if (typeof value !== "number") { ${ask(slot)} }
+    else if (${scale === 1 ? "value !== old" : `!(Math.abs(value * ${scale} - old) < 0.49)`}) {
+      let number = Math.floor(value * ${scale} + 0.5);
+      if (number >= ${low} && number <= ${high}) {
+        ${wrap ? `number = 0 - (((0 - (number | 0)) << ${wrap}) >> ${wrap});` : ""}
+        if (number !== old) { ${take(slot)} ${canRepeat(table, slot) ? predict : "mask = -1;"} }
+      } else ${ask(slot)}
+    }`;
+}
+
+function compareOther({ kinds, places, snapshotWidth }: Table, slot: number): string {
+  const old = `snapshots[row * ${snapshotWidth} + ${places[slot]}]`;
   // Spelt out for booleans, as a general comparison is a call.
-  let compare = `if (value === true ? ${snapshot} !== true : value === false ? ${snapshot} !== false
-    : !Object.is(value, ${snapshot})) { ${ask} }`;
-  if (codec.steps) {
-    const { scale, min, max, wrap } = codec.steps;
-    const low = wrap ? 1 - QUICK_COUNT : Math.max(min, 1 - QUICK_COUNT);
-    const high = wrap ? QUICK_COUNT - 1 : Math.min(max, QUICK_COUNT - 1);
-    const count = `Math.floor(value * ${scale} + 0.5)`;
-    compare = `if (typeof value === "number" && (number = ${count}) >= ${low} && number <= ${high}) {
-      ${wrap ? `number = 0 - (((0 - (number | 0)) << ${wrap}) >> ${wrap});` : ""}
-      if (number !== ${old}) ${take}
-    } else ${ask}`;
-    // Most slots have not moved, and that takes no rounding to see.
-    const near = scale === 1 ? `value === ${old}` : `Math.abs(value * ${scale} - ${old}) < 0.49`;
-    compare = `if (!(typeof value === "number" && ${near})) { ${compare} }`;
-  } else if (kinds[slot] === DOUBLE || kinds[slot] === SINGLE) {
-    compare = `if (typeof value === "number" && value === value) {
-      number = ${kinds[slot] === SINGLE ? "Math.fround(value)" : "value"};
-      if (number !== ${old} || (number === 0 && 1 / number !== 1 / ${old})) ${take}
-    } else ${compare}`;
-  }
-  return `{ const value = ${access(path)}; let number; ${compare} }`;
+  const compare = `if (value === true ? ${old} !== true : value === false ? ${old} !== false : !Object.is(value, ${old})) {
+    ${ask(slot)}
+  }`;
+  if (kinds[slot] !== DOUBLE && kinds[slot] !== SINGLE) return compare;
+  return `if (typeof value === "number" && value === value) {
+    const number = ${kinds[slot] === SINGLE ? "Math.fround(value)" : "value"}, old = numbers[${cell(slot)}];
+    if (number !== old || (number === 0 && 1 / number !== 1 / old)) { ${take(slot)} mask = -1; }
+  } else ${compare}`;
+}
+
+/** What `Table.commit` does for one slot of a REPEAT record, gathering its bits in `bits` and `length`. */
+function repeatSlot(slot: number): string {
+  return `if (mask & ${1 << slot}) {
+    const code = surpriseBits[(surprise${slot} + ${SURPRISES}) | 0];
+    if (length + (code & 31) > 31) { records.bits(bits, length); bits = length = 0; }
+    bits |= (code >> 5) << length;
+    length += code & 31;
+    numbers[${cell(slot)}] = next[${slot}];
+    deltas[${cell(slot)}] += surprise${slot};
+    stamps[${cell(slot)}] = stamp;
+  }`;
 }
 
 /** A loop of its own for each class keeps every property access monomorphic and every double off the heap. */
 export function scanFor(table: Table): Scan {
-  const body = `
-    const { objects, states, numbers, snapshots, changed, next, rows } = table;
+  const { slots, classID } = table.schema;
+  const repeatable = slots.map((_, slot) => slot).filter((slot) => canRepeat(table, slot));
+  const comparisons = slots.map(({ path, codec: { steps } }, slot) => {
+    return `{ const value = ${access(path)}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
+  });
+  const source = `return (table, comparer, first, stride, state) => {
+    const { objects, states, numbers, snapshots, deltas, stamps, masks, indexes, owned, changed, next, rows, ledger } = table;
+    const { records, stamp, previousTick } = ledger;
     for (let row = first; row < rows; row += stride) {
       if (states[row] !== state) continue;
       const object = objects[row], base = Math.imul(row, ${table.width});
-      let count = 0;
+      let count = 0, mask = 0 ${repeatable.map((slot) => `, surprise${slot} = 0`).join("")};
       try {
-        ${table.schema.slots.map((slot, i) => compareSlot(slot, i, table)).join("\n")}
+        ${comparisons.join("\n")}
       } catch {
         count = comparer.row(table, row);
+        mask = -1;
       }
-      if (count > 0) table.commit(row, count);
+      if (count === 0) continue;
+      const index = indexes[row];
+      if (mask === masks[row] && owned[row] === 0 && ledger.stamps[index] === previousTick && ledger.spans[index] !== 0) {
+        const start = records.length;
+        let bits = 0b11, length = 2;
+        ${repeatable.map(repeatSlot).join("\n")}
+        records.bits(bits, length);
+        ledger.share(index, start, true);
+      } else {
+        table.commit(row, count);
+      }
     }
-    // ${table.schema.classID}: engines share what they learn between functions of the same source.`;
-  return generate<Scan>("table, comparer, first, stride, state", body) ?? plainScan;
+  }; // ${classID}: engines pool what they learn about functions of the same source.`;
+  surpriseBits ??= tabulateSurprises();
+  return generate<(bits: Int32Array) => Scan>("surpriseBits", source)?.(surpriseBits) ?? plainScan;
 }

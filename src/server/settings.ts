@@ -1,8 +1,7 @@
-import { checkOption } from "../errors.js";
+import { checkKeys, checkOption } from "../errors.js";
 import { type Clock, systemClock } from "../protocol/clock.js";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
 import type { Classes } from "../schema/registry.js";
-import { checkKeys } from "../schema/sync.js";
 
 export interface WorldOptions {
   classes?: Classes;

@@ -49,7 +49,7 @@ export class Table extends Slots {
 
   constructor(
     schema: Schema,
-    private readonly ledger: Ledger,
+    readonly ledger: Ledger,
   ) {
     super(schema);
     this.open = Uint8Array.from(schema.slots, (slot) => Number(slot.field.open));
@@ -133,9 +133,7 @@ export class Table extends Slots {
       stamps[cell] = stamp;
     }
     this.masks[row] = mask;
-    ledger.stamps[index] = ledger.latest = stamp;
-    ledger.starts[index] = start;
-    ledger.spans[index] = (records.length - start) * 2 + (carried === 0 ? 0 : 1);
+    ledger.share(index, start, carried !== 0);
   }
 
   /** Takes changes that cannot be sent as differences, because the row has changed once already since the last send. */
