@@ -7,6 +7,7 @@ import type { Objects } from "../schema/population.js";
 import { type Classes, Registry } from "../schema/registry.js";
 import type { Class, Synchronisable } from "../schema/synchronisable.js";
 import { Connection } from "./connection.js";
+import { type HandlersFor, watchItems } from "./items.js";
 import { Lifecycle } from "./lifecycle.js";
 import { Replica } from "./replica.js";
 import { watch } from "./watch.js";
@@ -92,6 +93,11 @@ export class Client {
     return this.connection.replica.population.all(Class);
   }
 
+  /** The objects of a class that this client owns. */
+  owned<T extends Synchronisable>(Class: Class<T>): T[] {
+    return [...this.all(Class)].filter((object) => object.isOwner);
+  }
+
   /** The first object of a class, for classes that have only one. */
   one<T extends object>(Class: Class<T>): T | undefined {
     const [first] = this.all(Class);
@@ -128,6 +134,16 @@ export class Client {
   ): () => void {
     const { replica } = this.connection;
     return watch(replica, replica.copyOf(object), field, listener as () => unknown, immediate);
+  }
+
+  /** Announces each item of a collection once as it is added, changed and removed, starting with those that are there. */
+  watchItems<T extends Synchronisable, Name extends Watchable<T> & keyof T>(
+    object: T,
+    field: Name,
+    handlers: HandlersFor<T[Name]>,
+  ): () => void {
+    const { replica } = this.connection;
+    return watchItems(replica, replica.copyOf(object), field, handlers);
   }
 
   /** Sends this client's writes now, instead of at its next tick. */

@@ -1,4 +1,4 @@
-import { Ref } from "../codec/snapshot.js";
+import { Ref, type Snapshot } from "../codec/snapshot.js";
 import { SyncError } from "../errors.js";
 import { type Direction, toClient } from "../schema/direction.js";
 import type { Schema } from "../schema/schema.js";
@@ -9,6 +9,8 @@ import type { Claim } from "./upstream.js";
 /** Something that wants to know when a frame has changed an object. */
 export interface Observer {
   check(): void;
+  /** The object is going. */
+  end?(): void;
 }
 
 /** One object on a client: the game's instance, and its row of the server's values. */
@@ -28,6 +30,8 @@ export class Copy implements Binding {
   claims: (Claim | undefined)[] | null = null;
   /** By field index: the IDs that the field refers to. */
   targets: (number[] | undefined)[] | null = null;
+  /** By field index: this object's own initial value of a field that it does not receive. */
+  initials: Snapshot[] | null = null;
   observers: Set<Observer> | null = null;
   /** Whether its observers are due to be told. */
   changed = false;

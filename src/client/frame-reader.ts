@@ -94,10 +94,10 @@ export class FrameReader {
   apply(): void {
     const { replica, staleCopies, staleFields } = this;
     if (this.departures.length > 0) this.departures = this.departures.filter((copy) => copy.rosters === 0);
-    for (const copy of this.departures) replica.withdraw(copy);
+    const leavers = this.departures.filter((copy) => copy.alive);
+    for (const copy of leavers) replica.withdraw(copy);
     // Before the new objects are shown, so that only holders from earlier frames are visited.
-    replica.resolveHolders(this.arrivals);
-    replica.resolveHolders(this.departures);
+    replica.resolveHolders([...this.arrivals, ...leavers]);
     for (const copy of this.arrivals) this.showArrival(copy);
     for (let i = 0; i < staleCopies.length; i++) {
       const copy = staleCopies[i];

@@ -64,6 +64,7 @@ export class Lifecycle {
   destroy(departures: Copy[]): void {
     for (const copy of departures) {
       if (!copy.created) continue;
+      for (const observer of copy.observers ?? []) observer.end?.();
       for (const subscription of this.subscriptions) this.takeBack(subscription, copy);
       copy.created = false;
       guard(this.replica.report, `${copy.schema.name}.destroy()`, () => copy.object.destroy());

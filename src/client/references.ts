@@ -9,6 +9,27 @@ export class ReferenceIndex {
   /** By target: each holder, and how many references to it that holder has. */
   private readonly holders = new Map<number, Map<Copy, number>>();
 
+  /** Counts the times that a target which something refers to has come or gone. */
+  flips = 0;
+  /** The present frame's, by target, each with what references to it read before. */
+  private readonly recent = new Map<number, { flip: number; before: object | null }[]>();
+
+  /** Call it when a target has just come or gone. */
+  noteFlip({ id, alive, object }: Copy): void {
+    if (!this.holders.has(id)) return;
+    this.recent.set(id, [...(this.recent.get(id) ?? []), { flip: ++this.flips, before: alive ? null : object }]);
+  }
+
+  /** What a reference read when `flips` was `flipsSeen`. */
+  targetBefore(id: number, flipsSeen: number, now: object | null): object | null {
+    const flip = this.recent.get(id)?.find(({ flip }) => flip > flipsSeen);
+    return flip ? flip.before : now;
+  }
+
+  forgetFlips(): void {
+    if (this.recent.size > 0) this.recent.clear();
+  }
+
   holdersOf(id: number): Iterable<Copy> {
     return this.holders.get(id)?.keys() ?? [];
   }

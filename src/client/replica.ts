@@ -1,6 +1,6 @@
 import { type References, Unfit } from "../codec/codec.js";
 import { Presenter } from "../codec/show.js";
-import { detach, type Ref, type Snapshot } from "../codec/snapshot.js";
+import { Composite, detach, type Ref, type Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, type Report, type SyncError } from "../errors.js";
 import { ABSENT } from "../protocol/slots.js";
 import { type Field, showField } from "../schema/field.js";
@@ -47,9 +47,9 @@ export class Replica implements References {
     throw notSpawned(object);
   }
 
-  resolve({ id }: Ref): object | null {
+  resolve({ id }: Ref, seesLeavers = this.seesLeavers): object | null {
     const copy = this.copies.get(id);
-    return copy && (copy.alive || (this.seesLeavers && copy.rosters === 0)) ? copy.object : null;
+    return copy && (copy.alive || (seesLeavers && copy.rosters === 0)) ? copy.object : null;
   }
 
   refTo(value: object, capture: { repair: Unfit | null }): Ref | undefined {
@@ -67,20 +67,24 @@ export class Replica implements References {
     return !this.population.byID.has(ref.id);
   }
 
-  /** What a field should hold. `ABSENT` if this client does not receive it. */
-  snapshotOf(copy: Copy, field: Field): Snapshot | typeof ABSENT {
+  /** What a field should hold. */
+  snapshotOf(copy: Copy, field: Field): Snapshot {
     const claim = copy.claims?.[field.index];
-    return claim ? claim.value : copy.table.gather(copy.row, field);
+    const known = claim ? claim.value : copy.table.gather(copy.row, field);
+    if (known !== ABSENT) return known;
+    if (!(field.hidden instanceof Composite)) return field.hidden;
+    copy.initials ??= [];
+    copy.initials[field.index] ??= detach(field.hidden);
+    return copy.initials[field.index];
   }
 
   /** Brings a field of the instance into line. Returns whether it was out of line. */
   show(copy: Copy, field: Field, thorough = false): boolean {
-    const known = this.snapshotOf(copy, field);
-    const snapshot = known === ABSENT ? detach(field.hidden) : known;
+    const snapshot = this.snapshotOf(copy, field);
     const { seesLeavers, presenter } = this;
     if (field.codec.holdsRefs) this.references.update(copy, field, snapshot);
     this.seesLeavers = copy.rosters === 0;
-    presenter.thorough = thorough;
+    presenter.thorough = thorough || snapshot === copy.initials?.[field.index];
     try {
       return showField(copy.object, field, snapshot, presenter);
     } catch (cause) {
@@ -95,8 +99,9 @@ export class Replica implements References {
   /** Resolves again the references to objects that have just come or gone. */
   resolveHolders(targets: Copy[]): void {
     let holders: Set<Copy> | undefined;
-    for (const { id } of targets) {
-      for (const holder of this.references.holdersOf(id)) {
+    for (const target of targets) {
+      this.references.noteFlip(target);
+      for (const holder of this.references.holdersOf(target.id)) {
         holders ??= new Set();
         if (holder.alive) holders.add(holder);
       }

@@ -123,6 +123,7 @@ export class Session {
 
   private remove(copies: Copy[]): void {
     this.host.lifecycle.destroy(copies);
+    this.host.replica.references.forgetFlips();
     for (const copy of copies) {
       for (const claim of copy.claims ?? []) this.upstream.release(claim);
       this.host.replica.discard(copy);
