@@ -2,10 +2,11 @@ import { parseArgs } from "node:util";
 import { describeMachine, formatTable } from "./harness/report.js";
 import type { Figures, Results, Row, RunSettings, Suite } from "./harness/suite.js";
 import { bundle } from "./suites/bundle.js";
+import { collections } from "./suites/collections.js";
 import { memory } from "./suites/memory.js";
 import { state } from "./suites/state.js";
 
-const suites: Suite[] = [state, memory, bundle];
+const suites: Suite[] = [state, collections, memory, bundle];
 
 const usage = `npm run bench -- [suite | row | suite/row]... [--only contender] [--longer factor] [--cpu-prof]
 

@@ -26,6 +26,14 @@ export interface Steps {
   readonly wrap: number;
 }
 
+export interface Struct {
+  readonly names: string[];
+  readonly members: Codec[];
+  readonly make: (() => object) | null;
+  /** A server's shortcut for capturing the members. Returns `before` itself if none differs. */
+  recapture?: (source: object, before: Snapshot[], members: Codec[], capture: Capture) => Snapshot[];
+}
+
 /** The inside of a `Type`. Every `write` puts down at least one bit, which is what bounds lengths when reading. */
 export interface Codec extends Type {
   /** Stands in where a field has never held a good value. */
@@ -39,7 +47,9 @@ export interface Codec extends Type {
   readonly float?: 32 | 64;
   readonly key?: Codec;
   readonly item?: Codec;
-  readonly struct?: { readonly names: string[]; readonly members: Codec[]; readonly make: (() => object) | null };
+  readonly struct?: Struct;
+  /** A server's shortcut for arrays of this type: how many leading items are sure to be as they were. */
+  countUnchanged?: (list: unknown[], before: Snapshot[]) => number;
   readonly nullable?: boolean;
   /** Whether a value can hold references, whether `t.ref` is named inside, and whether it is named in a collection. */
   readonly holdsRefs?: boolean;

@@ -1,9 +1,9 @@
 import { checkOption } from "../errors.js";
 import type { BitReader } from "./bit-reader.js";
 import type { BitWriter } from "./bit-writer.js";
-import { type Codec, checkDepth, checkLength, isCodec, wrongType } from "./codec.js";
+import { type Codec, checkDepth, checkLength, isCodec, type Struct, wrongType } from "./codec.js";
 import { type MaxLength, withMax } from "./scalars.js";
-import { Composite, LIST, MAP, RECORD, SET, type Snapshot, STRUCT } from "./snapshot.js";
+import { Composite, LIST, MAP, NO_ITEMS, RECORD, SET, type Snapshot, STRUCT } from "./snapshot.js";
 import { captureCollection } from "./walk.js";
 
 export function checkCodec(where: string, codec: unknown): Codec {
@@ -62,27 +62,30 @@ export function struct(types: Record<string, unknown>, make: (() => object) | nu
   const names = Object.keys(types);
   checkOption(names.length > 0 && !names.includes("__proto__"), "t.struct needs at least one member, and no __proto__");
   const members = names.map((name) => checkCodec(`The member "${name}" of t.struct`, types[name]));
+  const layout: Struct = { names, members, make };
   const build = (items: Snapshot[]): Composite => new Composite(STRUCT, items, names, null, make);
   return {
     signature: `{ ${names.map((name, i) => `${name}: ${members[i].signature}`).join(", ")} }`,
     zero: build(members.map((member) => member.zero)),
-    struct: { names, members, make },
+    struct: layout,
     holdsRefs: members.some((member) => member.holdsRefs),
     namesRefs: members.some((member) => member.namesRefs),
     collectsRefs: members.some((member) => member.collectsRefs),
     capture(value, before, capture) {
       if (typeof value !== "object" || value === null) return wrongType(value, `an object with ${names.join(", ")}`);
       const old = before instanceof Composite ? before : undefined;
-      let items = old ? old.items : [];
+      let items = old ? old.items : NO_ITEMS.slice();
       capture.enter(value);
-      for (let i = 0; i < members.length; i++) {
-        const item = members[i].capture((value as Record<string, unknown>)[names[i]], old?.items[i], capture);
-        if (items === old?.items) {
-          if (Object.is(item, items[i])) continue;
-          items = items.slice();
+      if (old && layout.recapture) items = layout.recapture(value, items, members, capture);
+      else
+        for (let i = 0; i < members.length; i++) {
+          const item = members[i].capture((value as Record<string, unknown>)[names[i]], old?.items[i], capture);
+          if (items === old?.items) {
+            if (Object.is(item, items[i])) continue;
+            items = items.slice();
+          }
+          items[i] = item;
         }
-        items[i] = item;
-      }
       capture.leave();
       const snapshot = items === old?.items ? old : build(items);
       snapshot.continued = old?.live === value;

@@ -43,13 +43,14 @@ function stepped(signature: string, steps: Steps): Codec {
     signature,
     steps,
     zero: valueOfCount(Math.min(Math.max(0, min), max), steps),
-    capture(value, _before, capture) {
+    capture(value, before, capture) {
       if (typeof value !== "number") return wrongType(value, "a number");
       const count = countOf(value, steps);
       if (Number.isNaN(count) || (wrap && !Number.isFinite(count))) return wrongType(value, "a finite number");
-      if (wrap) return valueOfCount(wrapCount(count, wrap), steps);
-      if (count < min || count > max) capture.repair = clamped;
-      return valueOfCount(Math.min(Math.max(count, min), max), steps);
+      if (!wrap && (count < min || count > max)) capture.repair = clamped;
+      const rounded = valueOfCount(wrap ? wrapCount(count, wrap) : Math.min(Math.max(count, min), max), steps);
+      // `before` is on the heap already, and `rounded` would have to be put there.
+      return rounded === before ? before : rounded;
     },
     write: (writer, value) => writeCount(writer, countOf(value as number, steps), steps),
     read: (reader) => valueOfCount(readCount(reader, steps), steps),
@@ -113,8 +114,10 @@ export const float32: Codec = {
   signature: "float32",
   zero: 0,
   float: 32,
-  capture: (value, _before, { limits }) =>
-    typeof value === "number" ? checkFinite(Math.fround(value), limits) : wrongType(value, "a number"),
+  capture(value, before, { limits }) {
+    if (typeof value !== "number") return wrongType(value, "a number");
+    return before && Math.fround(value) === before ? before : checkFinite(Math.fround(value), limits);
+  },
   write: (writer, value) => writer.float32(value as number),
   read: (reader) => checkFinite(reader.float32(), reader.limits),
 };

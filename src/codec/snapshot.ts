@@ -21,7 +21,8 @@ export const STRUCT = 4;
 export const BYTES = 5;
 export const DATE = 6;
 
-export const NO_ITEMS: Snapshot[] = [];
+/** Not `[]`: copies of that would store doubles unboxed, and then allocate each time that one is read. */
+export const NO_ITEMS: Snapshot[] = [null].slice(1);
 
 export class Composite {
   /** The game's own value: the one that this was captured from, or is shown in. */

@@ -1,5 +1,5 @@
 import { type Capture, type Codec, checkLength } from "./codec.js";
-import { Composite, LIST, MAP, NO_ITEMS, RECORD, Ref, SET, type Snapshot, same } from "./snapshot.js";
+import { Composite, equal, LIST, MAP, NO_ITEMS, RECORD, Ref, SET, type Snapshot, same } from "./snapshot.js";
 
 /** How far to look ahead for an item's previous snapshot before building an index. */
 const NEAR = 8;
@@ -24,6 +24,8 @@ class Walk {
   cursor = 0;
   index: Map<unknown, number> | null = null;
   busy = false;
+  /** Whether a key, or an item without one, was rounded or repaired. */
+  altered = false;
 
   visit(value: unknown, rawKey?: unknown): void {
     const { keyCodec, capture, count } = this;
@@ -36,6 +38,8 @@ class Walk {
     const known = from < this.oldItems.length;
     const key = keyCodec?.capture(rawKey, known ? this.oldKeys[from] : undefined, capture);
     const item = this.itemCodec.capture(value, known ? this.oldItems[from] : undefined, capture);
+    const identity = keyCodec ? key : item;
+    if (typeof identity !== "object" || identity === null) this.altered ||= identity !== (keyCodec ? rawKey : value);
     if (this.items === null) {
       if (count < this.oldItems.length && same(item, this.oldItems[count])) {
         if (!keyCodec || same(key, this.oldKeys[count])) {
@@ -74,7 +78,8 @@ function visitAll(walk: Walk, shape: number, source: object): void {
   if (shape === LIST) {
     const list = source as unknown[];
     const old = walk.oldItems;
-    for (let i = 0; i < list.length; i++) {
+    if (typeof old[0] === "number") walk.cursor = walk.count = walk.itemCodec.countUnchanged?.(list, old) ?? 0;
+    for (let i = walk.count; i < list.length; i++) {
       // A scalar that equals its snapshot needs no codec.
       if (walk.items === null && i < old.length && Object.is(list[i], old[i])) walk.cursor = ++walk.count;
       else walk.visit(list[i]);
@@ -84,6 +89,13 @@ function visitAll(walk: Walk, shape: number, source: object): void {
   } else {
     for (const key in source) if (Object.hasOwn(source, key)) walk.visit((source as Record<string, unknown>)[key], key);
   }
+}
+
+/** Keys that differ in the game can be equal once rounded. They become one entry, as they would on the receiver. */
+function mergeEqualKeys({ shape, items, keys }: Composite, old: Composite | undefined): Composite {
+  const entries = new Map((keys ?? items).map((key, i) => [key, items[i]]));
+  const merged = new Composite(shape, [...entries.values()], keys && [...entries.keys()]);
+  return old && equal(old, merged) ? old : merged;
 }
 
 /** Captures an array, set, map or plain object, in time linear in its size. */
@@ -106,6 +118,7 @@ export function captureCollection(
   walks[level] ??= new Walk();
   const walk = walks[level];
   walk.busy = true;
+  walk.altered = false;
   walk.capture = capture;
   walk.keyCodec = shape === MAP || shape === RECORD ? codec.key : undefined;
   walk.itemCodec = codec.item as Codec;
@@ -115,7 +128,8 @@ export function captureCollection(
   try {
     visitAll(walk, shape, source);
     if (walk.items === null && (!old || walk.count < old.items.length)) walk.diverge();
-    const snapshot = walk.items ? new Composite(shape, walk.items, walk.keys) : (old as Composite);
+    let snapshot = walk.items ? new Composite(shape, walk.items, walk.keys) : (old as Composite);
+    if (walk.items && walk.altered && shape !== LIST) snapshot = mergeEqualKeys(snapshot, old);
     if (shape === RECORD) checkLength(snapshot.items.length, max, capture.limits);
     snapshot.continued = old?.live === source;
     snapshot.live = source;

@@ -5,6 +5,7 @@ import { codeOf, MASK_SLOTS, MAX_DELTA } from "../protocol/record.js";
 import { DOUBLE, SINGLE, STEPPED } from "../protocol/slots.js";
 import { access, generate } from "../schema/generate.js";
 import type { Comparer } from "./comparer.js";
+import { addShortcuts } from "./shortcuts.js";
 import type { Table } from "./table.js";
 
 /** Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. */
@@ -92,6 +93,7 @@ function repeatSlot(slot: number): string {
 /** A loop of its own for each class keeps every property access monomorphic and every double off the heap. */
 export function scanFor(table: Table): Scan {
   const { slots, classID } = table.schema;
+  for (const { codec } of slots) addShortcuts(codec);
   const repeatable = slots.map((_, slot) => slot).filter((slot) => canRepeat(table, slot));
   const comparisons = slots.map(({ path, codec: { steps } }, slot) => {
     return `{ const value = ${access(path)}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
