@@ -32,7 +32,7 @@ export type Library = (kind: Kind, contents: unknown) => Game | Promise<Game>;
 
 const SIZE = 1000;
 const TILES = 128 * 128;
-const WARM_UP = 500;
+const WARM_UP = 1000;
 const SAMPLES = 200;
 
 const random = seededRandom(1);

@@ -82,7 +82,8 @@ export function wrongType(value: unknown, expected: string): never {
 }
 
 export function checkLength(length: number, max: number | undefined, limits: ValueLimits): void {
-  if (length <= (max ?? limits.length)) return;
+  // Not `max ?? limits.length`, which puts an infinite limit on the heap at every call.
+  if (max === undefined ? length <= limits.length : length <= max) return;
   const limit = max === undefined ? `limits.length of ${limits.length}` : `its max of ${max}`;
   throw new Unfit("too-long", `has length ${length}, over ${limit}`);
 }

@@ -36,6 +36,12 @@ export function readCount(reader: BitReader, { min, max }: Steps): number {
   return count;
 }
 
+/** Whether `value` rounds to the same step as `before`, and for an angle, in any turn. */
+function staysAt(value: number, before: number, { scale, wrap }: Steps): boolean {
+  const distance = Math.floor(value * scale + 0.5) - Math.floor(before * scale + 0.5);
+  return Math.abs(value * scale) < 2 ** 48 && (wrap ? distance << wrap === 0 : distance === 0);
+}
+
 function stepped(signature: string, steps: Steps): Codec {
   const { min, max, wrap } = steps;
   const clamped = new Unfit("out-of-range", `is outside ${signature}, and was clamped`);
@@ -45,12 +51,13 @@ function stepped(signature: string, steps: Steps): Codec {
     zero: valueOfCount(Math.min(Math.max(0, min), max), steps),
     capture(value, before, capture) {
       if (typeof value !== "number") return wrongType(value, "a number");
+      // `before` is on the heap already, and a new result would have to be put there.
+      if (typeof before === "number" && staysAt(value, before, steps)) return before;
       const count = countOf(value, steps);
       if (Number.isNaN(count) || (wrap && !Number.isFinite(count))) return wrongType(value, "a finite number");
-      if (!wrap && (count < min || count > max)) capture.repair = clamped;
-      const rounded = valueOfCount(wrap ? wrapCount(count, wrap) : Math.min(Math.max(count, min), max), steps);
-      // `before` is on the heap already, and `rounded` would have to be put there.
-      return rounded === before ? before : rounded;
+      if (wrap) return valueOfCount(wrapCount(count, wrap), steps);
+      if (count < min || count > max) capture.repair = clamped;
+      return valueOfCount(Math.min(Math.max(count, min), max), steps);
     },
     write: (writer, value) => writeCount(writer, countOf(value as number, steps), steps),
     read: (reader) => valueOfCount(readCount(reader, steps), steps),

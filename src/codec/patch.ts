@@ -3,7 +3,7 @@ import { align, inherit } from "./align.js";
 import type { BitReader } from "./bit-reader.js";
 import type { BitWriter } from "./bit-writer.js";
 import { type Codec, checkDepth } from "./codec.js";
-import { Composite, DATE, equal, NO_ITEMS, RECORD, type Snapshot } from "./snapshot.js";
+import { Composite, DATE, equal, firstDifference, NO_ITEMS, RECORD, type Snapshot } from "./snapshot.js";
 
 /*
  * A change is the new value, or, after a composite, one bit and then either the new value or a patch:
@@ -27,10 +27,11 @@ export function writeChange(writer: BitWriter, codec: Codec, before: Snapshot, a
   if (before.bytes && next.bytes) {
     writeBytesPatch(writer, before.bytes, next.bytes);
   } else if (codec.struct) {
-    codec.struct.members.forEach((member, i) => {
+    const { members } = codec.struct;
+    for (let i = 0; i < members.length; i++) {
       const changed = !equal(before.items[i], next.items[i]);
-      if (writer.flag(changed)) writeChange(writer, member, before.items[i], next.items[i]);
-    });
+      if (writer.flag(changed)) writeChange(writer, members[i], before.items[i], next.items[i]);
+    }
   } else {
     writeCollectionPatch(writer, codec, before, next);
   }
@@ -129,9 +130,8 @@ function readCollectionPatch(reader: BitReader, codec: Codec, before: Composite)
 
 function writeBytesPatch(writer: BitWriter, before: Uint8Array, after: Uint8Array): void {
   const shorter = Math.min(before.length, after.length);
-  let head = 0;
+  const head = firstDifference(before, after, 0, shorter);
   let tail = 0;
-  while (head < shorter && before[head] === after[head]) head++;
   while (head + tail < shorter && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
   const end = after.length - tail;
   const comparable = Math.min(end, before.length);
@@ -140,7 +140,7 @@ function writeBytesPatch(writer: BitWriter, before: Uint8Array, after: Uint8Arra
   writer.uint(end - head);
   for (let at = head; at < end; ) {
     const keptFrom = at;
-    while (at < comparable && before[at] === after[at]) at++;
+    at = firstDifference(before, after, at, comparable);
     const changedFrom = at;
     while (at < end && (at >= comparable || before[at] !== after[at])) at++;
     writer.uint(changedFrom - keptFrom);

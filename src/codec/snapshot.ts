@@ -49,21 +49,40 @@ export function same(a: Snapshot, b: Snapshot): boolean {
   return Object.is(a, b) || (a instanceof Ref && b instanceof Ref && a.id === b.id);
 }
 
+/** Kept, so that comparing the same bytes again allocates nothing. */
+const views = /* @__PURE__ */ new WeakMap<Uint8Array, DataView>();
+
+function viewOf(bytes: Uint8Array): DataView {
+  // Open-ended, so that it follows a buffer that is resized.
+  if (!views.has(bytes)) views.set(bytes, new DataView(bytes.buffer, bytes.byteOffset));
+  return views.get(bytes) as DataView;
+}
+
+/** The first index from `at` where the two differ, or `end`. Long stretches go four bytes at a time. */
+export function firstDifference(a: Uint8Array, b: Uint8Array, at: number, end: number): number {
+  if (end - at > 256) {
+    const left = viewOf(a);
+    const right = viewOf(b);
+    while (at + 4 <= end && left.getInt32(at, true) === right.getInt32(at, true)) at += 4;
+  }
+  while (at < end && a[at] === b[at]) at++;
+  return at;
+}
+
 export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
-  const { length } = a;
-  if (length !== b.length) return false;
-  for (let i = 0; i < length; i++) if (a[i] !== b[i]) return false;
-  return true;
+  return a.length === b.length && firstDifference(a, b, 0, a.length) === a.length;
 }
 
 export function equal(a: Snapshot, b: Snapshot): boolean {
   if (same(a, b)) return true;
   if (!(a instanceof Composite && b instanceof Composite) || a.shape !== b.shape) return false;
   if (a.bytes && b.bytes) return sameBytes(a.bytes, b.bytes);
-  return (
-    a.items.length === b.items.length &&
-    a.items.every((item, i) => equal(item, b.items[i]) && equal(a.keys?.[i], b.keys?.[i]))
-  );
+  if (a.items.length !== b.items.length) return false;
+  // No callback here: its closure would be allocated on every call, even one that returns above.
+  for (let i = 0; i < a.items.length; i++) {
+    if (!equal(a.items[i], b.items[i]) || !equal(a.keys?.[i], b.keys?.[i])) return false;
+  }
+  return true;
 }
 
 /** Appends the ID of every reference in a snapshot. */
