@@ -24,7 +24,7 @@ export function readCollection(reader: BitReader, codec: Codec, shape: number, m
   checkLength(length, max, reader.limits);
   checkDepth(++reader.depth, reader.limits);
   const keys: Snapshot[] | null = shape === MAP || shape === RECORD ? [] : null;
-  const items: Snapshot[] = [];
+  const items = NO_ITEMS.slice();
   for (let i = 0; i < length; i++) {
     keys?.push(codec.key?.read(reader));
     items.push(codec.item?.read(reader));
@@ -42,7 +42,7 @@ export function collection(name: keyof typeof COLLECTIONS, types: unknown[], opt
   const namesRefs = parts.some((part) => part.namesRefs);
   const codec: Codec = {
     signature: withMax(`${name}<${parts.map((part) => part.signature).join(", ")}>`, options),
-    zero: new Composite(shape, [], shape === MAP ? [] : null),
+    zero: new Composite(shape, NO_ITEMS, shape === MAP ? [] : null),
     key: shape === MAP ? parts[0] : undefined,
     item: parts.at(-1),
     holdsRefs: parts.some((part) => part.holdsRefs),
