@@ -54,8 +54,9 @@ class Walk {
   }
 
   diverge(): void {
-    this.items = this.oldItems.slice(0, this.count);
-    if (this.keyCodec) this.keys = this.oldKeys.slice(0, this.count);
+    // An empty snapshot may be an array of any kind, and `NO_ITEMS` is of the kind that compares without garbage.
+    this.items = (this.count ? this.oldItems : NO_ITEMS).slice(0, this.count);
+    if (this.keyCodec) this.keys = (this.count ? this.oldKeys : NO_ITEMS).slice(0, this.count);
   }
 
   private find(old: Snapshot[], source: unknown): number {
