@@ -1,0 +1,59 @@
+import fc from "fast-check";
+import { Dice } from "./dice.js";
+import { Game } from "./game.js";
+import { operations } from "./operations/index.js";
+import { checkNewcomer, checkPromise, leave } from "./oracle.js";
+import { drawClasses } from "./schema.js";
+
+const seed = fc.noShrink(fc.noBias(fc.integer()));
+const names = Object.entries(operations).flatMap(([name, [weight]]) => Array(weight).fill(name));
+
+/** A failure shrinks by losing classes, fields and steps. */
+export const cases = fc.record({
+  setup: seed,
+  fields: fc.array(fc.array(seed, { minLength: 1, maxLength: 5 }), { minLength: 1, maxLength: 3 }),
+  steps: fc.array(seed, { maxLength: 60, size: "max" }),
+});
+
+export type Case = typeof cases extends fc.Arbitrary<infer Value> ? Value : never;
+
+export async function startGame({ setup, fields }: Case, log?: (line: string) => void): Promise<Game> {
+  const dice = new Dice(setup);
+  // A low tick rate keeps a sleeper's second short.
+  const options = {
+    seed: setup,
+    tickRate: 6,
+    sendRate: dice.pick([6, 6, 6, 3, 2]),
+    limits: { unackedMs: dice.pick([100, 400, 2000]), silenceMs: 1e6, loginMs: 1e6 },
+  };
+  const game = new Game(drawClasses(fields), options, log);
+  log?.(JSON.stringify(options));
+  for (const [className, Class] of Object.entries(game.classes)) {
+    for (const { name, kind, direction, audience, validate } of Class.fields) {
+      log?.(`${className}.${name}: ${kind.name}, direction ${direction}, ${audience.name ?? audience} ${validate ?? ""}`);
+    }
+  }
+  for (const name of ["join", "join", "tick", "tick", "spawn", "spawn", "tick"]) await operations[name][1](game, dice);
+  return game;
+}
+
+export async function runSteps(game: Game, steps: number[]) {
+  for (const step of steps) {
+    const dice = new Dice(step);
+    const name = dice.pick(names);
+    game.log?.(`- ${name}, after tick ${game.world.tickNumber}`);
+    const result = operations[name][1](game, dice);
+    if (result instanceof Promise) await result;
+  }
+}
+
+export async function runCase(drawn: Case, log?: (line: string) => void) {
+  const game = await startGame(drawn, log);
+  await runSteps(game, drawn.steps);
+  // A join refreshes sleepers, so the others are checked first.
+  await checkPromise(game);
+  const newcomer = game.dial();
+  await checkPromise(game);
+  for (const seat of game.seats) if (seat !== newcomer) checkNewcomer(game, newcomer, seat);
+  for (const seat of [...game.seats]) leave(game, seat);
+}

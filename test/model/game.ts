@@ -1,0 +1,107 @@
+import type { Peer, World } from "synchronisable";
+import { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "synchronisable/testing";
+import type { Dice } from "./dice.js";
+import { Mirror } from "./mirror.js";
+import { fieldsOf, Thing } from "./schema.js";
+
+/** What the test has asked for a spawned object. The oracle goes by this, and not by what the world says. */
+export interface Facts {
+  owner: Peer | "everyone" | null;
+  audience;
+  mode?: number;
+  /** The peer that takes it along when it leaves. */
+  leavesWith?: Peer;
+}
+
+export interface Seat {
+  player: Player;
+  /** Every copy that the client has been given. */
+  copies: Thing[];
+  mirrors: Mirror[];
+  /** Fields that this client may have assigned without the right to. */
+  tampered: Set<string>;
+}
+
+/** The drawn games may cause these. Any other report is a fault. */
+const EXPECTED = ["no-owner", "writes-dropped", "out-of-range"];
+
+/** One case under way: a simulation, and the test's own record of it. */
+export class Game {
+  readonly simulation: Simulation;
+  readonly world: World;
+  readonly alive = new Map<Thing, Facts>();
+  /** Despawned ones too. */
+  readonly objects: Thing[] = [];
+  readonly seats: Seat[] = [];
+  /** Run before each tick, until the game next settles. */
+  readonly motions: (() => void)[] = [];
+  readonly faults: string[] = [];
+
+  constructor(
+    readonly classes: Record<string, typeof Thing>,
+    options: SimulateOptions,
+    readonly log?: (line: string) => void,
+  ) {
+    this.simulation = simulate({ ...options, classes });
+    this.world = this.simulation.world;
+    this.world.on("error", (error) => this.note("server", error));
+    this.world.on("join", (peer) => {
+      peer.data.team = peer.id % 2;
+    });
+    this.world.on("leave", (peer) => {
+      for (const [object, facts] of this.alive) {
+        if (facts.owner !== peer) continue;
+        if (facts.leavesWith === peer) this.alive.delete(object);
+        else facts.owner = null;
+      }
+    });
+  }
+
+  dial(options: JoinOptions = {}): Seat {
+    const player = this.simulation.dial(options);
+    const { client } = player;
+    const seat: Seat = {
+      player,
+      copies: [],
+      mirrors: [],
+      tampered: new Set(),
+    };
+    client.on("error", (error) => {
+      // The client's own repairs would hide a divergence, so each must have a cause.
+      const caused = error.code === "not-writable" && seat.tampered.has(/\.(\w+)/.exec(error.message)[1]);
+      if (!caused) this.note(`client ${client.peerID}`, error);
+    });
+    client.each(Thing, (copy) => {
+      seat.copies.push(copy);
+      for (const field of fieldsOf(copy)) if (field.kind.collection) seat.mirrors.push(new Mirror(seat, copy, field));
+    });
+    this.seats.push(seat);
+    return seat;
+  }
+
+  async tick(count: number) {
+    for (let i = 0; i < count; i++) {
+      for (const move of this.motions) move();
+      await this.simulation.tick();
+    }
+  }
+
+  async settle() {
+    this.motions.length = 0;
+    for (const { player } of this.seats) player.network.unstall();
+    await this.simulation.settle();
+  }
+
+  anObject(dice: Dice): Thing | undefined {
+    return dice.pick([...this.alive.keys()]);
+  }
+
+  anOwner(dice: Dice): Facts["owner"] {
+    return dice.oneIn(5) ? "everyone" : dice.oneIn(4) ? null : (dice.pick([...this.world.peers]) ?? null);
+  }
+
+  private note(side: string, error) {
+    if (EXPECTED.includes(error.code) || error.cause?.message === "planned") return;
+    this.faults.push(`${side} reported ${error.code}: ${error.message}`);
+  }
+}

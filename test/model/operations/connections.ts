@@ -1,0 +1,20 @@
+import { checkPromise, leave } from "../oracle.js";
+import type { Operations } from "./index.js";
+
+export const connections: Operations = {
+  tick: [20, (game, dice) => game.tick(dice.pick([1, 1, 1, 2, 4]))],
+  settle: [1, checkPromise],
+  join: [
+    2,
+    (game, dice) =>
+      game.seats.length < 4 &&
+      game.dial({
+        delay: dice.pick([0, 0, 100, 300]),
+        jitter: dice.pick([0, 0, 300]),
+        bandwidth: dice.pick([Infinity, Infinity, 5000]),
+      }),
+  ],
+  leave: [1, (game, dice) => game.seats.length > 0 && leave(game, dice.pick(game.seats))],
+  stall: [3, (game, dice) => dice.pick(game.seats)?.player.network.stall(dice.pick(["up", "down", undefined]))],
+  unstall: [3, (game, dice) => dice.pick(game.seats)?.player.network.unstall()],
+};

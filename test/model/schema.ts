@@ -1,0 +1,84 @@
+import { bidirectional, decorate, Synchronisable, sync, toClient, toServer } from "synchronisable";
+import { Dice } from "./dice.js";
+import { drawKind, drawWide, type Kind } from "./kinds.js";
+
+export interface FieldPlan {
+  name: string;
+  kind: Kind;
+  direction: number;
+  audience;
+  validate: "accept" | "fickle" | undefined;
+  initial(): unknown;
+}
+
+/** Peers are in one of two teams, and each object has one bit for each team: two for itself and two for its fields. */
+export const masks = new WeakMap<object, number>();
+export const byTeam = (peer, object) => ((masks.get(object) >> peer.data.team) & 1) === 1;
+const fieldByTeam = (peer, object) => ((masks.get(object) >> peer.data.team) & 4) === 4;
+
+export const fieldsOf = (object): FieldPlan[] => object.constructor.fields;
+
+/** Counts its callbacks. */
+export class Thing extends Synchronisable {
+  static fields: FieldPlan[] = [];
+  created = 0;
+  destroyed = 0;
+
+  override create() {
+    this.created++;
+  }
+
+  override destroy() {
+    this.destroyed++;
+  }
+}
+
+function drawField(seed: number, name: string): FieldPlan {
+  const dice = new Dice(seed);
+  const direction = dice.pick([toClient, toClient, toClient, bidirectional, bidirectional, toServer]);
+  const writable = direction !== toClient;
+  const kind = dice.oneIn(30) ? drawWide(dice) : drawKind(dice, writable);
+  return {
+    name,
+    kind,
+    direction,
+    audience: dice.pick(["everyone", "everyone", "everyone", "everyone", "owner", fieldByTeam]),
+    validate: writable ? dice.pick([undefined, undefined, "accept", "fickle"]) : undefined,
+    initial: () => kind.make({ dice: new Dice(~seed), targets: [], finite: true }),
+  };
+}
+
+function validator({ name, kind, validate }: FieldPlan, dice: Dice) {
+  if (validate !== "fickle") return validate && ((next) => next);
+  return (next, previous, object) => {
+    const roll = dice.below(6);
+    if (roll === 0) throw new Error("planned");
+    if (roll === 1) object.world.override(object, name);
+    return roll === 2 ? previous : roll === 3 ? kind.make({ dice, targets: [], finite: true }) : next;
+  };
+}
+
+/** One class for each list of seeds, with one field for each seed. Some extend the class before them. */
+export function drawClasses(seeds: number[][]): Record<string, typeof Thing> {
+  const classes = {};
+  seeds.forEach((fieldSeeds, index) => {
+    const Base = index > 0 && fieldSeeds[0] % 3 === 0 ? classes[`C${index - 1}`] : Thing;
+    const own = fieldSeeds.map((seed, i) => drawField(seed, `${"abc"[index]}${i}`));
+    class Drawn extends Base {
+      static fields = [...Base.fields, ...own];
+
+      constructor() {
+        super();
+        for (const field of own) this[field.name] = field.initial();
+      }
+    }
+    const members = own.map((field, i) => {
+      const { name, kind, direction, audience } = field;
+      const options = { audience, validate: validator(field, new Dice(fieldSeeds[i])) };
+      return [name, kind.type ? sync(direction, kind.type, options) : sync(direction, options)];
+    });
+    decorate(Drawn, Object.fromEntries(members));
+    classes[`C${index}`] = Drawn;
+  });
+  return classes;
+}
