@@ -1,6 +1,6 @@
 import { align } from "../codec/align.js";
 import { Presenter } from "../codec/show.js";
-import { Composite, collectRefs, detach, LIST, MAP, RECORD, Ref, SET, type Snapshot, same } from "../codec/snapshot.js";
+import { Composite, collectRefs, detach, equal, LIST, MAP, RECORD, Ref, SET, type Snapshot, same } from "../codec/snapshot.js";
 import { checkKeys, checkOption, guard } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Copy, Observer } from "./copy.js";
@@ -45,6 +45,16 @@ function entryAt({ shape, items, keys }: Composite, at: number, resolve: Resolve
   return keys ? [present(items[at], resolve), shown] : [shown, shape === SET ? shown : at];
 }
 
+/** An owner's snapshots are pointed at whichever equal instance the game puts there, so this keeps the announced ones. */
+function pin({ shape, items, keys }: Composite): Composite {
+  const hold = (part: Snapshot): Snapshot =>
+    part instanceof Composite ? Object.assign(new Composite(part.shape, part.items), part) : part;
+  return new Composite(shape, items.map(hold), keys && keys.map(hold));
+}
+
+const sameInstance = (a: Snapshot, b: Snapshot): boolean =>
+  !(a instanceof Composite && b instanceof Composite) || a.live === b.live;
+
 /** Announces a collection's changes from the snapshots that the client holds anyway, so it keeps no copy of its own. */
 class ItemWatcher implements Observer {
   private last = EMPTY;
@@ -82,7 +92,8 @@ class ItemWatcher implements Observer {
     const flipped = !!field.codec.holdsRefs && references.flips !== flipsSeen;
     const claimed = !!copy.claims?.[field.index];
     const patched = !claimed && !this.lastWasClaimed && next.origins;
-    this.last = next;
+    const pinned = this.lastWasClaimed;
+    this.last = claimed ? pin(next) : next;
     this.lastWasClaimed = claimed;
     this.flipsSeen = references.flips;
     if (next === last && !flipped) return;
@@ -95,11 +106,12 @@ class ItemWatcher implements Observer {
     const kept = new Uint8Array(last.items.length);
     const later: (() => void)[] = [];
     for (let at = 0; at < next.items.length; at++) {
-      const from = next === last ? at : (origins?.[at] ?? -1);
+      let from = next === last ? at : (origins?.[at] ?? -1);
+      if (!sameInstance(last.keys?.[from], next.keys?.[at])) from = -1;
       const [old, item] = [last.items[from], next.items[at]];
       const untouched =
         from >= 0 &&
-        same(old, item) &&
+        (pinned ? sameInstance(old, item) && equal(old, item) : same(old, item)) &&
         !(flipped && collectRefs(item, collectRefs(next.keys?.[at], [])).some((id) => then({ id }) !== now({ id })));
       if (untouched) {
         kept[from] = 1;

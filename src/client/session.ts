@@ -81,7 +81,10 @@ export class Session {
     this.ticker.stop();
     this.channel.detach();
     const copies = [...replica.copies.values()];
-    for (const copy of copies) replica.withdraw(copy);
+    for (const copy of copies.filter(({ alive }) => alive)) {
+      replica.withdraw(copy);
+      replica.references.noteFlip(copy);
+    }
     this.remove(copies);
   }
 
