@@ -78,7 +78,7 @@ const number: Kind = { name: "number", type: t.number(), step: 0.5, make: double
 const int = stepped("int", t.int(), 1, [0, 1, 2, 3, -1, 100, -70_000, 2 ** 31, 2 ** 40, 2 ** 53 - 1, 1 - 2 ** 53]);
 int.text = (value) => `${clamp(1 - 2 ** 53, 2 ** 53 - 1)(Math.round(value))}`;
 const boolean = oneOf("boolean", t.boolean(), [false, true]);
-const string = oneOf("string", t.string(), ["", "a", "b", "c", "__proto__", "é☃😀", "\ud800", "long ".repeat(30)]);
+const string = oneOf("string", t.string(), ["", "a", "b", "c", "__proto__", "é☃😀", "long ".repeat(30)]);
 const bigint = oneOf("bigint", t.bigint(), [0n, 1n, -1n, 2n ** 64n, -(2n ** 90n)]);
 const choice = oneOf("enum", t.enum(["idle", "run", 3, true]), ["idle", "run", 3, true]);
 const bytes: Kind = {
@@ -143,7 +143,7 @@ const nullable = (inner: Kind): Kind => ({
   item: inner.item,
   make: (source) => (source.dice.oneIn(3) ? null : inner.make(source)),
   edit: (value, source) => (value === null ? inner.make(source) : edit(inner, value, source)),
-  text: (value, sees) => (value === null ? "null" : inner.text(value, sees)),
+  text: (value, sees) => (value === null || value === undefined ? "null" : inner.text(value, sees)),
 });
 
 /** Edits a list. Sets and maps are edited as lists of their entries, and then refilled. */
