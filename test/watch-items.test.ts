@@ -1,7 +1,7 @@
-import { t } from "synchronisable";
+import { bidirectional, decorate, Synchronisable, sync, t } from "synchronisable";
 import { expect, test } from "vitest";
 import { boxed, Lamp, range } from "./support/box.js";
-import { failure } from "./support/game.js";
+import { failure, play } from "./support/game.js";
 
 const lamps = t.array(t.ref(() => Lamp));
 
@@ -80,4 +80,29 @@ test("a handler that throws stops no other item, and a scalar field is refused",
   expect(takeErrors()).toEqual(Array(2).fill(expect.stringContaining("The add handler of Box.value")));
   const scalar = await boxed(t.int(), () => 1);
   expect(() => scalar.alice.client.watchItems(scalar.copy, "value", {})).toThrow(failure("bad-option", "Box.value"));
+});
+
+test("closing the client removes referenced items too", async () => {
+  const { alice, after, lamp } = await watched(lamps, () => []);
+  await after((list) => list.push(lamp(1)));
+  expect(await after(() => alice.client.close())).toEqual(["remove lamp1 0"]);
+});
+
+test("what is removed is the instance that was added, even if an equal one has taken its place", async () => {
+  class Board extends Synchronisable {
+    marks = new Map([[{ x: 1 }, 1]]);
+  }
+  decorate(Board, { marks: sync(bidirectional, t.map(t.struct({ x: t.int() }), t.int())) });
+  const { world, join, settle } = play({ classes: { Board } });
+  const alice = await join();
+  const board = world.spawn(new Board(), { owner: alice.peer });
+  await settle();
+  const copy = alice.see(board);
+  const keys = new Set();
+  alice.client.watchItems(copy, "marks", { add: (_, key) => keys.add(key), remove: (_, key) => keys.delete(key) });
+  copy.marks = new Map([[{ x: 1 }, 1]]);
+  await settle();
+  world.setOwner(board, null);
+  await settle();
+  expect([...keys].map((key) => copy.marks.has(key))).toEqual([true]);
 });

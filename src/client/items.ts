@@ -1,6 +1,18 @@
 import { align } from "../codec/align.js";
 import { Presenter } from "../codec/show.js";
-import { Composite, collectRefs, detach, equal, LIST, MAP, RECORD, Ref, SET, type Snapshot, same } from "../codec/snapshot.js";
+import {
+  Composite,
+  collectRefs,
+  detach,
+  equal,
+  LIST,
+  MAP,
+  RECORD,
+  Ref,
+  SET,
+  type Snapshot,
+  same,
+} from "../codec/snapshot.js";
 import { checkKeys, checkOption, guard } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Copy, Observer } from "./copy.js";
@@ -49,7 +61,7 @@ function entryAt({ shape, items, keys }: Composite, at: number, resolve: Resolve
 function pin({ shape, items, keys }: Composite): Composite {
   const hold = (part: Snapshot): Snapshot =>
     part instanceof Composite ? Object.assign(new Composite(part.shape, part.items), part) : part;
-  return new Composite(shape, items.map(hold), keys && keys.map(hold));
+  return new Composite(shape, items.map(hold), keys?.map(hold));
 }
 
 const sameInstance = (a: Snapshot, b: Snapshot): boolean =>

@@ -30,7 +30,9 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
   log?.(JSON.stringify(options));
   for (const [className, Class] of Object.entries(game.classes)) {
     for (const { name, kind, direction, audience, validate } of Class.fields) {
-      log?.(`${className}.${name}: ${kind.name}, direction ${direction}, ${audience.name ?? audience} ${validate ?? ""}`);
+      log?.(
+        `${className}.${name}: ${kind.name}, direction ${direction}, ${audience.name ?? audience} ${validate ?? ""}`,
+      );
     }
   }
   for (const name of ["join", "join", "tick", "tick", "spawn", "spawn", "tick"]) await operations[name][1](game, dice);

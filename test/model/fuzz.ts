@@ -86,9 +86,7 @@ async function fuzz(drawn: Case) {
   mutating = false;
   for (const each of clients) each.close();
   await game.tick(2);
-  // A mutated write may be sound and still hold what an honest client never would, such as the date NaN.
-  await game.settle();
-  if (process.env.SIDE === "client") await checkPromise(game);
+  await checkPromise(game);
 }
 
 fc.assert(fc.asyncProperty(cases, fuzz), {

@@ -108,7 +108,13 @@ const SCALARS: Kind[] = [
   bigint,
   choice,
   bytes,
-  { name: "float32", type: t.float32(), step: 0.1, make: double, text: (value, sees) => exact(Math.fround(value), sees) },
+  {
+    name: "float32",
+    type: t.float32(),
+    step: 0.1,
+    make: double,
+    text: (value, sees) => exact(Math.fround(value), sees),
+  },
   stepped("int(-3, 200)", t.int({ min: -3, max: 200 }), 1, [-3, 0, 1, 50, 199, 200], clamp(-3, 200)),
   stepped("fixed(0.1)", t.fixed(0.1), 0.1, [0, 1, 3, -7, 1000, 2 ** 33]),
   stepped("fixed(0.25, 1, 9)", t.fixed(0.25, { min: 1, max: 9 }), 0.25, [4, 5, 20, 36], clamp(4, 36)),
@@ -199,7 +205,8 @@ const set = (item: Kind): Kind => ({
     for (const each of items) value.add(each);
     return value;
   },
-  text: (value, sees) => `set(${[...value].filter((each) => !unseen(each, sees)).map((each) => item.text(each, sees))})`,
+  text: (value, sees) =>
+    `set(${[...value].filter((each) => !unseen(each, sees)).map((each) => item.text(each, sees))})`,
 });
 
 function map(key: Kind, item: Kind): Kind {
@@ -245,7 +252,9 @@ const any: Kind = {
     if (value instanceof Date) value.setTime(value.getTime() + 1);
     else if (value?.constructor !== Object) return any.make(source);
     else if (source.dice.oneIn(3)) delete value[source.dice.pick(NAMES)];
-    else for (const name of source.dice.upTo(2, () => source.dice.pick(NAMES))) value[name] = edit(any, value[name], source);
+    else
+      for (const name of source.dice.upTo(2, () => source.dice.pick(NAMES)))
+        value[name] = edit(any, value[name], source);
     return value;
   },
   text: exact,

@@ -78,6 +78,8 @@ export const objects: Operations = {
   wake: [1, onObject((game, _, object) => game.world.wake(object))],
   override: [
     2,
-    onObject((game, dice, object) => game.world.override(object, ...dice.upTo(1, () => dice.pick(fieldsOf(object)).name))),
+    onObject((game, dice, object) =>
+      game.world.override(object, ...dice.upTo(1, () => dice.pick(fieldsOf(object)).name)),
+    ),
   ],
 };
