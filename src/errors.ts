@@ -19,6 +19,17 @@ export type ErrorCode =
   | "unknown-field"
   | "writes-dropped"
   | "wrong-side"
+  // Messages and calls
+  | "already-handled"
+  | "call-failed"
+  | "no-handler"
+  | "not-connected"
+  | "not-owner"
+  | "object-gone"
+  | "refused"
+  | "timeout"
+  | "too-many-calls"
+  | "unknown-message"
   // Values
   | "cyclic-value"
   | "out-of-range"
@@ -29,14 +40,18 @@ export type ErrorCode =
   // Connections
   | "closed"
   | "connect-failed"
+  | "forgotten"
   | "kicked"
   | "link-lost"
   | "listen-failed"
+  | "login-refused"
   | "login-timeout"
   | "login-too-large"
   | "message-too-large"
   | "protocol-error"
+  | "queue-full"
   | "rate-exceeded"
+  | "replaced"
   | "schema-mismatch"
   | "server-closed"
   | "server-full"
@@ -45,7 +60,7 @@ export type ErrorCode =
 
 /** Everything that the library throws or reports. Branch on `code`: it is stable, and the message is for people. */
 export class SyncError extends Error {
-  override readonly name = "SyncError";
+  override readonly name: string = "SyncError";
 
   constructor(
     readonly code: ErrorCode,
@@ -53,6 +68,15 @@ export class SyncError extends Error {
     options?: ErrorOptions,
   ) {
     super(message, options);
+  }
+}
+
+/** Throw it in a handler, a call or `authenticate` to say no. Unlike any other exception, its text reaches the caller. */
+export class Refusal extends SyncError {
+  override readonly name: string = "Refusal";
+
+  constructor(reason: string) {
+    super("refused", reason);
   }
 }
 

@@ -1,35 +1,36 @@
 import { checkKeys, checkOption, type SyncError } from "../errors.js";
 import { Events } from "../events.js";
-import { type Clock, systemClock } from "../protocol/clock.js";
+import type { Clock } from "../protocol/clock.js";
 import type { Dial } from "../protocol/link.js";
-import { noTraffic, type Traffic } from "../protocol/traffic.js";
+import type { ConnectionStats } from "../protocol/traffic.js";
+import type { Answer, BodyAnd, BodyOf, Messages, ReplyOf, RequestOptions } from "../schema/messages.js";
 import type { Objects } from "../schema/population.js";
-import { type Classes, Registry } from "../schema/registry.js";
+import type { Classes } from "../schema/registry.js";
 import type { Class, Synchronisable } from "../schema/synchronisable.js";
 import { Connection } from "./connection.js";
 import { type HandlersFor, watchItems } from "./items.js";
-import { Lifecycle } from "./lifecycle.js";
-import { Replica } from "./replica.js";
 import { watch } from "./watch.js";
 
-export interface ClientOptions {
+export interface ClientOptions<M extends Messages = Messages> {
   classes?: Classes;
+  messages?: M;
+  /** Credentials for `authenticate`, as JSON. A function is called before each dial, so that tokens can be refreshed. */
+  auth?: unknown;
+  /** Whether to dial again when the link is lost. Default true. */
+  reconnect?: boolean;
   /** Opens a link to the server. */
   dial: Dial;
   clock?: Clock;
 }
 
-export type Status = "connecting" | "connected" | "closed";
+export type Status = "connecting" | "connected" | "reconnecting" | "closed";
 
 export interface ClientEvents {
   /** A frame has been applied, and all of its callbacks have run. */
   update(): unknown;
+  /** After a fresh login in place of a resume, `connected` comes with the reason `forgotten`. */
   status(status: Status, reason?: SyncError): unknown;
   error(error: SyncError): unknown;
-}
-
-export interface ClientStats extends Traffic {
-  roundTripMs: number;
 }
 
 /** The names that can be watched: an object's data members, and its ownership. */
@@ -41,17 +42,15 @@ export type Watchable<T> =
   | ("isOwner" | "ownerID" | "objectMode");
 
 /** The replica: it holds a copy of each object that the server lets it see. */
-export class Client {
+export class Client<M extends Messages = Messages> {
   /** @internal */
   readonly connection: Connection;
   private readonly events = new Events<ClientEvents>(["update", "status", "error"]);
 
-  constructor(options: ClientOptions) {
-    checkKeys("new Client", options, ["classes", "dial", "clock"]);
+  constructor(options: ClientOptions<M>) {
+    checkKeys("new Client", options, ["classes", "messages", "auth", "reconnect", "dial", "clock"]);
     checkOption(typeof options.dial === "function", "new Client needs a dial function. For a URL, use connect()");
-    const replica = new Replica(new Registry(options.classes), this.events.report);
-    const clock = options.clock ?? systemClock;
-    this.connection = new Connection(options.dial, clock, replica, new Lifecycle(replica), this.events);
+    this.connection = new Connection(options, this.events);
   }
 
   /** Resolves when the first state is in, and rejects if the connection ends before that. */
@@ -74,9 +73,14 @@ export class Client {
     return session ? session.outbox.seenTick / session.tickRate : 0;
   }
 
-  get stats(): ClientStats {
-    const channel = this.connection.session?.channel;
-    return { ...(channel?.traffic ?? noTraffic()), roundTripMs: channel?.roundTripMs ?? 0 };
+  /** Counted since the client was made. */
+  get stats(): ConnectionStats {
+    return this.connection.meter.total();
+  }
+
+  /** Counted since the last call. */
+  takeStats(): ConnectionStats {
+    return this.connection.meter.take();
   }
 
   /** Returns the function that unsubscribes. */
@@ -144,6 +148,44 @@ export class Client {
   ): () => void {
     const { replica } = this.connection;
     return watchItems(replica, replica.copyOf(object), field, handlers);
+  }
+
+  /** Sets the one handler of a message. What it returns is the reply. Returns the function that removes it. */
+  handle<Name extends keyof M & string>(name: Name, handler: (body: BodyOf<M[Name]>) => Answer<M[Name]>): () => void {
+    return this.connection.handlers.add(name, handler);
+  }
+
+  /** Sends a named message, after this client's writes so far. While reconnecting, it waits. */
+  send<Name extends keyof M & string>(name: Name, ...body: BodyAnd<M[Name], never>): void;
+  send(name: string, body?: unknown, _none?: never): void {
+    const { connection } = this;
+    connection.liveSession().mail.send(connection.replica.registry.message(name), body);
+  }
+
+  request<Name extends keyof M & string>(
+    name: Name,
+    ...rest: BodyAnd<M[Name], RequestOptions>
+  ): Promise<ReplyOf<M[Name]>>;
+  request(name: string, body?: unknown, options?: RequestOptions): Promise<unknown> {
+    const { connection } = this;
+    try {
+      if (options) checkKeys("request", options, ["timeoutMs"]);
+      return connection.liveSession().mail.request(connection.replica.registry.message(name), body, options?.timeoutMs);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** Asks the server for an object like this one, owned by this client. The same instance becomes its copy. */
+  async spawn<T extends Synchronisable>(object: T): Promise<T> {
+    await this.connection.liveSession().mail.spawn(object);
+    return object;
+  }
+
+  /** Asks the server to despawn an object that a client made and that this one owns. */
+  async despawn(object: Synchronisable): Promise<void> {
+    const copy = this.connection.replica.copyOf(object);
+    await copy.call(copy.schema.despawn, []);
   }
 
   /** Sends this client's writes now, instead of at its next tick. */

@@ -1,9 +1,10 @@
 import Socket from "#websocket";
 import { SyncError } from "../errors.js";
 import type { Link, LinkHandlers } from "../protocol/link.js";
+import type { Messages } from "../schema/messages.js";
 import { Client, type ClientOptions } from "./client.js";
 
-export type ConnectOptions = Omit<ClientOptions, "dial">;
+export type ConnectOptions<M extends Messages = Messages> = Omit<ClientOptions<M>, "dial">;
 
 /** A server sends nothing near this size in one piece, apart from its schema when that differs. */
 const MAX_PAYLOAD = 16 * 1024 * 1024;
@@ -39,7 +40,10 @@ export function dialWebSocket(url: string | URL, options: object = {}): Promise<
 }
 
 /** Connects over WebSocket, and resolves when the first state is in. */
-export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Client> {
+export async function connect<M extends Messages = Messages>(
+  url: string | URL,
+  options: ConnectOptions<M> = {},
+): Promise<Client<M>> {
   const client = new Client({ ...options, dial: () => dialWebSocket(url) });
   await client.ready;
   return client;

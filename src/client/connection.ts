@@ -1,69 +1,124 @@
-import { explain, malformed, SyncError } from "../errors.js";
+import { type ErrorCode, malformed, SyncError } from "../errors.js";
 import type { Events } from "../events.js";
-import { type Clock, Timer } from "../protocol/clock.js";
-import { DEFAULT_LIMITS } from "../protocol/limits.js";
-import { Line } from "../protocol/line.js";
-import type { Dial } from "../protocol/link.js";
+import { type Clock, systemClock } from "../protocol/clock.js";
+import { Handlers } from "../protocol/handlers.js";
+import type { Line } from "../protocol/line.js";
 import {
   asProtocolError,
   type Close,
   decodeJson,
-  encodeJson,
   fingerprint,
-  HELLO,
+  type Login,
   Packet,
   type Welcome,
 } from "../protocol/packets.js";
-import type { Description } from "../schema/registry.js";
-import type { ClientEvents, Status } from "./client.js";
-import type { Lifecycle } from "./lifecycle.js";
-import type { Replica } from "./replica.js";
+import { randomToken } from "../protocol/token.js";
+import { Meter } from "../protocol/traffic.js";
+import { type Description, Registry } from "../schema/registry.js";
+import type { ClientEvents, ClientOptions, Status } from "./client.js";
+import { Dialler, type DiallerHost } from "./dialler.js";
+import { Lifecycle } from "./lifecycle.js";
+import { Replica } from "./replica.js";
 import { Session, type SessionHost } from "./session.js";
 
-/** Dials, logs in, and ends the session when the link does. */
-export class Connection implements SessionHost {
+/** Ends of a link that may be gone by the next attempt. Every other reason is final. */
+const PASSING: ErrorCode[] = [
+  "link-lost",
+  "silence",
+  "connect-failed",
+  "login-timeout",
+  "server-closed",
+  "server-full",
+];
+/** How often a first login is tried again when its link breaks. Any other failure of it is the game's to handle. */
+const FIRST_LOGIN_RETRIES = 3;
+
+/** A client's state of connection: it logs in, resumes, logs in afresh when it has been forgotten, and ends. */
+export class Connection implements SessionHost, DiallerHost {
   status: Status = "connecting";
   session: Session | null = null;
   readonly ready: Promise<void>;
+  readonly clock: Clock;
+  readonly replica: Replica;
+  readonly lifecycle: Lifecycle;
+  readonly handlers: Handlers;
+  readonly meter: Meter;
   private settleReady!: { resolve(): void; reject(error: SyncError): void };
-  private line: Line | null = null;
+  private token = randomToken();
+  private readonly dialler: Dialler;
   private readonly description: Description;
-  private readonly deadline: Timer;
+  /** Set from a fresh login that replaces an earlier one until its first state is in. */
+  private forgotten: SyncError | undefined;
   /** What came up while a frame was being applied. A link may deliver from inside `send`, and callbacks may close. */
   private waiting: (() => void)[] | null = null;
 
   constructor(
-    private readonly dial: Dial,
-    readonly clock: Clock,
-    readonly replica: Replica,
-    readonly lifecycle: Lifecycle,
+    private readonly options: ClientOptions,
     private readonly events: Events<ClientEvents>,
   ) {
-    this.description = replica.registry.describe();
+    const registry = new Registry(options.classes, options.messages);
+    this.clock = options.clock ?? systemClock;
+    this.replica = new Replica(registry, events.report, (copy, procedure, values) =>
+      this.liveSession(true).mail.call(copy, procedure, values),
+    );
+    this.lifecycle = new Lifecycle(this.replica);
+    this.handlers = new Handlers(registry, events.report);
+    this.meter = new Meter(this.clock);
+    this.description = registry.describe();
     this.ready = new Promise((resolve, reject) => {
       this.settleReady = { resolve, reject };
     });
     // A game may follow `status` instead.
     this.ready.catch(() => {});
-    this.deadline = new Timer(clock, () =>
-      this.end(new SyncError("login-timeout", "The server did not answer the login")),
+    this.dialler = new Dialler(options.dial, options.auth, this.clock, this);
+    void this.dialler.open();
+  }
+
+  /** The session to send through. It takes messages while reconnecting too. */
+  liveSession(evenIfClosed = false): Session {
+    if (this.session && (evenIfClosed || this.status !== "closed")) return this.session;
+    throw new SyncError(
+      "not-connected",
+      `The client is ${this.status}${this.session ? "" : ": await client.ready first"}`,
     );
-    this.deadline.start(2 * DEFAULT_LIMITS.loginMs);
-    void this.open();
   }
 
   close(): void {
     this.exclusively(() => {
       const reason = new SyncError("closed", "The client was closed");
-      this.session?.flush();
-      this.line?.close(reason);
+      this.session?.flush(true);
+      this.dialler.stop(reason);
       this.end(reason);
     });
   }
 
+  login(auth: unknown): Login {
+    return { schema: fingerprint(this.description), token: this.token, received: this.session?.channel.received, auth };
+  }
+
+  packet(line: Line, bytes: Uint8Array): void {
+    const kept = this.waiting ? new Uint8Array(bytes) : bytes;
+    this.exclusively(() => line === this.dialler.line && this.receive(line, kept));
+  }
+
+  lost(reason: SyncError): void {
+    const { session, dialler } = this;
+    session?.channel.detach();
+    const again = session
+      ? PASSING.includes(reason.code)
+      : reason.code === "link-lost" && dialler.failures < FIRST_LOGIN_RETRIES;
+    if (!again || this.options.reconnect === false) {
+      this.end(reason);
+      return;
+    }
+    dialler.redial();
+    if (this.status === "connected") this.setStatus("reconnecting", reason);
+  }
+
   updated(first: boolean): void {
     if (first) {
-      this.setStatus("connected");
+      this.setStatus("connected", this.forgotten);
+      this.forgotten = undefined;
       this.settleReady.resolve();
     }
     this.events.emit("update");
@@ -80,53 +135,48 @@ export class Connection implements SessionHost {
         if (this.status !== "closed") next();
       } catch (problem) {
         const error = asProtocolError(problem);
-        this.line?.close(error);
+        this.dialler.stop(error);
         this.end(error);
       }
     }
     this.waiting = null;
   }
 
-  private async open(): Promise<void> {
-    try {
-      const line = new Line(await this.dial());
-      this.line = line;
-      line.listen({
-        packet: (bytes) => {
-          const kept = this.waiting ? new Uint8Array(bytes) : bytes;
-          this.exclusively(() => this.receive(line, kept));
-        },
-        failed: (error) => this.end(error),
-        lost: () => this.exclusively(() => this.end(new SyncError("link-lost", "The link to the server closed"))),
-      });
-      if (this.status === "closed") line.close();
-      line.send(HELLO);
-      line.send(encodeJson(Packet.login, { schema: fingerprint(this.description) }));
-    } catch (cause) {
-      this.end(cause instanceof SyncError ? cause : new SyncError("connect-failed", explain(cause), { cause }));
-    }
-  }
-
   private receive(line: Line, bytes: Uint8Array): void {
     if (bytes[0] === Packet.close) {
       const { code, message, description } = decodeJson<Close>(bytes);
-      this.end(new SyncError(code, description ? difference(description, this.description) : String(message)));
-    } else if (this.session) {
+      this.dialler.lose(new SyncError(code, description ? difference(description, this.description) : String(message)));
+    } else if (this.session?.channel.line === line) {
       this.session.channel.receive(bytes);
+    } else if (bytes[0] === Packet.welcome) {
+      this.welcome(line, decodeJson<Welcome>(bytes));
     } else {
-      if (bytes[0] !== Packet.welcome) malformed("a packet is out of turn");
-      this.deadline.stop();
-      this.session = new Session(decodeJson<Welcome>(bytes), this, (error) => this.end(error));
-      this.session.channel.attach(line, null);
+      malformed("a packet is out of turn");
     }
+  }
+
+  private welcome(line: Line, welcome: Welcome): void {
+    this.dialler.welcomed();
+    this.token = welcome.token;
+    if (this.session && welcome.received !== undefined) {
+      this.session.channel.attach(line, null, welcome.received);
+      this.session.flush();
+      if (this.session.hasState) this.setStatus("connected");
+      return;
+    }
+    if (this.session) {
+      this.forgotten = new SyncError("forgotten", "The server no longer knew this client, so it has logged in afresh");
+      this.session.end(this.forgotten);
+    }
+    this.session = new Session(welcome, this, (error) => this.dialler.lose(error));
+    this.session.channel.attach(line, null);
   }
 
   private end(reason: SyncError): void {
     if (this.status === "closed") return;
     this.status = "closed";
-    this.deadline.stop();
-    this.line?.close();
-    this.session?.end();
+    this.dialler.stop();
+    this.session?.end(reason);
     this.settleReady.reject(reason);
     this.setStatus("closed", reason);
   }

@@ -1,8 +1,10 @@
 import { Ref, type Snapshot } from "../codec/snapshot.js";
 import { SyncError } from "../errors.js";
-import { type Direction, toClient } from "../schema/direction.js";
+import { type Direction, toClient, toServer } from "../schema/direction.js";
+import type { Procedure } from "../schema/procedures.js";
 import type { Schema } from "../schema/schema.js";
 import type { Binding, OwnerID, Synchronisable } from "../schema/synchronisable.js";
+import type { Replica } from "./replica.js";
 import type { ClientTable } from "./table.js";
 import type { Claim } from "./upstream.js";
 
@@ -40,7 +42,7 @@ export class Copy implements Binding {
     readonly id: number,
     readonly object: Synchronisable,
     readonly table: ClientTable,
-    readonly replica: { readonly peerID: number },
+    readonly replica: Replica,
   ) {
     this.row = table.addRow();
   }
@@ -59,6 +61,14 @@ export class Copy implements Binding {
 
   get isOwner(): boolean {
     return this.ownerID === this.replica.peerID || this.ownerID === "everyone";
+  }
+
+  get calls(): Direction {
+    return toServer;
+  }
+
+  call(procedure: Procedure, values: unknown[]): unknown {
+    return this.replica.call(this, procedure, values);
   }
 
   setObjectMode(): void {

@@ -25,6 +25,8 @@ import type { Upstream } from "./upstream.js";
 export class FrameReader {
   arrivals: Copy[] = [];
   departures: Copy[] = [];
+  /** By ObjectID: the game's own instances, for objects of this frame that it asked to have spawned. */
+  readonly adopted = new Map<number, Synchronisable | undefined>();
   /** Fields to show once every object of the frame exists, as parallel lists. */
   private readonly staleCopies: Copy[] = [];
   private readonly staleFields: Field[] = [];
@@ -61,9 +63,14 @@ export class FrameReader {
       }
     }
     if (this.departures.length > departuresBefore) this.closeGaps(roster, departuresBefore);
-    for (let id = 0; reader.flag(); ) {
-      id += reader.int() + 1;
-      roster.push(this.readArrival(reader, id));
+    this.readArrivals(reader, roster);
+  }
+
+  /** Objects that are here for one frame, to be called. */
+  readVisitors(reader: BitReader): void {
+    for (const copy of this.readArrivals(reader, [])) {
+      copy.rosters--;
+      this.departures.push(copy);
     }
   }
 
@@ -97,13 +104,14 @@ export class FrameReader {
     const leavers = this.departures.filter((copy) => copy.alive);
     for (const copy of leavers) replica.withdraw(copy);
     // Before the new objects are shown, so that only holders from earlier frames are visited.
-    replica.resolveHolders([...this.arrivals, ...leavers]);
+    replica.resolveHolders([...this.arrivals.filter((copy) => copy.alive), ...leavers.filter((copy) => copy.created)]);
     for (const copy of this.arrivals) this.showArrival(copy);
     for (let i = 0; i < staleCopies.length; i++) {
       const copy = staleCopies[i];
       if (copy.created) replica.show(copy, staleFields[i], staleFields[i].writable);
     }
     staleCopies.length = staleFields.length = 0;
+    this.adopted.clear();
   }
 
   private showArrival(copy: Copy): void {
@@ -187,6 +195,14 @@ export class FrameReader {
     this.replica.markChanged(copy);
   }
 
+  private readArrivals(reader: BitReader, into: Copy[]): Copy[] {
+    for (let id = 0; reader.flag(); ) {
+      id += reader.int() + 1;
+      into.push(this.readArrival(reader, id));
+    }
+    return into;
+  }
+
   private readArrival(reader: BitReader, id: number): Copy {
     const schema = readSchema(reader, this.replica.registry);
     const copy = this.replica.copies.get(id) ?? this.construct(id, schema);
@@ -201,7 +217,7 @@ export class FrameReader {
     const { replica } = this;
     let object: Synchronisable | undefined;
     try {
-      object = new schema.Class();
+      object = this.adopted.get(id) ?? new schema.Class();
       // What a getter would work out here could differ from the server's value, so a plain property hides it.
       for (const { name, getterOnly } of schema.fields) {
         if (getterOnly) defineField(object, name, (object as unknown as Members)[name]);

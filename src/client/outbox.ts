@@ -11,7 +11,8 @@ export class Outbox {
   /** The tick of the last frame applied. The server judges each section by what its sender had seen. */
   seenTick = 0;
   readonly valueLimits: ValueLimits;
-  private readonly sections: { bytes: Uint8Array; seenTick: number }[] = [];
+  private readonly sections: { bytes: Uint8Array; cost: number; seenTick: number }[] = [];
+  private bytes = 0;
   private readonly writer = new BitWriter();
   private readonly allowance: Allowance;
 
@@ -32,30 +33,41 @@ export class Outbox {
     return this.sections.length === 0 && !this.channel.congested(now) && this.allowance.has(1, now);
   }
 
-  checkSize(section: BitWriter): void {
+  checkSize(section: Uint8Array): Uint8Array {
     const { messageBytes } = this.limits;
-    if (section.length / 8 + HEADER_BYTES <= messageBytes) return;
-    throw new Unfit(
-      "message-too-large",
-      `takes ${section.length / 8} bytes, over limits.messageBytes of ${messageBytes}`,
-    );
+    if (section.length + HEADER_BYTES <= messageBytes) return section;
+    throw new Unfit("message-too-large", `takes ${section.length} bytes, over limits.messageBytes of ${messageBytes}`);
   }
 
-  add(bytes: Uint8Array): void {
-    this.sections.push({ bytes, seenTick: this.seenTick });
+  /** Throws unless a message of this size can wait here. */
+  checkRoom(section: Uint8Array): void {
+    const { queuedBytes } = this.limits;
+    if (this.bytes + this.checkSize(section).length <= queuedBytes) return;
+    throw new Unfit("queue-full", `would make over ${queuedBytes} bytes wait to be sent (limits.queuedBytes)`);
   }
 
-  flush(): void {
-    const { sections, writer, channel } = this;
+  /** `cost` is what it counts against the rate, beside its frame. */
+  add(bytes: Uint8Array, cost: number): void {
+    this.sections.push({ bytes, cost, seenTick: this.seenTick });
+    this.bytes += bytes.length;
+  }
+
+  /** With `last`, there will be no other chance, so frames go even if the channel is congested. */
+  flush(last = false): void {
+    const { sections, writer, channel, allowance } = this;
     if (sections.length === 0) return;
     const now = this.clock.now();
-    while (sections.length > 0 && !channel.congested(now) && this.allowance.take(1, now)) {
+    while (sections.length > 0 && (last ? channel.line : !channel.congested(now))) {
+      if (!allowance.has(1 + sections[0].cost, now)) return;
+      allowance.take(1, now);
       const { seenTick } = sections[0];
       channel.begin(writer, seenTick);
       let count = 0;
-      for (; sections[count]?.seenTick === seenTick; count++) {
-        if (writer.length / 8 + sections[count].bytes.length > this.limits.messageBytes) break;
-        writer.bytes(sections[count].bytes);
+      for (; count < sections.length && sections[count].seenTick === seenTick; count++) {
+        const { bytes, cost } = sections[count];
+        if (writer.length / 8 + bytes.length > this.limits.messageBytes || !allowance.take(cost, now)) break;
+        writer.bytes(bytes);
+        this.bytes -= bytes.length;
       }
       sections.splice(0, count);
       channel.send(writer, now);

@@ -5,6 +5,7 @@ import { callbackFailed, type Report, type SyncError } from "../errors.js";
 import { ABSENT } from "../protocol/slots.js";
 import { type Field, showField } from "../schema/field.js";
 import { Population } from "../schema/population.js";
+import type { Procedure } from "../schema/procedures.js";
 import type { Registry } from "../schema/registry.js";
 import { NOWHERE } from "../schema/schema.js";
 import { bindingOf, isSynchronisable, notSpawned } from "../schema/synchronisable.js";
@@ -36,6 +37,7 @@ export class Replica implements References {
   constructor(
     readonly registry: Registry,
     readonly report: Report,
+    readonly call: (copy: Copy, procedure: Procedure, values: unknown[]) => unknown,
   ) {
     this.tables = registry.schemas.map((schema) => new ClientTable(schema));
     this.population = new Population(registry);

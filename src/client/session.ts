@@ -1,13 +1,18 @@
 import { BitReader } from "../codec/bit-reader.js";
-import { malformed } from "../errors.js";
+import type { Unfit } from "../codec/codec.js";
+import { malformed, type SyncError } from "../errors.js";
 import { Channel, type ChannelHandlers, openFrame } from "../protocol/channel.js";
 import { type Clock, Timer } from "../protocol/clock.js";
+import type { Handlers } from "../protocol/handlers.js";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
 import { Section, type Welcome } from "../protocol/packets.js";
+import { type Post, readPost } from "../protocol/post.js";
+import type { Meter } from "../protocol/traffic.js";
 import { Audit } from "./audit.js";
 import type { Copy } from "./copy.js";
 import { FrameReader } from "./frame-reader.js";
 import type { Lifecycle } from "./lifecycle.js";
+import { Mail } from "./mail.js";
 import { Outbox } from "./outbox.js";
 import type { Replica } from "./replica.js";
 import { Upstream } from "./upstream.js";
@@ -16,6 +21,8 @@ export interface SessionHost {
   readonly clock: Clock;
   readonly replica: Replica;
   readonly lifecycle: Lifecycle;
+  readonly handlers: Handlers;
+  readonly meter: Meter;
   /** A frame has been applied. `first` is set for the one that completes the first state. */
   updated(first: boolean): void;
   /** Runs `run` with nothing else let in until it is done. */
@@ -28,6 +35,11 @@ export class Session {
   readonly limits: Limits;
   readonly tickRate: number;
   readonly outbox: Outbox;
+  readonly mail: Mail;
+  /** Whether the first state is in. */
+  hasState = false;
+  private posts: Post[] = [];
+  private flushQueued = false;
   private readonly upstream: Upstream;
   private readonly frames: FrameReader;
   private readonly reader = new BitReader();
@@ -47,13 +59,17 @@ export class Session {
     for (const name of Object.keys(this.limits) as (keyof Limits)[])
       this.limits[name] = welcome.limits[name] ?? Infinity;
     this.tickRate = welcome.tickRate;
-    if (!(this.tickRate > 0 && Object.values(this.limits).every((limit) => limit > 0)))
+    if (!(this.tickRate > 0 && Object.values(this.limits).every((limit) => limit >= 0)))
       malformed("a welcome makes no sense");
     replica.peerID = welcome.peerID;
-    this.channel = new Channel("client", clock, this.limits, { frame: (bytes) => this.applyFrame(bytes), silent });
+    this.channel = new Channel("client", clock, this.limits, host.meter, {
+      frame: (bytes) => this.applyFrame(bytes),
+      silent,
+    });
     this.outbox = new Outbox(this.channel, clock, this.limits);
     this.upstream = new Upstream(replica, this.outbox);
     this.frames = new FrameReader(replica, this.upstream);
+    this.mail = new Mail(this, host);
     const audit = new Audit(replica);
     this.ticker = new Timer(clock, () => {
       this.ticker.start(1000 / this.tickRate);
@@ -65,19 +81,37 @@ export class Session {
     this.ticker.start(1000 / this.tickRate);
   }
 
-  flush(): void {
-    if (this.applying) return;
-    this.applying = true;
-    this.upstream.collect();
-    this.applying = false;
-    this.outbox.flush();
-    if (this.outbox.clear) this.upstream.queue();
-    this.outbox.flush();
+  flush(last = false): void {
+    const { outbox } = this;
+    if (!this.collect()) return;
+    outbox.flush();
+    if (last || outbox.clear) this.upstream.queue();
+    outbox.flush(last);
+  }
+
+  /** Queues a message, call or answer behind the writes made before it. Those of one turn of the game share a frame. */
+  post(bytes: Uint8Array, label: string): void {
+    try {
+      this.outbox.checkRoom(bytes);
+    } catch (problem) {
+      throw (problem as Unfit).toError(label);
+    }
+    this.collect();
+    this.upstream.queue();
+    this.outbox.add(bytes, 1);
+    this.host.meter.traffic.messagesSent++;
+    if (this.flushQueued) return;
+    this.flushQueued = true;
+    queueMicrotask(() => {
+      this.flushQueued = false;
+      this.outbox.flush();
+    });
   }
 
   /** Stops everything, and destroys every object. */
-  end(): void {
+  end(reason: SyncError): void {
     const { replica } = this.host;
+    this.mail.end(reason);
     this.ticker.stop();
     this.channel.detach();
     const copies = [...replica.copies.values()];
@@ -88,9 +122,18 @@ export class Session {
     this.remove(copies);
   }
 
+  private collect(): boolean {
+    if (this.applying) return false;
+    this.applying = true;
+    this.upstream.collect();
+    this.applying = false;
+    return true;
+  }
+
   private applyFrame(bytes: Uint8Array): void {
     const { frames, host } = this;
     const { lifecycle } = host;
+    this.mail.releaseEarly();
     this.flush();
     this.applying = true;
     const first = this.readSections(bytes);
@@ -103,7 +146,9 @@ export class Session {
 
     lifecycle.create(arrivals);
     lifecycle.notify(arrivals);
+    if (this.posts.length > 0) this.mail.deliver(this.posts.splice(0), first);
     this.remove(departures);
+    this.hasState ||= first;
     host.updated(first);
   }
 
@@ -117,11 +162,19 @@ export class Session {
       else if (tag === Section.personal) frames.readRoster(reader, this.personal);
       else if (tag === Section.processed) this.upstream.processed += reader.uint();
       else if (tag === Section.details) frames.readDetails(reader);
+      else if (tag === Section.post) this.posts.push(readPost(reader, this.host.replica.registry.procedures));
+      else if (tag === Section.visitors) frames.readVisitors(reader);
+      else if (tag === Section.adoption) this.readAdoption();
       else if (tag === Section.ready) first = true;
       else malformed("an unknown section");
       reader.align();
     }
     return first;
+  }
+
+  private readAdoption(): void {
+    const object = this.mail.spawning.get(this.reader.uint());
+    this.frames.adopted.set(this.reader.uint(), object);
   }
 
   private remove(copies: Copy[]): void {

@@ -58,7 +58,7 @@ export class Upstream {
     if (this.unsent.size === 0) return;
     for (const [claim, bytes] of this.unsent) {
       claim.written = ++this.written;
-      this.outbox.add(bytes);
+      this.outbox.add(bytes, 0);
     }
     this.unsent.clear();
   }
@@ -106,8 +106,7 @@ export class Upstream {
       // The server's own values may be past a client's limits, so only what is sent is held to them.
       this.check.run(field.codec, live, undefined, true);
       writeWrite(this.writer.reset(), { objectID: copy.id, schema: copy.schema, field, value });
-      this.outbox.checkSize(this.writer);
-      this.unsent.set(claim, this.writer.finish());
+      this.unsent.set(claim, this.outbox.checkSize(this.writer.finish()));
       claim.value = value;
       if (field.codec.holdsRefs) this.replica.references.update(copy, field, value);
       this.replica.markChanged(copy);

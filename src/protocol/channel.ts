@@ -5,7 +5,7 @@ import { type Clock, Timer } from "./clock.js";
 import type { Limits } from "./limits.js";
 import type { Line } from "./line.js";
 import { Packet } from "./packets.js";
-import { noTraffic } from "./traffic.js";
+import type { Meter } from "./traffic.js";
 
 const ACK_MS = 100;
 const PING_MS = 1000;
@@ -40,8 +40,6 @@ export function openFrame(reader: BitReader, bytes: Uint8Array): number {
  *   ping   kind, 16 random bits, which the pong repeats: only a side that really reads can answer
  */
 export class Channel {
-  readonly traffic = noTraffic();
-  roundTripMs = 0;
   line: Line | null = null;
   /** Frames that have arrived whole. */
   received = 0;
@@ -64,6 +62,7 @@ export class Channel {
     private readonly side: "server" | "client",
     private readonly clock: Clock,
     private readonly limits: Limits,
+    private readonly meter: Meter,
     private readonly handlers: ChannelHandlers,
   ) {
     this.ackTimer = new Timer(clock, () => this.sendAck());
@@ -127,8 +126,8 @@ export class Channel {
 
   /** Takes a packet from the line. Returns whether the other side sent it unasked, which counts against its rate. */
   receive(bytes: Uint8Array): boolean {
-    this.traffic.bytesReceived += bytes.length;
-    this.traffic.packetsReceived++;
+    this.meter.traffic.bytesReceived += bytes.length;
+    this.meter.traffic.packetsReceived++;
     if (this.side === "client") this.heardAt = this.clock.now();
     return this.dispatch(bytes);
   }
@@ -148,7 +147,7 @@ export class Channel {
       const ping = this.pings.shift();
       if (ping?.nonce !== reader.bits(16)) return malformed("a pong answers no ping");
       this.heardAt = this.clock.now();
-      this.roundTripMs = this.heardAt - ping.sentAt;
+      this.meter.roundTripMs = this.heardAt - ping.sentAt;
       return false;
     } else if (this.side === "client" && (kind === Packet.part || kind === Packet.lastPart)) {
       this.parts.push(new Uint8Array(bytes.subarray(1)));
@@ -202,8 +201,8 @@ export class Channel {
   }
 
   private transmit(bytes: Uint8Array): void {
-    this.traffic.bytesSent += bytes.length;
-    this.traffic.packetsSent++;
+    this.meter.traffic.bytesSent += bytes.length;
+    this.meter.traffic.packetsSent++;
     this.bytesSincePing += bytes.length;
     this.line?.send(bytes);
     if (this.side === "server" && this.bytesSincePing >= PART_BYTES) this.ping();

@@ -17,6 +17,12 @@ export interface Limits {
   perSecond: number;
   /** How long the other side may go without a sign of life. */
   silenceMs: number;
+  /** How long a dropped peer may take to come back. With 0 it leaves at once. */
+  resumeMs: number;
+  /** Unanswered requests and calls, in each direction. */
+  pendingCalls: number;
+  /** Messages and calls waiting to be sent to one peer, or by one client. */
+  queuedBytes: number;
 }
 
 export const DEFAULT_LIMITS: Limits = {
@@ -30,4 +36,7 @@ export const DEFAULT_LIMITS: Limits = {
   unackedMs: 2000,
   perSecond: 500,
   silenceMs: 10_000,
+  resumeMs: 30_000,
+  pendingCalls: 256,
+  queuedBytes: 4 * 1024 * 1024,
 };

@@ -30,16 +30,29 @@ export const Section = {
   ready: 5,
   // From a client
   write: 6,
+  // Both ways
+  post: 7,
+  // From the server
+  visitors: 8,
+  adoption: 9,
 } as const;
 
 export interface Login {
   /** The fingerprint of the client's description. */
   schema: string;
+  /** From its last welcome, or before the first one, of its own choosing. */
+  token: string;
+  /** How many frames it has, if it wants to resume. */
+  received?: number;
+  auth?: unknown;
 }
 
 export interface Welcome {
   peerID: number;
   tickRate: number;
+  token: string;
+  /** How many frames the server has, if this is a resume. */
+  received?: number;
   /** JSON has no `Infinity`, so no limit reads as `null`. */
   limits: Record<keyof Limits, number | null>;
 }

@@ -1,13 +1,64 @@
-/** What has crossed a connection, counted as the link sees it. */
+/** What has crossed a connection. */
 export interface Traffic {
   bytesSent: number;
   bytesReceived: number;
+  /** Whole messages on the link: frames, acknowledgements and heartbeats. */
   packetsSent: number;
   packetsReceived: number;
-  /** Frames left out because too much was unacknowledged. */
+  /** Named messages, calls and answers. */
+  messagesSent: number;
+  messagesReceived: number;
+  /** Frames that the server left out, because too much was unacknowledged or the link was gone. */
   skippedFrames: number;
 }
 
+export interface ConnectionStats extends Traffic {
+  /** The time that the counts cover. */
+  seconds: number;
+  roundTripMs: number;
+}
+
 export function noTraffic(): Traffic {
-  return { bytesSent: 0, bytesReceived: 0, packetsSent: 0, packetsReceived: 0, skippedFrames: 0 };
+  return {
+    bytesSent: 0,
+    bytesReceived: 0,
+    packetsSent: 0,
+    packetsReceived: 0,
+    messagesSent: 0,
+    messagesReceived: 0,
+    skippedFrames: 0,
+  };
+}
+
+/** Turns counts since the start into counts since they were last asked for. */
+export class Lap {
+  private last: Record<string, number> = {};
+
+  take<Counts extends object>(counts: Counts): Counts {
+    const { last } = this;
+    this.last = { ...counts } as Record<string, number>;
+    return Object.fromEntries(
+      Object.entries(this.last).map(([name, count]) => [name, count - (last[name] ?? 0)]),
+    ) as Counts;
+  }
+}
+
+/** The statistics of one peer or client, across its links and logins. */
+export class Meter {
+  readonly traffic = noTraffic();
+  roundTripMs = 0;
+  private readonly lap = new Lap();
+  private readonly startedAt: number;
+
+  constructor(private readonly clock: { now(): number }) {
+    this.startedAt = clock.now();
+  }
+
+  total(): ConnectionStats {
+    return { ...this.traffic, seconds: (this.clock.now() - this.startedAt) / 1000, roundTripMs: this.roundTripMs };
+  }
+
+  take(): ConnectionStats {
+    return { ...this.lap.take(this.total()), roundTripMs: this.roundTripMs };
+  }
 }

@@ -1,5 +1,5 @@
 import "reflect-metadata/lite";
-import type { Codec } from "../codec/codec.js";
+import type { Codec, Type } from "../codec/codec.js";
 import { SyncError } from "../errors.js";
 import type { Direction } from "./direction.js";
 import { type Audience, type Class, RESERVED_NAMES, type SomePeer, type Synchronisable } from "./synchronisable.js";
@@ -22,7 +22,24 @@ export interface FieldDeclaration extends FieldOptions<unknown, Synchronisable> 
   codec: Codec | undefined;
 }
 
-export type Declaration = FieldDeclaration;
+export interface MethodOptions<Result, T> {
+  returns?: Type<Result>;
+  /** Who may call it on the server. Default `"owner"`. */
+  callers?: "owner" | "everyone";
+  /** Which of the clients that see the object run it. */
+  audience?: Audience<T>;
+  /** How long the caller waits for the answer. Default 10,000. */
+  timeoutMs?: number;
+}
+
+export interface MethodDeclaration extends MethodOptions<unknown, Synchronisable> {
+  kind: "method";
+  direction: Direction;
+  parameters: Codec[];
+  returns: Codec | undefined;
+}
+
+export type Declaration = FieldDeclaration | MethodDeclaration;
 type Declarations = Map<string, Declaration>;
 
 /** A decorator of either dialect that only records `declaration`. */

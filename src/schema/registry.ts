@@ -1,6 +1,8 @@
 import { checkOption, SyncError } from "../errors.js";
 import { declarationsOf } from "./declarations.js";
 import { DIRECTION_NAMES, toClient } from "./direction.js";
+import type { Messages } from "./messages.js";
+import { installStubs, listProcedures, type Procedure } from "./procedures.js";
 import { byName, Schema } from "./schema.js";
 import { type Class, isFromAnotherCopy, nameOf, type Synchronisable } from "./synchronisable.js";
 
@@ -13,16 +15,39 @@ export type Description = Record<string, string>;
 /** Gives each listed class its ClassID: its place among the sorted names, from 1. */
 export class Registry {
   readonly schemas: Schema[];
+  readonly procedures: Procedure[];
+  private readonly messages = new Map<string, Procedure>();
   private readonly byClass = new Map<unknown, Schema>();
 
-  constructor(classes: Classes = {}) {
+  constructor(classes: Classes = {}, messages: Messages = {}) {
     checkOption(!Array.isArray(classes), "classes must be an object such as { Ship }, as its keys name the classes");
     this.schemas = byName(Object.entries(classes)).map(([name, Class], i) => new Schema(i + 1, name, Class));
     for (const schema of this.schemas) {
       const twin = this.byClass.get(schema.Class);
       checkOption(!twin, `One class is listed as both ${twin?.name} and ${schema.name}`);
       this.byClass.set(schema.Class, schema);
+      installStubs(schema.Class.prototype, schema);
     }
+    this.procedures = listProcedures(messages, this.schemas);
+    for (const procedure of this.procedures)
+      if (procedure.kind === "message") this.messages.set(procedure.name, procedure);
+  }
+
+  message(name: string): Procedure {
+    const procedure = this.messages.get(name);
+    if (!procedure)
+      throw new SyncError("unknown-message", `"${name}" is not in "messages". Declare it there, on both sides`);
+    return procedure;
+  }
+
+  /** The schema that a class is listed under, itself or through a side's one subclass of it. */
+  schemaOfClass(Class: Class): Schema {
+    const listed = this.schemas.filter((schema) => schema.Class.prototype instanceof Class);
+    const schema =
+      this.byClass.get(Class) ?? listed.find(({ name }) => name === Class.name) ?? (listed.length === 1 && listed[0]);
+    if (!schema)
+      throw new SyncError("unlisted-class", `${Class.name} is not in "classes". Pass the class that is listed`);
+    return schema;
   }
 
   /** The schema of an instance's class, or of its nearest listed ancestor. */
@@ -46,6 +71,7 @@ export class Registry {
       }
     }
     this.byClass.set(Own, schema);
+    installStubs(Own.prototype, schema);
     return schema;
   }
 
@@ -67,6 +93,11 @@ export class Registry {
         direction === toClient ? codec.signature : `${DIRECTION_NAMES[direction]} ${codec.signature}`,
       ]),
     ]);
+    for (const { kind, label, direction = 0, parameters, returns } of this.procedures) {
+      if (kind !== "message" && kind !== "method") continue;
+      const types = `(${parameters.map((codec) => codec.signature).join(", ")})${returns ? ` => ${returns.signature}` : ""}`;
+      entries.push([label, DIRECTION_NAMES[direction] + types]);
+    }
     return Object.fromEntries(entries);
   }
 }

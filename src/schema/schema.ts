@@ -1,10 +1,11 @@
 import { Capture, type Codec, Unfit } from "../codec/codec.js";
 import { type Composite, detach, Ref, type Snapshot } from "../codec/snapshot.js";
 import { explain, SyncError } from "../errors.js";
-import { declarationsOf, type FieldDeclaration, reservedName } from "./declarations.js";
+import { declarationsOf, type FieldDeclaration, type MethodDeclaration, reservedName } from "./declarations.js";
 import { toClient, toServer } from "./direction.js";
 import { type Field, flatMembers, type Members, type Slot } from "./field.js";
 import { inferCodec } from "./infer.js";
+import type { Procedure } from "./procedures.js";
 import { descriptorOf } from "./sync.js";
 import { isFromAnotherCopy, isSynchronisable, RESERVED_NAMES, type Synchronisable } from "./synchronisable.js";
 
@@ -55,6 +56,11 @@ export class Schema {
   readonly restricted: Field[];
   /** Whether a function decides who receives some field. */
   readonly guarded: boolean;
+  readonly declaredMethods: [string, MethodDeclaration][] = [];
+  /** Filled in by the registry, which numbers the procedures of all classes together. */
+  readonly methods = new Map<string, Procedure>();
+  spawn!: Procedure;
+  despawn!: Procedure;
   private readonly named = new Map<string, Field>();
 
   constructor(
@@ -65,7 +71,12 @@ export class Schema {
     const template = construct(name, Class);
     const shadowed = RESERVED_NAMES.find((reserved) => Object.hasOwn(template, reserved));
     if (shadowed) throw reservedName(`${name}.${shadowed}`);
-    for (const [member, declaration] of byName(declarationsOf(Class))) this.addField(template, member, declaration);
+    for (const [member, declaration] of byName(declarationsOf(Class))) {
+      if (declaration.kind === "field") this.addField(template, member, declaration);
+      else if (Object.hasOwn(template, member))
+        throw new SyncError("bad-decorator", `A field hides ${name}.${member}()`);
+      else this.declaredMethods.push([member, declaration]);
+    }
     this.writable = this.fields.filter((field) => field.writable);
     this.restricted = this.fields.filter((field) => !field.open && field.direction & toClient);
     this.guarded = this.fields.some((field) => typeof field.audience === "function");

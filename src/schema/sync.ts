@@ -1,7 +1,7 @@
 import { isCodec, type Type } from "../codec/codec.js";
 import { checkKeys, checkOption, SyncError } from "../errors.js";
 import { type FieldOptions, recorder } from "./declarations.js";
-import { checkDirection, type Direction, toClient, toServer } from "./direction.js";
+import { checkDirection, type Direction, toClient } from "./direction.js";
 import type { Class, Synchronisable } from "./synchronisable.js";
 
 /** What a field may be declared as to be sent as `T`. Read-only collections will do, as the sender only reads them. */
@@ -82,7 +82,6 @@ export function sync(direction: unknown = toClient, second?: unknown, third?: un
   const options = ((codec ? third : (second ?? third)) ?? {}) as FieldOptions<unknown, Synchronisable>;
   checkKeys("@sync", options, ["audience", "validate"]);
   checkAudience("@sync", options.audience ?? "everyone");
-  checkOption(!options.validate || (direction & toServer) !== 0, "validate needs a field that clients write");
   return recorder("sync", { ...options, kind: "field", direction, codec });
 }
 

@@ -1,6 +1,8 @@
 import type { Ref } from "../codec/snapshot.js";
 import { SyncError } from "../errors.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
+import type { Procedure } from "./procedures.js";
+import type { Schema } from "./schema.js";
 
 /** The server adds its `world` and `peer` types here, so that this layer need not import them. */
 // biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
@@ -18,6 +20,7 @@ export type Audience<T = Synchronisable> = "everyone" | "owner" | ((peer: SomePe
 export interface Binding {
   readonly id: number;
   readonly ref: Ref;
+  readonly schema: Schema;
   readonly classID: number;
   readonly ownerID: OwnerID;
   readonly objectMode: Direction;
@@ -26,6 +29,9 @@ export interface Binding {
   readonly owner?: SomePeer | null;
   readonly world?: SomeWorld;
   readonly isOwner?: boolean;
+  /** The direction of the calls that this side sends. */
+  readonly calls: Direction;
+  call(procedure: Procedure, values: unknown[]): unknown;
   setObjectMode(mode: Direction): void;
 }
 

@@ -6,7 +6,7 @@ import { Comparer } from "./comparer.js";
 import type { Entry } from "./entry.js";
 import { Ledger } from "./ledger.js";
 import type { Problems } from "./problems.js";
-import { type Scan, scanFor } from "./scan.js";
+import { plainScan, type Scan, scanFor } from "./scan.js";
 import { ASLEEP, AWAKE, Table, UNWATCHED } from "./table.js";
 
 const UNSPAWNED = new Unfit(
@@ -84,8 +84,9 @@ export class Capturer {
     for (let i = 0; i < tables.length; i++) {
       const table = tables[i];
       table.beginSend();
-      if (table.counts[AWAKE] > 0) this.scans[i](table, comparer, 0, 1, AWAKE);
-      if (table.counts[ASLEEP] > 0) this.scans[i](table, comparer, turn, period, ASLEEP);
+      const scan = ledger.meter ? plainScan : this.scans[i];
+      if (table.counts[AWAKE] > 0) scan(table, comparer, 0, 1, AWAKE);
+      if (table.counts[ASLEEP] > 0) scan(table, comparer, turn, period, ASLEEP);
     }
     for (const entry of this.frozenWithOwner) ledger.touch(entry);
     const { touched } = ledger;

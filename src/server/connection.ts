@@ -1,57 +1,75 @@
 import { SyncError } from "../errors.js";
 import { Allowance, RATE_WINDOW_SECONDS } from "../protocol/allowance.js";
 import { Channel } from "../protocol/channel.js";
-import type { Clock } from "../protocol/clock.js";
-import type { Limits } from "../protocol/limits.js";
+import { Timer } from "../protocol/clock.js";
+import { Exchange } from "../protocol/exchange.js";
 import type { Line } from "../protocol/line.js";
 import { Packet } from "../protocol/packets.js";
+import { Meter } from "../protocol/traffic.js";
+import type { Engine } from "./engine.js";
 import type { Entry } from "./entry.js";
-import { type Inbox, Share } from "./inbox.js";
-import type { Knowledge } from "./knowledge.js";
-import { Peer } from "./peer.js";
+import { Share } from "./inbox.js";
+import { Knowledge } from "./knowledge.js";
+import type { Admission } from "./login.js";
+import { Mailbag } from "./mailbag.js";
+import type { Peer } from "./peer.js";
 
-export interface ConnectionHost {
-  readonly clock: Clock;
-  readonly limits: Limits;
-  readonly inbox: Inbox;
-  ended(peer: Peer, reason: SyncError): void;
-}
-
-/** The inside of a `Peer`: its channel, the limits that it is held to, what it owns and what it has been sent. */
+/** The inside of a `Peer`, for one login. It outlives its links, and a reloaded page gets a new one. */
 export class Connection {
-  readonly peer: Peer;
   readonly channel: Channel;
-  readonly owned = new Set<Entry>();
+  readonly knowledge: Knowledge;
+  readonly exchange: Exchange;
+  readonly mailbag: Mailbag;
   readonly share = new Share();
+  /** These two pass to the next login of the same peer. */
+  readonly meter: Meter;
+  readonly owned: Set<Entry>;
   open = true;
+  /** The tokens that resume it, newest last. The one before holds until the client shows that it has the newest. */
+  tokens: string[] = [];
   private readonly allowance: Allowance;
+  private readonly expiry: Timer;
 
   constructor(
-    id: number,
-    readonly knowledge: Knowledge,
-    private readonly host: ConnectionHost,
+    readonly engine: Engine,
+    readonly peer: Peer,
+    readonly identity: Admission["identity"],
+    /** Chosen by the client, so that a login whose welcome is lost can be taken up again. */
+    readonly firstToken: string,
+    previous: Connection | undefined,
   ) {
-    const { clock, limits } = host;
-    this.peer = new Peer(id, this);
+    const { mail, capturer, inbox } = engine;
+    const { clock, limits } = engine.settings;
+    this.meter = previous?.meter ?? new Meter(clock);
+    this.owned = previous?.owned ?? new Set();
+    this.knowledge = new Knowledge(capturer);
+    this.mailbag = new Mailbag(limits.queuedBytes, capturer.ledger);
+    for (const letter of previous?.mailbag.take() ?? []) if (letter.plain) this.mailbag.add(letter);
+    this.exchange = new Exchange(mail, (bytes) => mail.deliver(this, mail.letterOf(bytes, false)));
     this.allowance = new Allowance(limits.perSecond, limits.perSecond * RATE_WINDOW_SECONDS, clock.now());
-    this.channel = new Channel("server", clock, limits, {
-      frame: (bytes) => host.inbox.addFrame(this, bytes),
-      silent: (error) => this.end(error),
+    this.channel = new Channel("server", clock, limits, this.meter, {
+      frame: (bytes) => inbox.addFrame(this, bytes),
+      silent: (error) => this.drop(error),
     });
+    this.expiry = new Timer(clock, () =>
+      this.end(new SyncError("link-lost", `Not back within ${limits.resumeMs} ms (limits.resumeMs)`)),
+    );
   }
 
-  attach(line: Line, welcome: Uint8Array): void {
+  attach(line: Line, welcome: Uint8Array, clientReceived: number): void {
+    this.expiry.stop();
+    this.channel.line?.close();
     line.handlers = {
       packet: (bytes) => this.receive(line, bytes),
       failed: (error) => this.end(error),
-      lost: () => this.end(new SyncError("link-lost", "The link closed")),
+      lost: () => this.drop(new SyncError("link-lost", "The link closed")),
     };
-    this.channel.attach(line, welcome);
+    this.channel.attach(line, welcome, clientReceived);
   }
 
   /** Counts one frame, message or call against the peer's rate. */
   charge(): void {
-    const { clock, limits } = this.host;
+    const { clock, limits } = this.engine.settings;
     if (this.allowance.take(1, clock.now())) return;
     throw new SyncError("rate-exceeded", `More than ${limits.perSecond} a second were sent (limits.perSecond)`);
   }
@@ -59,23 +77,42 @@ export class Connection {
   end(reason: SyncError): void {
     if (!this.open) return;
     this.open = false;
+    if (reason.code === "kicked" || reason.code === "server-closed") this.engine.replicator.sendLastWords(this);
     this.channel.line?.close(reason);
     this.channel.detach();
-    this.host.ended(this.peer, reason);
+    this.expiry.stop();
+    this.exchange.end(reason);
+    this.engine.peers.ended(this, reason);
+  }
+
+  private drop(reason: SyncError): void {
+    const { resumeMs } = this.engine.settings.limits;
+    this.channel.line?.close();
+    this.channel.detach();
+    if (resumeMs === 0) {
+      this.end(reason);
+    } else {
+      this.expiry.start(resumeMs);
+      this.engine.peers.drop(this.peer, reason);
+    }
   }
 
   private receive(line: Line, bytes: Uint8Array): void {
-    const { messageBytes } = this.host.limits;
+    const { settings, peers, inbox, mail } = this.engine;
+    const { messageBytes } = settings.limits;
     if (bytes.length > messageBytes) {
       throw new SyncError("message-too-large", `${bytes.length} bytes is over limits.messageBytes of ${messageBytes}`);
     }
+    if (this.tokens.length > 1) peers.confirm(this);
     if (bytes[0] === Packet.close) {
       line.close();
       this.channel.detach();
       // What it sent before saying goodbye still counts.
-      this.host.inbox.afterFrames(this, () => this.end(new SyncError("closed", "The client closed the connection")));
-    } else if (this.channel.receive(bytes)) {
-      this.charge();
+      inbox.afterFrames(this, () => this.end(new SyncError("closed", "The client closed the connection")));
+      return;
     }
+    if (this.channel.receive(bytes)) this.charge();
+    // An acknowledgement may have made room.
+    if (this.mailbag.letters.length > 0) mail.hurry(this);
   }
 }

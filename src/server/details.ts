@@ -38,7 +38,7 @@ export class DetailsWriter {
   ) {}
 
   /** Call it after the peer's rosters have been written. */
-  write(writer: BitWriter, peer: Peer): void {
+  write(writer: BitWriter, peer: Peer, visitors: Entry[]): void {
     const { knowledge } = peer.connection;
     const { due, guarded } = knowledge;
     this.writer = writer;
@@ -47,6 +47,10 @@ export class DetailsWriter {
     this.begun = false;
     this.follow(knowledge.common);
     this.follow(knowledge.personal);
+    for (const entry of visitors) {
+      this.writeRecord(entry, Infinity);
+      knowledge.forget(entry);
+    }
     if (due.size > 0) {
       for (const entry of due) if (!entry.schema.guarded) this.writeRecord(entry, Infinity);
       due.clear();

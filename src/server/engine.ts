@@ -1,24 +1,29 @@
 import { checkOption } from "../errors.js";
 import { Events } from "../events.js";
 import { Section } from "../protocol/packets.js";
+import { readPost } from "../protocol/post.js";
 import { readWrite } from "../protocol/write.js";
 import { Registry } from "../schema/registry.js";
 import { Capturer } from "./capturer.js";
 import { Inbox } from "./inbox.js";
+import { Incoming } from "./incoming.js";
 import { Loop } from "./loop.js";
+import { Mail } from "./mail.js";
 import { Objects } from "./objects.js";
 import type { Peer } from "./peer.js";
 import { Peers } from "./peers.js";
 import { Problems } from "./problems.js";
 import { Replicator } from "./replicator.js";
+import { Requests } from "./requests.js";
 import { type Settings, settle, type WorldOptions } from "./settings.js";
+import { Statistics } from "./stats.js";
 import { Visibility } from "./visibility.js";
 import type { World, WorldEvents } from "./world.js";
 import { Writes } from "./writes.js";
 
 /** Puts the parts of a world together, and sets the order of a tick. */
 export class Engine {
-  readonly events = new Events<WorldEvents>(["join", "leave", "tick", "error"]);
+  readonly events = new Events<WorldEvents>(["join", "drop", "resume", "leave", "tick", "error"]);
   readonly problems = new Problems(this.events.report);
   /** The peers as the game lists them, and as the library does: a leaving peer still owns things during `leave`. */
   readonly present = new Set<Peer>();
@@ -32,8 +37,14 @@ export class Engine {
   readonly inbox: Inbox;
   readonly peers: Peers;
   readonly loop: Loop;
+  readonly incoming: Incoming;
+  readonly writes: Writes;
+  readonly mail: Mail;
+  readonly requests: Requests;
+  readonly statistics: Statistics;
+  /** Whether it has no classes, and so is a plain message server. */
+  readonly stateless: boolean;
   tickNumber = 0;
-  tickMs = 0;
   /** Lets a simulation deliver what is under way while the game stands still. */
   paused = false;
   private ticking = false;
@@ -42,19 +53,28 @@ export class Engine {
     const { problems } = this;
     this.settings = settle(options);
     const { clock, limits, tickRate, ticksPerSend } = this.settings;
-    this.registry = new Registry(options.classes);
+    this.registry = new Registry(options.classes, options.messages);
+    this.stateless = this.registry.schemas.length === 0;
     this.capturer = new Capturer(world, this.registry, tickRate / ticksPerSend, problems);
     this.visibility = new Visibility(this.members, this.capturer.ledger, problems);
     this.objects = new Objects(world, this.registry, this.capturer, this.visibility, problems);
-    this.replicator = new Replicator(this.capturer, this.visibility, this.objects);
-    this.inbox = new Inbox(clock, limits, tickRate);
-    this.peers = new Peers(this, this.events);
+    this.mail = new Mail(this);
+    this.replicator = new Replicator(this.capturer, this.visibility, this.objects, this.mail);
+    this.inbox = new Inbox(clock, limits, tickRate, this.stateless);
+    this.peers = new Peers(this);
     this.loop = new Loop(clock, 1000 / tickRate, () => world.tick());
+    this.incoming = new Incoming(this.objects, this.visibility, this.capturer);
+    this.writes = new Writes(this.objects, this.capturer, this.visibility, this.incoming, problems, tickRate);
+    this.requests = new Requests(this);
+    this.statistics = new Statistics(this, clock);
 
-    const writes = new Writes(this.objects, this.capturer, this.visibility, problems, tickRate);
+    this.inbox.sections.set(Section.post, (reader, connection) => {
+      const post = readPost(reader, this.registry.procedures);
+      return () => this.requests.apply(connection, post);
+    });
     this.inbox.sections.set(Section.write, (reader, { peer }, seenTick) => {
       const write = readWrite(reader, this.registry);
-      return () => writes.apply(peer, write, seenTick, this.tickNumber);
+      return () => this.writes.apply(peer, write, seenTick, this.tickNumber);
     });
   }
 
@@ -70,7 +90,7 @@ export class Engine {
       if (tick % ticksPerSend === 0) this.problems.exclusively(() => this.replicator.send(tick, clock.now()));
     } finally {
       this.ticking = false;
-      this.tickMs = clock.now() - startedAt;
+      this.statistics.noteTick(clock.now() - startedAt);
     }
   }
 }

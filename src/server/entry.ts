@@ -1,5 +1,6 @@
 import { Ref } from "../codec/snapshot.js";
 import { bidirectional, type Direction, toClient } from "../schema/direction.js";
+import type { Procedure } from "../schema/procedures.js";
 import type { Schema } from "../schema/schema.js";
 import type { Audience, Binding, OwnerID, Synchronisable } from "../schema/synchronisable.js";
 import type { Authority } from "./authority.js";
@@ -32,6 +33,8 @@ export class Entry implements Binding {
   /** The stamps of its last change of owner, mode or audience, and of its last capture outside a scan. */
   ownershipAt = 0;
   capturedAsideAt = 0;
+  /** The stamp of its last call to clients. */
+  calledAt = 0;
   /** How many rosters and queued calls still name it. */
   holders = 0;
   authority: Authority | null = null;
@@ -81,6 +84,14 @@ export class Entry implements Binding {
 
   isOwnedBy(peer: Peer): boolean {
     return this.ownedBy === peer || this.ownedBy === "everyone";
+  }
+
+  get calls(): Direction {
+    return toClient;
+  }
+
+  call(procedure: Procedure, values: unknown[]): unknown {
+    return this.world.engine.mail.call(this, procedure, values);
   }
 
   setObjectMode(mode: Direction): void {

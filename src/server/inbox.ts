@@ -3,7 +3,7 @@ import { malformed, SyncError } from "../errors.js";
 import { openFrame } from "../protocol/channel.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
-import { asProtocolError } from "../protocol/packets.js";
+import { asProtocolError, Section } from "../protocol/packets.js";
 import type { Connection } from "./connection.js";
 
 /** Reads one section of a client's frame, and returns what to do about it once the whole frame has proved sound. */
@@ -16,7 +16,8 @@ const FRAME_OVERHEAD = 256;
 export class Share {
   round = 0;
   bytes = 0;
-  frames = 0;
+  /** Frames, messages and calls. */
+  posts = 0;
   /** Whether something of its own is waiting, which nothing later may overtake. */
   blocked = false;
   /** Its frames in the inbox, and their size. */
@@ -24,10 +25,18 @@ export class Share {
   queuedBytes = 0;
 }
 
+interface Action {
+  run(): void;
+  isPost: boolean;
+}
+
 interface Item {
   connection: Connection | null;
   frame: Uint8Array | null;
   run: (() => void) | null;
+  /** What the frame asks for, once it has been read, and how much of that is done. */
+  actions: Action[] | null;
+  done: number;
 }
 
 /**
@@ -39,19 +48,22 @@ export class Inbox {
   private queue: Item[] = [];
   private round = 0;
   private readonly reader: BitReader;
-  private readonly framesPerTick: number;
+  private readonly postsPerTick: number;
+  private draining = false;
 
   constructor(
     private readonly clock: Clock,
     private readonly limits: Limits,
     tickRate: number,
+    /** Whether to apply everything as it arrives, as a world without classes has no state to keep still. */
+    private readonly immediate: boolean,
   ) {
     this.reader = new BitReader({ length: limits.length, depth: limits.depth, finite: true });
-    this.framesPerTick = Math.ceil((4 * limits.perSecond) / tickRate);
+    this.postsPerTick = immediate ? Infinity : Math.ceil((4 * limits.perSecond) / tickRate) + 1;
   }
 
   add(run: () => void): void {
-    this.queue.push({ connection: null, frame: null, run });
+    this.push({ connection: null, frame: null, run, actions: null, done: 0 });
   }
 
   addFrame(connection: Connection, bytes: Uint8Array): void {
@@ -62,57 +74,86 @@ export class Inbox {
     if (cost > unackedBytes + messageBytes + 10 * perSecond * FRAME_OVERHEAD) {
       throw new SyncError("rate-exceeded", "Frames kept coming with limits.unackedBytes still unacknowledged");
     }
-    this.queue.push({ connection, frame: new Uint8Array(bytes), run: null });
+    const frame = this.immediate && !this.draining ? bytes : new Uint8Array(bytes);
+    this.push({ connection, frame, run: null, actions: null, done: 0 });
   }
 
   afterFrames(connection: Connection, run: () => void): void {
-    if (connection.share.queuedFrames > 0) this.queue.push({ connection, frame: null, run });
+    if (connection.share.queuedFrames > 0) this.push({ connection, frame: null, run, actions: null, done: 0 });
     else run();
   }
 
   drain(): void {
-    if (this.queue.length === 0) return;
-    const { queue } = this;
-    this.queue = [];
+    if (this.draining) return;
+    this.draining = true;
     this.round++;
-    const waiting = queue.filter((item) => !this.apply(item));
-    if (waiting.length > 0) this.queue = waiting.concat(this.queue);
+    const waiting: Item[] = [];
+    // What a handler sets off through a link that delivers at once is taken in the same round.
+    for (const item of this.queue) if (!this.apply(item)) waiting.push(item);
+    this.queue = waiting;
+    this.draining = false;
+  }
+
+  private push(item: Item): void {
+    this.queue.push(item);
+    if (this.immediate) this.drain();
   }
 
   /** Returns false if the item has to wait. */
-  private apply({ connection, frame, run }: Item): boolean {
+  private apply(item: Item): boolean {
+    const { connection } = item;
     if (connection) {
       const { share } = connection;
       if (!connection.open) return true;
-      if (share.round !== this.round) Object.assign(share, { round: this.round, bytes: 0, frames: 0, blocked: false });
-      if (frame) {
-        share.bytes += frame.length;
-        share.blocked ||= share.bytes > this.limits.messageBytes || ++share.frames > this.framesPerTick;
+      if (share.round !== this.round) {
+        share.round = this.round;
+        share.bytes = share.posts = 0;
+        share.blocked = false;
+      }
+      try {
+        share.blocked ||= !!item.frame && !this.applyFrame(connection, item, item.frame);
+      } catch (problem) {
+        connection.end(asProtocolError(problem));
       }
       if (share.blocked) return false;
-      if (frame) this.applyFrame(connection, frame);
     }
-    run?.();
+    item.run?.();
     return true;
   }
 
-  private applyFrame(connection: Connection, frame: Uint8Array): void {
-    const { reader } = this;
-    connection.share.queuedFrames--;
-    connection.share.queuedBytes -= frame.length;
-    try {
-      const seenTick = openFrame(reader, frame);
-      if (seenTick > connection.knowledge.sentTick) malformed("a frame names a tick that was never sent");
-      const actions: (() => void)[] = [];
-      while (reader.remaining > 0) {
-        const read = this.sections.get(reader.bits(8)) ?? malformed("an unknown section");
-        actions.push(read(reader, connection, seenTick));
-        reader.align();
-      }
-      for (const action of actions) if (connection.open) action();
-      connection.channel.consume(this.clock.now());
-    } catch (problem) {
-      connection.end(asProtocolError(problem));
+  /** Applies as much of a frame as the peer's share allows. Returns whether that was all of it. */
+  private applyFrame(connection: Connection, item: Item, frame: Uint8Array): boolean {
+    const { share } = connection;
+    if (!item.actions) {
+      share.bytes += frame.length;
+      if (!this.immediate && (share.bytes > this.limits.messageBytes || ++share.posts > this.postsPerTick))
+        return false;
+      item.actions = this.read(connection, frame);
     }
+    for (; item.done < item.actions.length && connection.open; item.done++) {
+      const { run, isPost } = item.actions[item.done];
+      if (isPost && ++share.posts > this.postsPerTick) return false;
+      run();
+    }
+    share.queuedFrames--;
+    share.queuedBytes -= frame.length;
+    connection.channel.consume(this.clock.now());
+    return true;
+  }
+
+  private read(connection: Connection, frame: Uint8Array): Action[] {
+    const { reader } = this;
+    const seenTick = openFrame(reader, frame);
+    if (seenTick > connection.knowledge.sentTick) malformed("a frame names a tick that was never sent");
+    const actions: Action[] = [];
+    while (reader.remaining > 0) {
+      const tag = reader.bits(8);
+      const read = this.sections.get(tag) ?? malformed("an unknown section");
+      const isPost = tag !== Section.write;
+      if (tag === Section.post) connection.charge();
+      actions.push({ run: read(reader, connection, seenTick), isPost });
+      reader.align();
+    }
+    return actions;
   }
 }

@@ -24,6 +24,8 @@ export class Knowledge {
   /** How many of its writes have been dealt with, and how many it has been told of. */
   processed = 0;
   processedTold = 0;
+  /** Pairs of a spawn request's number and the ObjectID that it got. */
+  adoptions: number[] = [];
   ready = false;
 
   constructor(capturer: Capturer) {
@@ -33,6 +35,11 @@ export class Knowledge {
 
   knows(entry: Entry): boolean {
     return this.common.has(entry) || this.personal.has(entry);
+  }
+
+  /** The objects that leave in the frame being written. */
+  leaving(): Set<Entry> {
+    return new Set([...this.common.departures, ...this.personal.departures].map(({ entry }) => entry));
   }
 
   review(entry: Entry): void {

@@ -1,6 +1,7 @@
 import { BitWriter } from "../codec/bit-writer.js";
 import { grown } from "../protocol/slots.js";
 import type { Entry } from "./entry.js";
+import type { FieldMeter } from "./stats.js";
 
 /**
  * What changed in the world and when, with this send's records already encoded. The arrays are by `entry.index`, so that
@@ -31,6 +32,7 @@ export class Ledger {
   readonly changes = new BitWriter();
   /** Objects whose owners or field audiences may need telling. */
   touched: Entry[] = [];
+  meter: FieldMeter | null = null;
   private serial = 0;
   private readonly freeIndexes: number[] = [];
   private released: Entry[] = [];
@@ -89,6 +91,7 @@ export class Ledger {
   beginSend(tick: number): void {
     this.previousTick = this.tick;
     this.tick = this.stamp = tick;
+    if (this.meter) this.meter.recipients = 0;
     this.records.reset();
     this.changes.reset();
   }

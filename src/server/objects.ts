@@ -35,6 +35,7 @@ export interface SpawnOptions<T = Synchronisable> {
 /** The life of objects in a world: spawning, owners, modes, audiences and sleep. */
 export class Objects {
   readonly population: Population<Entry>;
+  despawned: ((entry: Entry) => void) | undefined;
   private lastID = 0;
   private readonly presenter = new Presenter(() => null);
 
@@ -100,6 +101,7 @@ export class Objects {
       this.capturer.touch(entry);
       this.capturer.ledger.release(entry);
     });
+    this.despawned?.(entry);
   }
 
   setOwner(entry: Entry, owner: Owner): void {

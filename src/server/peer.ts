@@ -1,35 +1,57 @@
-import { SyncError } from "../errors.js";
-import type { Traffic } from "../protocol/traffic.js";
+import { checkKeys, SyncError } from "../errors.js";
+import type { ConnectionStats } from "../protocol/traffic.js";
+import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/messages.js";
 import type { Connection } from "./connection.js";
-
-export interface PeerStats extends Traffic {
-  roundTripMs: number;
-}
 
 /** The type of `peer.data`. Add your own members to it by declaration merging. */
 export interface PeerData {
   [name: string]: unknown;
 }
 
-/** A client, as the server sees it. */
-export class Peer {
+/** A client, as the server sees it. It stays the same through a resume, and with `identify` through a reload. */
+export class Peer<M extends Messages = Messages, Auth = unknown> {
+  /** What `authenticate` returned. */
+  auth!: Auth;
   /** The game's own. */
   data: PeerData = {};
   /** @internal */
-  declare readonly connection: Connection;
+  declare connection: Connection;
 
   /** @internal */
-  constructor(
-    readonly id: number,
-    connection: Connection,
-  ) {
+  constructor(readonly id: number) {
     // Not enumerable, so that logging a peer shows what the game cares about.
-    Object.defineProperty(this, "connection", { value: connection });
+    Object.defineProperty(this, "connection", { writable: true });
   }
 
-  get stats(): PeerStats {
-    const { traffic, roundTripMs } = this.connection.channel;
-    return { ...traffic, roundTripMs };
+  /** False between `drop` and `resume`, and after `leave`. */
+  get connected(): boolean {
+    return this.connection.channel.line !== null;
+  }
+
+  /** Counted since it joined. */
+  get stats(): ConnectionStats {
+    return this.connection.meter.total();
+  }
+
+  /** Counted since the last call. */
+  takeStats(): ConnectionStats {
+    return this.connection.meter.take();
+  }
+
+  /** Sends a named message, after the state of this tick. Sending to a peer that has left does nothing. */
+  send<Name extends keyof M & string>(name: Name, ...body: BodyAnd<M[Name], never>): void;
+  send(name: string, body?: unknown, _none?: never): void {
+    this.connection.engine.mail.send(this as Peer, name, body);
+  }
+
+  request<Name extends keyof M & string>(
+    name: Name,
+    ...rest: BodyAnd<M[Name], RequestOptions>
+  ): Promise<ReplyOf<M[Name]>>;
+  async request(name: string, body?: unknown, options: RequestOptions = {}): Promise<unknown> {
+    const { exchange, engine } = this.connection;
+    checkKeys("request", options, ["timeoutMs"]);
+    return exchange.request(engine.registry.message(name), 0, [body], options.timeoutMs);
   }
 
   /** Ends the connection for good. The client's `status` event gives the code `kicked` and this reason. */

@@ -1,61 +1,85 @@
-import { SyncError } from "../errors.js";
-import type { Events } from "../events.js";
+import { malformed, SyncError } from "../errors.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Line } from "../protocol/line.js";
 import type { Link } from "../protocol/link.js";
-import { encodeJson, fingerprint, type Login, Packet } from "../protocol/packets.js";
+import { asProtocolError, encodeJson, fingerprint, type Login, Packet } from "../protocol/packets.js";
+import { isToken, randomToken } from "../protocol/token.js";
 import type { Description } from "../schema/registry.js";
-import { Connection, type ConnectionHost } from "./connection.js";
+import { Connection } from "./connection.js";
 import type { Engine } from "./engine.js";
 import { Handshake, type HandshakeHost } from "./handshake.js";
-import type { Inbox } from "./inbox.js";
-import { Knowledge } from "./knowledge.js";
-import type { Peer } from "./peer.js";
-import type { WorldEvents } from "./world.js";
+import { type Admission, admit } from "./login.js";
+import { Peer } from "./peer.js";
+import { Tokens } from "./tokens.js";
 
-/** Lets peers in and sees them out. */
-export class Peers implements HandshakeHost, ConnectionHost {
+/** Lets peers in, lets them back in, and sees them out. */
+export class Peers implements HandshakeHost {
   readonly handshakes = new Set<Handshake>();
   readonly clock: Clock;
   readonly limits: Limits;
-  readonly inbox: Inbox;
+  lastID = 0;
+  private readonly tokens = new Tokens();
+  private readonly identities = new Map<Admission["identity"], Peer>();
+  private readonly dropped = new Set<Peer>();
   private readonly description: Description;
   private readonly fingerprint: string;
-  private lastID = 0;
 
-  constructor(
-    private readonly engine: Engine,
-    private readonly events: Events<WorldEvents>,
-  ) {
+  constructor(private readonly engine: Engine) {
     this.clock = engine.settings.clock;
     this.limits = engine.settings.limits;
-    this.inbox = engine.inbox;
     this.description = engine.registry.describe();
     this.fingerprint = fingerprint(this.description);
   }
 
   accept(link: Link): void {
-    const full = this.engine.members.size + this.handshakes.size >= this.limits.peers;
+    // A dropped peer's place is kept for the link that will bring it back.
+    const taken = this.engine.members.size - this.dropped.size + this.handshakes.size;
     const handshake = new Handshake(link, this);
     handshake.start();
-    if (full)
-      handshake.refuse(new SyncError("server-full", `The server has its ${this.limits.peers} peers (limits.peers)`));
+    if (taken >= this.limits.peers) handshake.refuse(this.full());
   }
 
   login(handshake: Handshake, login: Login): void {
-    if (login.schema === this.fingerprint) this.inbox.add(() => this.join(handshake));
-    else handshake.refuse({ code: "schema-mismatch", message: "The schemas differ", description: this.description });
+    const { settings, problems, inbox } = this.engine;
+    const { token, received = 0 } = login;
+    if (!isToken(token) || !Number.isSafeInteger(received)) malformed("a login has no token");
+    const enter = (admission?: Admission): void => inbox.add(() => this.enter(handshake, login, admission));
+    const admitted = (admission: Admission): void => {
+      if (login.schema === this.fingerprint) enter(admission);
+      else handshake.refuse({ code: "schema-mismatch", message: "The schemas differ", description: this.description });
+    };
+    if (this.tokens.connectionOf(token) || this.tokens.verdictOn(token)) enter();
+    else if (!settings.authenticate) admitted({ auth: undefined, identity: undefined });
+    else admit(settings, login.auth, handshake.line.info, problems).then(admitted, (error) => handshake.refuse(error));
   }
 
-  ended(peer: Peer, reason: SyncError): void {
+  /** The link is gone, and the peer may yet resume. */
+  drop(peer: Peer, reason: SyncError): void {
+    this.dropped.add(peer);
+    this.engine.problems.whenSafe(() => this.engine.events.emit("drop", peer, reason));
+  }
+
+  /** The client has shown that it has its newest token. */
+  confirm(connection: Connection): void {
+    this.tokens.assign(connection, connection.tokens.slice(-1));
+  }
+
+  ended(connection: Connection, reason: SyncError): void {
     const { engine } = this;
+    const { peer } = connection;
+    this.tokens.retire(connection, reason);
+    this.dropped.delete(peer);
     engine.problems.whenSafe(() => {
-      engine.present.delete(peer);
-      this.events.emit("leave", peer, reason);
-      engine.objects.releaseOwner(peer);
-      engine.members.delete(peer);
-      engine.replicator.forget(peer.connection.knowledge);
+      if (peer.connection === connection) {
+        engine.present.delete(peer);
+        this.identities.delete(connection.identity);
+        engine.events.emit("leave", peer, reason);
+        engine.objects.releaseOwner(peer);
+        engine.members.delete(peer);
+        engine.statistics.noteDeparture(connection.meter.traffic);
+      }
+      engine.replicator.forget(connection);
     });
   }
 
@@ -66,21 +90,57 @@ export class Peers implements HandshakeHost, ConnectionHost {
     for (const { connection } of this.engine.members) if (chosen(connection.channel.line)) connection.end(reason);
   }
 
-  private join(handshake: Handshake): void {
-    const { engine, limits } = this;
-    const { line } = handshake;
-    if (!line.open) return;
-    handshake.finish();
-    const connection = new Connection(++this.lastID, new Knowledge(engine.capturer), this);
-    const { peer } = connection;
+  /** Runs at the start of a tick, by when anything may have happened to the token. */
+  private enter(handshake: Handshake, login: Login, admission: Admission | undefined): void {
+    if (!handshake.line.open) return;
+    const known = this.tokens.connectionOf(login.token);
+    const verdict = this.tokens.verdictOn(login.token);
+    const reloaded = this.identities.get(admission?.identity);
+    if (verdict) handshake.refuse(verdict);
+    else if (known) this.welcome(handshake, known, login, "resume");
+    else if (!admission) this.login(handshake, login);
+    else if (!reloaded && this.engine.members.size >= this.limits.peers) handshake.refuse(this.full());
+    else this.welcome(handshake, this.connect(admission, login, reloaded), login, reloaded ? "resume" : "join");
+  }
+
+  private connect({ auth, identity }: Admission, login: Login, reloaded: Peer | undefined): Connection {
+    const { engine } = this;
+    const peer = reloaded ?? new Peer(++this.lastID);
+    const previous = reloaded?.connection;
+    const connection = new Connection(engine, peer, identity, login.token, previous);
+    peer.auth = auth;
+    peer.connection = connection;
+    previous?.end(new SyncError("replaced", "The same player has logged in elsewhere"));
+    if (identity !== undefined) this.identities.set(identity, peer);
     engine.members.add(peer);
     engine.present.add(peer);
+    return connection;
+  }
+
+  private welcome(handshake: Handshake, connection: Connection, login: Login, event: "join" | "resume"): void {
+    const { engine, limits } = this;
+    const { peer, channel } = connection;
+    const token = randomToken();
+    // A client that still shows the token that it came with has had no welcome, and so nothing else, from this login.
+    const resumed = login.token !== connection.firstToken;
+    const { tickRate } = engine.settings;
+    const welcome = { peerID: peer.id, tickRate, limits, token, received: resumed ? channel.received : undefined };
+    handshake.finish();
+    this.dropped.delete(peer);
+    this.tokens.assign(connection, [login.token, token]);
     engine.problems.exclusively(() => {
-      engine.problems.whenSafe(() => this.events.emit("join", peer));
-      connection.attach(
-        line,
-        encodeJson(Packet.welcome, { peerID: peer.id, tickRate: engine.settings.tickRate, limits }),
-      );
+      engine.problems.whenSafe(() => connection.open && engine.events.emit(event, peer));
+      try {
+        connection.attach(handshake.line, encodeJson(Packet.welcome, welcome), resumed ? (login.received ?? 0) : 0);
+      } catch (problem) {
+        handshake.line.close(asProtocolError(problem));
+        connection.end(asProtocolError(problem));
+      }
     });
+    engine.mail.hurry(connection);
+  }
+
+  private full(): SyncError {
+    return new SyncError("server-full", `The server has its ${this.limits.peers} peers (limits.peers)`);
   }
 }

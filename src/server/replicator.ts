@@ -1,12 +1,18 @@
 import { BitWriter } from "../codec/bit-writer.js";
 import { Section } from "../protocol/packets.js";
 import type { Capturer } from "./capturer.js";
+import type { Connection } from "./connection.js";
 import { DetailsWriter } from "./details.js";
+import type { Entry } from "./entry.js";
 import type { Knowledge } from "./knowledge.js";
+import type { Mail } from "./mail.js";
 import type { Objects } from "./objects.js";
 import type { Peer } from "./peer.js";
-import type { Roster } from "./roster.js";
+import { type Roster, writeArrival } from "./roster.js";
 import type { Visibility } from "./visibility.js";
+
+const NOBODY = new Set<Entry>();
+const NO_VISITORS: Entry[] = [];
 
 /** One send: captures the world, and gives each peer that can take it the frame that brings it to the present. */
 export class Replicator {
@@ -22,6 +28,7 @@ export class Replicator {
     private readonly capturer: Capturer,
     private readonly visibility: Visibility,
     private readonly objects: Objects,
+    private readonly mail: Mail,
   ) {
     this.details = new DetailsWriter(capturer, visibility);
   }
@@ -34,14 +41,15 @@ export class Replicator {
     }
     visibility.beginSend();
     capturer.ledger.sweep();
+    this.mail.distribute();
     const receivers: Peer[] = [];
     for (const peer of visibility.peers) {
-      const { channel, knowledge } = peer.connection;
+      const { channel, knowledge, meter } = peer.connection;
       if (!channel.congested(now)) {
         receivers.push(peer);
         continue;
       }
-      channel.traffic.skippedFrames++;
+      meter.traffic.skippedFrames++;
       if (knowledge.common === this.shared) this.setCommon(knowledge, knowledge.common.clone());
     }
     this.writeShared();
@@ -49,22 +57,41 @@ export class Replicator {
   }
 
   /** Lets go of all that a peer was sent. */
-  forget(knowledge: Knowledge): void {
+  forget({ knowledge, mailbag }: Connection): void {
+    mailbag.take();
     this.leaveCommon(knowledge);
     knowledge.personal.dispose();
   }
 
+  /** In a world without classes, sends what is waiting between ticks. */
+  sendNow(peer: Peer, now: number): void {
+    if (!peer.connection.channel.congested(now)) this.sendFrame(peer, this.capturer.ledger.tick, now);
+  }
+
+  /** Sends the messages and answers that wait for a peer which is being closed. There is no state to go with them. */
+  sendLastWords({ channel, mailbag, knowledge, meter }: Connection): void {
+    if (mailbag.letters.length === 0 || !channel.line) return;
+    const writer = new BitWriter();
+    channel.begin(writer, knowledge.sentTick);
+    mailbag.write(writer, meter.traffic, () => false);
+    channel.send(writer, 0);
+  }
+
   private writeShared(): void {
     const { visibility, sharedWriter } = this;
+    const { meter } = this.capturer.ledger;
+    if (meter) meter.recipients = this.sharers;
     this.shared?.write(sharedWriter.reset(), visibility.common, visibility.commonVersion);
     this.sharedSection = this.shared && sharedWriter.length > 0 ? sharedWriter.peek() : null;
+    if (meter) meter.recipients = 1;
   }
 
   private sendFrame(peer: Peer, tick: number, now: number): void {
     const { writer, visibility } = this;
-    const { channel, knowledge } = peer.connection;
+    const { channel, knowledge, mailbag, meter } = peer.connection;
     channel.begin(writer, tick);
     const headerLength = writer.length;
+    if (knowledge.adoptions.length > 0) this.writeAdoptions(knowledge);
     if (knowledge.common !== this.shared) knowledge.common.write(writer, visibility.common, visibility.commonVersion);
     else if (this.sharedSection) writer.bytes(this.sharedSection);
     knowledge.personal.write(writer, visibility.personalFor(peer));
@@ -74,12 +101,43 @@ export class Replicator {
       writer.align();
       knowledge.processedTold = knowledge.processed;
     }
-    this.details.write(writer, peer);
+    const leaving = mailbag.hasCalls ? knowledge.leaving() : NOBODY;
+    this.details.write(writer, peer, mailbag.hasCalls ? this.writeVisitors(peer, leaving) : NO_VISITORS);
     if (!knowledge.ready) writer.bits(Section.ready, 8);
+    if (mailbag.letters.length > 0) {
+      mailbag.write(writer, meter.traffic, (target) => knowledge.knows(target) || leaving.has(target));
+    }
     knowledge.ready = true;
     knowledge.sentTick = tick;
     if (knowledge.common !== this.shared && knowledge.common.unsettled === 0) this.share(knowledge);
     if (writer.length > headerLength) channel.send(writer, now);
+  }
+
+  /** Tells a client which of its own instances to use for the objects that it asked for. */
+  private writeAdoptions(knowledge: Knowledge): void {
+    const { writer } = this;
+    knowledge.adoptions.splice(0).forEach((number, i) => {
+      if (i % 2 === 0) writer.bits(Section.adoption, 8);
+      writer.uint(number);
+      if (i % 2 === 1) writer.align();
+    });
+  }
+
+  /** Writes the objects that came and went unseen, but were called. They join `leaving`, as they go in the same frame. */
+  private writeVisitors(peer: Peer, leaving: Set<Entry>): Entry[] {
+    const { writer } = this;
+    const visitors: Entry[] = [];
+    for (const { target } of peer.connection.mailbag.letters) {
+      if (!target || target.alive || leaving.has(target) || !this.visibility.sees(peer, target)) continue;
+      if (visitors.length === 0) writer.bits(Section.visitors, 8);
+      writeArrival(writer, target, visitors.at(-1)?.id ?? 0);
+      visitors.push(target);
+      leaving.add(target);
+    }
+    if (visitors.length === 0) return visitors;
+    writer.flag(false);
+    writer.align();
+    return visitors;
   }
 
   /** Every roster that is settled lists the common objects in the same order, so one can stand for all. */

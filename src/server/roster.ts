@@ -17,6 +17,14 @@ export interface Departure {
   since: number;
 }
 
+export function writeArrival(writer: BitWriter, entry: Entry, lastID: number): void {
+  writer.flag(true);
+  writer.int(entry.id - lastID - 1);
+  writer.small(entry.classID - 1);
+  writeOwnership(writer, entry);
+  entry.table.writeOpenSince(writer, entry.row, -1);
+}
+
 /**
  * The objects that a client has, in the order in which it has them. Turning that and what it may see now into a section
  * is all that joining, coming into view and catching up are.
@@ -102,7 +110,7 @@ export class Roster {
   /** Walks what the client has. With a `mark`, objects without it leave, and those that stay lose it. */
   private writeUpdates(writer: BitWriter, mark: number): void {
     const { indexes, states, count, sentTick } = this;
-    const { marks, stamps, spans, starts, records, previousTick } = this.ledger;
+    const { marks, stamps, spans, starts, records, previousTick, meter } = this.ledger;
     const inStep = sentTick === previousTick;
     let kept = 0;
     let gap = 0;
@@ -128,6 +136,7 @@ export class Roster {
         gap = 0;
         if (shares) {
           runEnd += span >>> 1;
+          meter?.countShared(this.ledger.entry(index).table, this.ledger.entry(index).row);
         } else if (leaves) {
           this.writeDeparture(writer, index, sentTick);
           continue;
@@ -173,12 +182,8 @@ export class Roster {
       if (this.ledger.marks[items[i]] !== mark) continue;
       const entry = this.ledger.entry(items[i]);
       this.capturer.refresh(entry);
-      writer.flag(true);
-      writer.int(entry.id - lastID - 1);
+      writeArrival(writer, entry, lastID);
       lastID = entry.id;
-      writer.small(entry.classID - 1);
-      writeOwnership(writer, entry);
-      entry.table.writeOpenSince(writer, entry.row, -1);
       this.append(entry);
     }
   }

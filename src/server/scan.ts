@@ -11,7 +11,7 @@ import type { Table } from "./table.js";
 /** Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. */
 export type Scan = (table: Table, comparer: Comparer, first: number, stride: number, state: number) => void;
 
-const plainScan: Scan = (table, comparer, first, stride, state) => {
+export const plainScan: Scan = (table, comparer, first, stride, state) => {
   for (let row = first; row < table.rows; row += stride) {
     const count = table.states[row] === state ? comparer.row(table, row) : 0;
     if (count > 0) table.commit(row, count);

@@ -1,10 +1,13 @@
 import { checkKeys, checkOption } from "../errors.js";
 import { type Clock, systemClock } from "../protocol/clock.js";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
+import type { Messages } from "../schema/messages.js";
 import type { Classes } from "../schema/registry.js";
+import type { LoginOptions } from "./login.js";
 
-export interface WorldOptions {
+export interface WorldOptions<M extends Messages = Messages, Auth = unknown> extends LoginOptions<Auth> {
   classes?: Classes;
+  messages?: M;
   /** Ticks a second. Default 30. */
   tickRate?: number;
   /** Sends a second. It must divide `tickRate`, which is also its default. */
@@ -13,7 +16,7 @@ export interface WorldOptions {
   limits?: Partial<Limits>;
 }
 
-export interface Settings {
+export interface Settings extends LoginOptions {
   tickRate: number;
   ticksPerSend: number;
   clock: Clock;
@@ -21,15 +24,25 @@ export interface Settings {
 }
 
 export function settle(options: WorldOptions): Settings {
-  checkKeys("new World", options, ["classes", "tickRate", "sendRate", "clock", "limits"]);
-  const { tickRate = 30, sendRate = tickRate, clock = systemClock } = options;
+  checkKeys("new World", options, [
+    "classes",
+    "messages",
+    "authenticate",
+    "identify",
+    "tickRate",
+    "sendRate",
+    "clock",
+    "limits",
+  ]);
+  const { tickRate = 30, sendRate = tickRate, clock = systemClock, authenticate, identify } = options;
   checkOption(tickRate > 0 && tickRate <= 1000, `tickRate must be above 0 and at most 1000, not ${tickRate}`);
   const ticksPerSend = Math.round(tickRate / sendRate);
   checkOption(
     ticksPerSend >= 1 && Math.abs(ticksPerSend * sendRate - tickRate) < 1e-9,
     `sendRate ${sendRate} must divide tickRate ${tickRate}: uneven gaps between sends nearly triple the bytes`,
   );
-  return { tickRate, ticksPerSend, clock, limits: settleLimits(options.limits) };
+  checkOption(!identify || !!authenticate, "identify needs authenticate, or anyone could take over any player");
+  return { authenticate, identify, tickRate, ticksPerSend, clock, limits: settleLimits(options.limits) };
 }
 
 export function settleLimits(given: Partial<Limits> = {}): Limits {
@@ -37,7 +50,10 @@ export function settleLimits(given: Partial<Limits> = {}): Limits {
   const limits = { ...DEFAULT_LIMITS };
   for (const [name, value] of Object.entries(given)) {
     if (value === undefined) continue;
-    checkOption(typeof value === "number" && value > 0, `limits.${name} must be a number above 0`);
+    checkOption(
+      typeof value === "number" && (value > 0 || (value === 0 && name === "resumeMs")),
+      `limits.${name} must be a number above 0`,
+    );
     limits[name as keyof Limits] = value;
   }
   return limits;

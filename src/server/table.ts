@@ -109,6 +109,7 @@ export class Table extends Slots {
     if (!repeats) this.writeListed(records, changed, count, carried !== 0);
 
     const base = row * this.width;
+    const shortcuts = ledger.meter === null;
     for (let i = 0; i < count; i++) {
       const slot = changed[i];
       const cell = base + slot;
@@ -117,11 +118,11 @@ export class Table extends Slots {
       const lastDelta = deltas[cell];
       const predicted = slot < MASK_SLOTS && ((carried >> slot) & 1) !== 0 && lastDelta !== NO_DELTA ? lastDelta : 0;
       // The first two branches are shortcuts for what the last one would do.
-      if (kinds[slot] === STEPPED && Math.abs(difference) < MAX_DELTA) {
+      if (shortcuts && kinds[slot] === STEPPED && Math.abs(difference) < MAX_DELTA) {
         const delta = (difference << this.wraps[slot]) >> this.wraps[slot];
         deltas[cell] = delta;
         records.small(codeOf(delta - predicted));
-      } else if (kinds[slot] === DOUBLE && number !== Math.floor(number) && !Number.isNaN(difference)) {
+      } else if (shortcuts && kinds[slot] === DOUBLE && number !== Math.floor(number) && !Number.isNaN(difference)) {
         deltas[cell] = NO_DELTA;
         records.bits(FLOAT_FOLLOWS, 2);
         records.float64(number);
@@ -152,7 +153,9 @@ export class Table extends Slots {
 
   /** The change that a slot took in this send. */
   writeSlotChange(writer: BitWriter, row: number, slot: number, predicted: number): void {
+    const start = writer.length;
     if (!writeNumber(writer, this, row, slot, predicted)) this.copyChange(writer, row * this.width + slot);
+    this.ledger.meter?.count(this, row, slot, writer.length - start);
   }
 
   /** This send's record for a peer that has the row's last values, but not how they came about. */
@@ -169,7 +172,11 @@ export class Table extends Slots {
 
   writeValues(writer: BitWriter, row: number, list: Int32Array, count: number): void {
     writeList(writer, list, count);
-    for (let i = 0; i < count; i++) writeValue(writer, this, row, list[i]);
+    for (let i = 0; i < count; i++) {
+      const start = writer.length;
+      writeValue(writer, this, row, list[i]);
+      this.ledger.meter?.count(this, row, list[i], writer.length - start);
+    }
   }
 
   protected override grow(rows: number): void {

@@ -1,6 +1,7 @@
 import { callbackFailed } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Audience } from "../schema/synchronisable.js";
+import { isYes } from "./audience.js";
 import type { Entry } from "./entry.js";
 import { IndexList } from "./index-list.js";
 import type { Ledger } from "./ledger.js";
@@ -49,7 +50,10 @@ export class Visibility {
     if (!entry.common || schema.restricted.length > 0 || schema.guarded) {
       entry.witnesses = new Map();
       for (const peer of this.peers) {
-        if (!peer.connection.knowledge.knows(entry) || !this.sees(peer, entry)) continue;
+        const { knowledge, mailbag } = peer.connection;
+        const concerned =
+          knowledge.knows(entry) || entry.calledAt > this.ledger.tick || (entry.calledAt > 0 && mailbag.hasCalls);
+        if (!concerned || !this.sees(peer, entry)) continue;
         entry.witnesses.set(
           peer,
           schema.fields.map((field) => this.seesField(peer, entry, field)),
@@ -97,18 +101,13 @@ export class Visibility {
       : field.audience === "everyone" || entry.isOwnedBy(peer);
   }
 
-  private admits(audience: Audience, peer: Peer, entry: Entry, field?: Field): boolean {
+  admits(audience: Audience, peer: Peer, entry: Entry, member?: { label: string }): boolean {
     if (typeof audience !== "function") return audience === "everyone" || entry.isOwnedBy(peer);
     try {
-      const answer: unknown = audience(peer, entry.object);
-      if (answer instanceof Promise) {
-        answer.catch(() => {});
-        throw new TypeError("an audience must answer at once, not with a promise");
-      }
-      return !!answer;
+      return isYes(audience(peer, entry.object));
     } catch (cause) {
-      const what = `The audience of ${field?.label ?? `a ${entry.schema.name}`}`;
-      this.problems.once(field ?? entry.schema, "audience", () => callbackFailed(what, cause));
+      const what = `The audience of ${member?.label ?? `a ${entry.schema.name}`}`;
+      this.problems.once(member ?? entry.schema, "audience", () => callbackFailed(what, cause));
       return false;
     }
   }

@@ -1,11 +1,15 @@
 import type { SyncError } from "../errors.js";
 import type { Link } from "../protocol/link.js";
+import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/messages.js";
 import type { Objects } from "../schema/population.js";
 import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
 import { Engine } from "./engine.js";
+import type { BroadcastOptions } from "./mail.js";
 import type { SpawnOptions } from "./objects.js";
 import type { Peer } from "./peer.js";
 import type { WorldOptions } from "./settings.js";
+import type { AllowSpawnOptions } from "./spawns.js";
+import type { WorldStats } from "./stats.js";
 
 declare module "../schema/synchronisable.js" {
   interface ServerTypes {
@@ -14,35 +18,30 @@ declare module "../schema/synchronisable.js" {
   }
 }
 
-export interface WorldEvents {
-  join(peer: Peer): unknown;
+export interface WorldEvents<P = Peer> {
+  join(peer: P): unknown;
+  /** Its link is gone. It keeps its objects, and has `limits.resumeMs` to come back. */
+  drop(peer: P, reason: SyncError): unknown;
+  /** It is on a new link, after a drop or a reload. */
+  resume(peer: P): unknown;
   /** The peer still owns its objects while this runs. */
-  leave(peer: Peer, reason: SyncError): unknown;
+  leave(peer: P, reason: SyncError): unknown;
   /** `dt` is the fixed step, in seconds. */
   tick(dt: number): unknown;
   error(error: SyncError): unknown;
 }
 
-export interface WorldStats {
-  objects: number;
-  peers: number;
-  /** How long the last tick took. */
-  tickMs: number;
-  /** Time that was skipped because ticks could not keep pace. */
-  lostMs: number;
-}
-
 /** The authority: it owns the objects, runs the ticks and keeps every client's copies right. */
-export class World {
+export class World<M extends Messages = Messages, Auth = unknown> {
   /** @internal */
   readonly engine: Engine;
 
-  constructor(options: WorldOptions = {}) {
-    this.engine = new Engine(this, options);
+  constructor(options: WorldOptions<M, Auth> = {}) {
+    this.engine = new Engine(this as World, options as WorldOptions);
   }
 
-  get peers(): ReadonlySet<Peer> {
-    return this.engine.present;
+  get peers(): ReadonlySet<Peer<M, Auth>> {
+    return this.engine.present as ReadonlySet<Peer<M, Auth>>;
   }
 
   get tickNumber(): number {
@@ -54,14 +53,46 @@ export class World {
     return this.engine.tickNumber / this.engine.settings.tickRate;
   }
 
+  /** Counted since the world was made. */
   get stats(): WorldStats {
-    const { objects, present, tickMs, loop } = this.engine;
-    return { objects: objects.population.byID.size, peers: present.size, tickMs, lostMs: loop.lostMs };
+    return this.engine.statistics.read(false);
+  }
+
+  /** Counted since the last call. */
+  takeStats(): WorldStats {
+    return this.engine.statistics.read(true);
+  }
+
+  /** Switches on the counting of `bytesByClass` and `bytesByField`, which makes sends a few times slower. */
+  measureFields(on = true): void {
+    this.engine.statistics.measureFields(on);
   }
 
   /** Returns the function that unsubscribes. */
-  on<Name extends keyof WorldEvents>(name: Name, listener: WorldEvents[Name]): () => void {
-    return this.engine.events.on(name, listener);
+  on<Name extends keyof WorldEvents>(name: Name, listener: WorldEvents<Peer<M, Auth>>[Name]): () => void {
+    return this.engine.events.on(name, listener as WorldEvents[Name]);
+  }
+
+  /** Sets the one handler of a message. What it returns is the reply. Returns the function that removes it. */
+  handle<Name extends keyof M & string>(
+    name: Name,
+    handler: (body: BodyOf<M[Name]>, peer: Peer<M, Auth>) => Answer<M[Name]>,
+  ): () => void {
+    return this.engine.requests.handlers.add(name, handler);
+  }
+
+  /** Sends a message to every peer, or to those that the options pick. It is encoded once. */
+  broadcast<Name extends keyof M & string>(
+    name: Name,
+    ...rest: BodyAnd<M[Name], BroadcastOptions<Peer<M, Auth>>>
+  ): void;
+  broadcast(name: string, body?: unknown, options?: object): void {
+    this.engine.mail.broadcast(name, body, options);
+  }
+
+  /** Lets clients make objects of a class with `client.spawn`. `create()` then runs here, and may refuse. */
+  allowSpawn<T extends Synchronisable>(Class: Class<T>, options: AllowSpawnOptions<T> = {}): void {
+    this.engine.requests.spawns.allow(Class, options as AllowSpawnOptions);
   }
 
   spawn<T extends Synchronisable>(object: T, options: SpawnOptions<T> = {}): T {
@@ -72,7 +103,7 @@ export class World {
   /** Clients get the object's last values, then `destroy()` runs there. Despawning twice does nothing. */
   despawn(object: Synchronisable): void {
     const { objects } = this.engine;
-    const entry = object?.world === this ? objects.find(object) : objects.entryOf(object);
+    const entry = object?.world === (this as World) ? objects.find(object) : objects.entryOf(object);
     if (entry) objects.despawn(entry);
   }
 

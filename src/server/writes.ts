@@ -1,15 +1,14 @@
 import { inherit } from "../codec/align.js";
-import { Capture } from "../codec/codec.js";
 import { Presenter } from "../codec/show.js";
-import { collectRefs, detach, equal, type Ref, type Snapshot } from "../codec/snapshot.js";
-import { callbackFailed, SyncError } from "../errors.js";
-import { asProtocolError } from "../protocol/packets.js";
+import { detach, equal, type Snapshot } from "../codec/snapshot.js";
+import { callbackFailed, Refusal, SyncError } from "../errors.js";
 import { ABSENT } from "../protocol/slots.js";
 import type { Write } from "../protocol/write.js";
 import { type Field, type Members, showField } from "../schema/field.js";
 import type { Writable } from "./authority.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
+import type { Incoming } from "./incoming.js";
 import type { Objects } from "./objects.js";
 import type { Peer } from "./peer.js";
 import type { Problems } from "./problems.js";
@@ -19,17 +18,16 @@ const DROPPED_SECONDS = 2;
 
 /** Applies what owners write. A write that is not simply stored always leads to a record that puts its sender right. */
 export class Writes {
-  private readonly check: Capture;
   private readonly presenter = new Presenter((ref) => ref.target ?? null);
 
   constructor(
     private readonly objects: Objects,
     private readonly capturer: Capturer,
     private readonly visibility: Visibility,
+    private readonly incoming: Incoming,
     private readonly problems: Problems,
     private readonly tickRate: number,
   ) {
-    this.check = new Capture(capturer.references);
     this.presenter.thorough = true;
   }
 
@@ -53,35 +51,25 @@ export class Writes {
     authority.answer(writable, null);
     if (!this.visibility.sees(peer, entry) || !this.visibility.seesField(peer, entry, field)) return;
 
-    const next = this.receive(peer, field, value, writable.value);
-    try {
-      const accepted = this.validate(entry, field, next, peer);
-      if (accepted === ABSENT || !entry.alive || entry.authority !== authority) return;
-      showField(entry.object, field, inherit(writable.value, detach(accepted)), this.presenter);
-    } catch (cause) {
-      this.problems.once(field, "validate", () => callbackFailed(`Writing ${field.label}`, cause));
-      return;
-    }
+    const next = this.incoming.value(peer, field.label, field.codec, value, { present: writable.value });
+    if (!this.store(entry, field, next, peer, writable.value)) return;
     writable.value = authority.read(writable);
     if (equal(writable.value, value)) authority.answer(writable, peer);
   }
 
-  /** The game's value for what a peer wrote. A reference that it cannot see is null, unless it merely left it in place. */
-  private receive(peer: Peer, field: Field, value: Snapshot, present: Snapshot): unknown {
-    if (typeof value !== "object") return value;
-    const resolve = ({ id }: Ref): object | null => {
-      const target = this.objects.population.byID.get(id);
-      if (!target) return null;
-      const sees = peer.connection.knowledge.knows(target) && this.visibility.sees(peer, target);
-      return sees || (field.codec.namesRefs && collectRefs(present, []).includes(id)) ? target.object : null;
-    };
-    const next = new Presenter(resolve).show(detach(value));
+  /** Validates a peer's value and puts it in the field, in the instances of `present`. Returns false if it was refused. */
+  store(entry: Entry, field: Field, next: unknown, peer: Peer, present?: Snapshot): boolean {
+    const { authority } = entry;
     try {
-      if (field.codec.holdsRefs) this.check.run(field.codec, next, undefined, true);
-    } catch (problem) {
-      throw asProtocolError(problem, field.label);
+      const accepted = this.validate(entry, field, next, peer);
+      if (accepted === ABSENT || !entry.alive || entry.authority !== authority) return false;
+      showField(entry.object, field, inherit(present, detach(accepted)), this.presenter);
+      return true;
+    } catch (cause) {
+      if (cause instanceof Refusal) return false;
+      this.problems.once(field, "validate", () => callbackFailed(`Writing ${field.label}`, cause));
+      return false;
     }
-    return next;
   }
 
   private validate({ object }: Entry, field: Field, next: unknown, peer: Peer): Snapshot | typeof ABSENT {

@@ -1,5 +1,6 @@
 import { Client, type ClientOptions } from "../client/client.js";
 import { SyncError } from "../errors.js";
+import type { Messages } from "../schema/messages.js";
 import type { Peer } from "../server/peer.js";
 import type { WorldOptions } from "../server/settings.js";
 import { ASLEEP } from "../server/table.js";
@@ -9,7 +10,9 @@ import { Convergence } from "./convergence.js";
 import { type Conditions, Network } from "./network.js";
 import { seededRandom } from "./random.js";
 
-export interface SimulateOptions extends Omit<WorldOptions, "clock">, Conditions {
+export interface SimulateOptions<M extends Messages = Messages, Auth = unknown>
+  extends Omit<WorldOptions<M, Auth>, "clock">,
+    Conditions {
   /** Decides the jitter. Default 1. */
   seed?: number;
   clock?: VirtualClock;
@@ -18,19 +21,19 @@ export interface SimulateOptions extends Omit<WorldOptions, "clock">, Conditions
 export interface JoinOptions extends Omit<ClientOptions, "dial" | "clock">, Conditions {}
 
 /** A simulated client, with its two ends and what lies between. */
-export interface Player {
-  readonly client: Client;
-  readonly peer: Peer;
+export interface Player<M extends Messages = Messages, Auth = unknown> {
+  readonly client: Client<M>;
+  readonly peer: Peer<M, Auth>;
   readonly network: Network;
 }
 
-export interface Simulation {
-  readonly world: World;
+export interface Simulation<M extends Messages = Messages, Auth = unknown> {
+  readonly world: World<M, Auth>;
   readonly clock: VirtualClock;
   /** Connects a client, and runs ticks until its first state is in. */
-  join(options?: JoinOptions): Promise<Player>;
+  join(options?: JoinOptions): Promise<Player<M, Auth>>;
   /** Starts connecting a client, and runs no ticks. Its `peer` can be read once it has logged in. */
-  dial(options?: JoinOptions): Player;
+  dial(options?: JoinOptions): Player<M, Auth>;
   /** Runs ticks, delivering what falls due after each. */
   tick(count?: number): Promise<void>;
   /** Runs ticks until nothing is left to deliver, and then `check`s. */
@@ -49,6 +52,9 @@ async function microtasks(): Promise<void> {
 }
 
 /** A world and its clients on a virtual clock and in-memory links. */
+export function simulate<M extends Messages = Messages, Auth = unknown>(
+  options?: SimulateOptions<M, Auth>,
+): Simulation<M, Auth>;
 export function simulate(options: SimulateOptions = {}): Simulation {
   const { seed = 1, clock = new VirtualClock(), delay, jitter, bandwidth, ...worldOptions } = options;
   const world = new World({ ...worldOptions, clock });
@@ -85,7 +91,13 @@ export function simulate(options: SimulateOptions = {}): Simulation {
     } = joinOptions;
     const conditions = { delay: ownDelay, jitter: ownJitter, bandwidth: ownBandwidth };
     const network = new Network(clock, random, (link) => world.accept(link), conditions);
-    const client = new Client({ classes: options.classes, ...rest, clock, dial: () => network.dial() });
+    const client = new Client({
+      classes: options.classes,
+      messages: options.messages,
+      ...rest,
+      clock,
+      dial: () => network.dial(),
+    });
     const player = {
       client,
       network,

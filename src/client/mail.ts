@@ -1,0 +1,133 @@
+import { Capture, type Unfit } from "../codec/codec.js";
+import { Presenter } from "../codec/show.js";
+import { equal, type Snapshot } from "../codec/snapshot.js";
+import { type Report, SyncError } from "../errors.js";
+import { type Clock, Timer } from "../protocol/clock.js";
+import { Exchange, encodePost, type PostOffice, Rejection, unheeded } from "../protocol/exchange.js";
+import { ASK, type Post } from "../protocol/post.js";
+import type { Field, Members } from "../schema/field.js";
+import type { Procedure } from "../schema/procedures.js";
+import { bindingOf, type Synchronisable } from "../schema/synchronisable.js";
+import type { Copy } from "./copy.js";
+import type { Session, SessionHost } from "./session.js";
+
+/** A client's messages and calls, for one login. */
+export class Mail implements PostOffice {
+  readonly clock: Clock;
+  readonly capture: Capture;
+  readonly maxPending: number;
+  readonly report: Report;
+  private readonly exchange: Exchange;
+  private readonly presenter: Presenter;
+  /** By request: the game's own instances that wait to become the copies of what the server spawns for them. */
+  readonly spawning = new Map<number, Synchronisable>();
+  /**
+   * `connect` resolves after the first frame, so its messages come before any handler can have been added. They wait
+   * here until the game has had its turn.
+   */
+  private early: (() => void)[] | null = null;
+  private readonly earlyTimer: Timer;
+
+  constructor(
+    private readonly session: Session,
+    private readonly host: SessionHost,
+  ) {
+    const { replica } = host;
+    this.clock = host.clock;
+    this.capture = new Capture(replica, session.outbox.valueLimits);
+    this.maxPending = session.limits.pendingCalls;
+    this.report = replica.report;
+    this.exchange = new Exchange(this, (bytes, procedure) => session.post(bytes, procedure.label));
+    this.presenter = new Presenter((ref) => replica.resolve(ref, true));
+    this.earlyTimer = new Timer(host.clock, () => host.exclusively(() => this.releaseEarly()));
+  }
+
+  repaired({ label }: Procedure, repair: Unfit): void {
+    this.host.replica.reportOnce(`${repair.code} ${label}`, () => repair.toError(`A value of ${label}`));
+  }
+
+  send(procedure: Procedure, body: unknown): void {
+    this.session.post(encodePost(this, { kind: ASK, procedure, requestID: 0, objectID: 0 }, [body]), procedure.label);
+  }
+
+  request(procedure: Procedure, body: unknown, timeoutMs: number | undefined): Promise<unknown> {
+    return this.exchange.request(procedure, 0, [body], timeoutMs);
+  }
+
+  call(copy: Copy, procedure: Procedure, values: unknown[]): Promise<unknown> {
+    // The ID of an object from an earlier login may be another's now.
+    if (!copy.alive) return unheeded(Promise.reject(objectGone(procedure)));
+    return unheeded(this.exchange.request(procedure, copy.id, values));
+  }
+
+  async spawn(object: Synchronisable): Promise<void> {
+    const schema = this.host.replica.registry.schemaOf(object);
+    if (bindingOf(object)?.alive || [...this.spawning.values()].includes(object)) {
+      throw new SyncError("already-spawned", `This ${schema.name} is spawned already`);
+    }
+    const requestID = this.exchange.nextID;
+    const values = schema.fields.map((field) => this.spawnValue(field, (object as unknown as Members)[field.name]));
+    const answer = this.exchange.request(schema.spawn, 0, values);
+    this.spawning.set(requestID, object);
+    await answer.finally(() => this.spawning.delete(requestID));
+  }
+
+  /** Runs a frame's posts, in order. */
+  deliver(posts: Post[], first: boolean): void {
+    const { handlers, meter } = this.host;
+    meter.traffic.messagesReceived += posts.length;
+    for (const post of posts) {
+      const run = this.prepare(post);
+      if (first && !this.early && post.procedure.kind === "message" && !handlers.has(post.procedure)) {
+        this.early = [];
+        this.earlyTimer.start(0);
+      }
+      if (this.early) this.early.push(run);
+      else run();
+    }
+  }
+
+  /** Call it before applying another frame, whose state these must not see. */
+  releaseEarly(): void {
+    const { early } = this;
+    this.early = null;
+    this.earlyTimer.stop();
+    for (const run of early ?? []) run();
+  }
+
+  end(reason: SyncError): void {
+    this.releaseEarly();
+    this.exchange.end(reason);
+  }
+
+  /** Resolves a post's references now, while the objects that leave in its frame are still here. */
+  private prepare(post: Post): () => void {
+    const { exchange, host } = this;
+    const { procedure } = post;
+    const values = post.values.map((value: Snapshot) => this.presenter.show(value));
+    if (post.kind !== ASK) return () => exchange.settle(post, () => values[0]);
+    const copy = host.replica.copies.get(post.objectID);
+    return () =>
+      exchange.handle(post, () => {
+        if (procedure.kind === "message") return host.handlers.run(procedure, values[0]);
+        if (!copy?.created || copy.schema.methods.get(procedure.name) !== procedure) throw objectGone(procedure);
+        return (copy.object as unknown as Record<string, (...values: unknown[]) => unknown>)[procedure.name](...values);
+      });
+  }
+
+  /** A list of the value, or an empty one where the server's constructor gives the same. */
+  private spawnValue(field: Field, value: unknown): unknown[] {
+    const capture = new Capture(this.host.replica);
+    try {
+      const snapshot = capture.run(field.codec, value);
+      return typeof snapshot === "object" && snapshot && equal(snapshot, field.initial) ? [] : [value];
+    } catch (problem) {
+      if (Object.is(value, field.hidden)) return [];
+      throw (problem as Unfit).toError?.(field.label) ?? problem;
+    }
+  }
+}
+
+function objectGone({ label }: Procedure): Rejection {
+  return new Rejection("object-gone", `The object of ${label} is gone`);
+}

@@ -1,0 +1,56 @@
+import type { Type, ValueOf } from "../codec/codec.js";
+import { checkCodec } from "../codec/composites.js";
+import { checkKeys, checkOption } from "../errors.js";
+import { type MethodOptions, recorder } from "./declarations.js";
+import { toClient, toServer } from "./direction.js";
+import { checkAudience, checkParentheses } from "./sync.js";
+import type { SomePeer, Synchronisable } from "./synchronisable.js";
+
+type Values<Types extends readonly Type[]> = { -readonly [I in keyof Types]: ValueOf<Types[I]> };
+type Misfit = { "The types given to @rpc do not fit this method": never };
+type Fit<Method, Wanted> = Method extends Wanted ? unknown : Misfit;
+
+/** A decorator, in the standard dialect and in the legacy one, for a method that can stand for `Wanted`. */
+export interface MethodDecorator<Wanted> {
+  <Method>(method: Method, context: { kind: "method" } & Fit<Method, Wanted>): void;
+  <This extends object, Name extends string>(
+    prototype: This,
+    name: Name & (Name extends keyof This ? Fit<This[Name], Wanted> : unknown),
+    descriptor: PropertyDescriptor,
+  ): void;
+}
+
+/** A caller gets a promise, so a method with a result has to be declared `async`. */
+type Outcome<Result> = [Result] extends [never] ? unknown : Promise<Result>;
+
+/** Makes calling a method on a client run it on the server, with the calling peer as one more argument. */
+export function rpc<const Types extends readonly Type[] = [], Result = never>(
+  direction: typeof toServer,
+  parameters?: Types,
+  options?: Omit<MethodOptions<Result, never>, "audience">,
+): MethodDecorator<(...values: [...Values<Types>, SomePeer]) => Outcome<Result>>;
+/** Makes calling a method on the server run it on each client that sees the object, or with `returns`, on its owner. */
+export function rpc<const Types extends readonly Type[] = [], Result = never, T = Synchronisable>(
+  direction: typeof toClient,
+  parameters?: Types,
+  options?: Omit<MethodOptions<Result, T>, "callers">,
+): MethodDecorator<(...values: Values<Types>) => Outcome<Result>>;
+export function rpc(direction: unknown, types: unknown = [], options: MethodOptions<unknown, never> = {}): unknown {
+  checkParentheses("rpc", types);
+  checkOption(direction === toServer || direction === toClient, "@rpc takes a direction first: toServer or toClient");
+  checkOption(Array.isArray(types), "@rpc takes its parameters' types as a list, such as [t.int()]");
+  checkKeys("This @rpc", options, ["returns", "timeoutMs", direction === toServer ? "callers" : "audience"]);
+  const { returns, callers = "owner", audience = returns ? "owner" : "everyone", timeoutMs } = options;
+  checkAudience("@rpc", audience);
+  checkOption(callers === "owner" || callers === "everyone", 'The callers of @rpc must be "owner" or "everyone"');
+  checkOption(!returns || audience === "owner", "A call to clients that returns a value goes to the owner alone");
+  return recorder("rpc", {
+    kind: "method",
+    direction,
+    parameters: types.map((type) => checkCodec("Each parameter of @rpc", type)),
+    returns: returns && checkCodec("The returns of @rpc", returns),
+    callers,
+    audience: audience as "everyone",
+    timeoutMs,
+  });
+}

@@ -1,0 +1,69 @@
+import type { BitWriter } from "../codec/bit-writer.js";
+import { SyncError } from "../errors.js";
+import type { Traffic } from "../protocol/traffic.js";
+import type { Entry } from "./entry.js";
+import type { Ledger } from "./ledger.js";
+
+/** An encoded post. One letter may be in many bags. */
+export interface Letter {
+  readonly bytes: Uint8Array;
+  /** Its place among all that the world has sent. */
+  readonly serial: number;
+  /** The object of a call, which the client must have for the letter to be delivered. */
+  readonly target: Entry | null;
+  /** Whether it means anything to a client that logs in afresh. A request or an answer does not. */
+  readonly plain: boolean;
+  /** Tells the caller that a call could not be delivered. */
+  readonly undelivered?: () => void;
+}
+
+/** The posts that wait for one peer's next frame. They cannot be skipped as state can, so their size is capped. */
+export class Mailbag {
+  letters: Letter[] = [];
+  /** Whether any letter has a target. */
+  hasCalls = false;
+  private bytes = 0;
+
+  constructor(
+    private readonly maxBytes: number,
+    private readonly ledger: Ledger,
+  ) {}
+
+  /** Returns the reason to close the connection, if the bag is full. */
+  add(letter: Letter): SyncError | undefined {
+    this.bytes += letter.bytes.length;
+    if (this.bytes > this.maxBytes) {
+      return new SyncError("queue-full", `Over ${this.maxBytes} bytes of messages were waiting (limits.queuedBytes)`);
+    }
+    this.letters.push(letter);
+    if (!letter.target) return undefined;
+    letter.target.holders++;
+    this.hasCalls = true;
+    return undefined;
+  }
+
+  /** Writes the letters in order, leaving out calls on objects that the client will not have. */
+  write(writer: BitWriter, traffic: Traffic, has: (target: Entry) => boolean): void {
+    for (const { bytes, target, undelivered } of this.take()) {
+      if (target && !has(target)) {
+        undelivered?.();
+        continue;
+      }
+      writer.bytes(bytes);
+      traffic.messagesSent++;
+    }
+  }
+
+  take(): Letter[] {
+    const { letters } = this;
+    if (this.hasCalls) {
+      // Calls find their recipients at the send, after the messages of the same tick.
+      letters.sort((a, b) => a.serial - b.serial);
+      for (const { target } of letters) if (target) this.ledger.release(target);
+    }
+    this.letters = [];
+    this.hasCalls = false;
+    this.bytes = 0;
+    return letters;
+  }
+}

@@ -1,0 +1,56 @@
+import { malformed } from "../errors.js";
+import { Rejection } from "../protocol/exchange.js";
+import { Handlers } from "../protocol/handlers.js";
+import { ASK, type Post } from "../protocol/post.js";
+import { toClient } from "../schema/direction.js";
+import type { Connection } from "./connection.js";
+import type { Engine } from "./engine.js";
+import type { Entry } from "./entry.js";
+import type { Peer } from "./peer.js";
+import { Spawns } from "./spawns.js";
+
+/** Runs what peers ask of a world, and hands their answers to whoever asked. */
+export class Requests {
+  readonly handlers: Handlers;
+  readonly spawns: Spawns;
+
+  constructor(private readonly engine: Engine) {
+    this.handlers = new Handlers(engine.registry, engine.problems.report);
+    this.spawns = new Spawns(engine);
+  }
+
+  apply({ peer, exchange, meter }: Connection, post: Post): void {
+    const { incoming } = this.engine;
+    const { label, parameters, returns, direction } = post.procedure;
+    meter.traffic.messagesReceived++;
+    if (post.kind !== ASK) {
+      exchange.settle(post, (result) => incoming.value(peer, label, returns, result));
+      return;
+    }
+    if (direction === toClient) malformed(`a call of ${label}, which only the server calls`);
+    const values = post.values.map((value, i) => incoming.value(peer, label, parameters[i], value));
+    exchange.handle(post, () => this.run(peer, post, values));
+  }
+
+  private run(peer: Peer, post: Post, values: unknown[]): unknown {
+    const { procedure } = post;
+    if (procedure.kind === "message") return this.handlers.run(procedure, values[0], peer);
+    if (procedure.kind === "spawn") return this.spawns.spawn(peer, post, values as unknown[][]);
+    const entry = this.targetOf(peer, post);
+    if (procedure.kind === "despawn") return this.spawns.despawn(entry);
+    this.engine.capturer.touch(entry);
+    return (entry.object as unknown as Record<string, (...values: unknown[]) => unknown>)[procedure.name](
+      ...values,
+      peer,
+    );
+  }
+
+  private targetOf(peer: Peer, { procedure, objectID }: Post): Entry {
+    const { label, schema, callers } = procedure;
+    const entry = this.engine.incoming.visibleEntry(peer, objectID);
+    // Hidden and despawned get one answer, which gives nothing away.
+    if (!entry || entry.schema !== schema) throw new Rejection("object-gone", `The object of ${label} is gone`);
+    if (callers !== "everyone" && !entry.isOwnedBy(peer)) throw new Rejection("not-owner", `${label} is for the owner`);
+    return entry;
+  }
+}

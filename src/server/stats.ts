@@ -1,0 +1,126 @@
+import type { Clock } from "../protocol/clock.js";
+import { Lap, noTraffic, type Traffic } from "../protocol/traffic.js";
+import type { Slot } from "../schema/field.js";
+import type { Engine } from "./engine.js";
+import type { Table } from "./table.js";
+
+export interface WorldStats extends Traffic {
+  /** The time that the counts cover. */
+  seconds: number;
+  objects: number;
+  peers: number;
+  ticks: number;
+  /** How long the last tick took, and the mean and the longest of those counted. */
+  tickMs: number;
+  meanTickMs: number;
+  maxTickMs: number;
+  /** Time that was skipped because ticks could not keep pace. */
+  lostMs: number;
+  /** The mean over the peers. */
+  roundTripMs: number;
+  /** Bytes of values sent to all peers while `measureFields` was on, by names such as `Ship` and `Ship.x`. */
+  bytesByClass: Record<string, number>;
+  bytesByField: Record<string, number>;
+}
+
+/** Counts the bits that each slot costs. It exists only while it is switched on. */
+export class FieldMeter {
+  /** How many peers get what is being written. It is 0 while shared records are encoded, before anyone has them. */
+  recipients = 0;
+  /** By table and cell, the bits in this send's shared records. */
+  private readonly shared = new Map<Table, number[]>();
+
+  constructor(private readonly bits: Map<Slot, number>) {}
+
+  count(table: Table, row: number, slot: number, bits: number): void {
+    if (this.recipients === 0) {
+      if (!this.shared.has(table)) this.shared.set(table, []);
+      (this.shared.get(table) as number[])[row * table.width + slot] = bits;
+    } else {
+      const key = table.schema.slots[slot];
+      this.bits.set(key, (this.bits.get(key) ?? 0) + bits * this.recipients);
+    }
+  }
+
+  countShared(table: Table, row: number): void {
+    for (let slot = 0, cell = row * table.width; slot < table.width; slot++, cell++) {
+      if (!table.open[slot] || table.stamps[cell] !== table.ledger.tick) continue;
+      this.count(table, row, slot, this.shared.get(table)?.[cell] ?? 0);
+    }
+  }
+}
+
+/** Adds up a world's statistics. */
+export class Statistics {
+  /** The traffic of peers that have left. */
+  private readonly departed = noTraffic();
+  private readonly fieldBits = new Map<Slot, number>();
+  private readonly laps = [new Lap(), new Lap()];
+  private readonly startedAt: number;
+  private ticks = 0;
+  private tickMs = 0;
+  private busyMs = 0;
+  private maxTickMs = 0;
+  private recentMaxTickMs = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly clock: Clock,
+  ) {
+    this.startedAt = clock.now();
+  }
+
+  measureFields(on: boolean): void {
+    this.engine.capturer.ledger.meter = on ? new FieldMeter(this.fieldBits) : null;
+  }
+
+  noteTick(ms: number): void {
+    this.ticks++;
+    this.tickMs = ms;
+    this.busyMs += ms;
+    this.maxTickMs = Math.max(this.maxTickMs, ms);
+    this.recentMaxTickMs = Math.max(this.recentMaxTickMs, ms);
+  }
+
+  noteDeparture(traffic: Traffic): void {
+    add(this.departed, traffic);
+  }
+
+  /** Since the start, or with `recent`, since the last time that it was set. */
+  read(recent: boolean): WorldStats {
+    const { members, objects, loop } = this.engine;
+    const traffic = { ...this.departed };
+    let roundTrips = 0;
+    for (const { connection } of members) {
+      add(traffic, connection.meter.traffic);
+      roundTrips += connection.meter.roundTripMs;
+    }
+    const seconds = (this.clock.now() - this.startedAt) / 1000;
+    const totals = { ...traffic, seconds, ticks: this.ticks, busyMs: this.busyMs, lostMs: loop.lostMs };
+    const fieldTotals = Object.fromEntries(Array.from(this.fieldBits, ([slot, bits]) => [slot.label, bits / 8]));
+    const { busyMs, ...counts } = recent ? this.laps[0].take(totals) : totals;
+    const bytesByField = recent ? this.laps[1].take(fieldTotals) : fieldTotals;
+    const bytesByClass: Record<string, number> = {};
+    for (const { label, field } of this.fieldBits.keys()) {
+      const name = field.label.slice(0, -field.name.length - 1);
+      bytesByClass[name] = (bytesByClass[name] ?? 0) + bytesByField[label];
+    }
+    const maxTickMs = recent ? this.recentMaxTickMs : this.maxTickMs;
+    if (recent) this.recentMaxTickMs = 0;
+    return {
+      ...counts,
+      objects: objects.population.byID.size,
+      peers: members.size,
+      tickMs: this.tickMs,
+      meanTickMs: busyMs / (counts.ticks || 1),
+      maxTickMs,
+      roundTripMs: roundTrips / (members.size || 1),
+      bytesByClass,
+      bytesByField,
+    };
+  }
+}
+
+function add(sum: Traffic, traffic: Traffic): void {
+  for (const name of Object.keys(sum) as (keyof Traffic)[]) sum[name] += traffic[name];
+}
