@@ -136,14 +136,20 @@ describe("heartbeats", () => {
     const { world, actor, alice, bob, tick } = await duo({ limits: { silenceMs: 4000 } });
     if (kind === "busy") world.on("tick", () => actor.x++);
     const noticed = [];
-    alice.client.on("status", () => noticed.push("client"));
+    alice.client.on("status", (status, reason) => noticed.push(`${status} ${reason?.code}`));
+    world.on("drop", (peer, reason) => noticed.push(`drop ${peer.id} ${reason.code}`));
+    alice.network.offline = true;
     alice.network.cut({ silent: true });
     await tick(2.5 * 30);
     expect(noticed).toEqual([]);
     await tick(3 * 30);
+    expect(noticed.toSorted()).toEqual(["drop 1 silence", "reconnecting silence"]);
     const { packetsSent } = alice.peer.stats;
     await tick(3 * 30);
-    expect([noticed, alice.peer.stats.packetsSent, bob.client.status]).toEqual([["client"], packetsSent, "connected"]);
+    expect(alice.peer.stats.packetsSent).toBe(packetsSent);
+    alice.network.offline = false;
+    await tick(6 * 30);
+    expect([noticed.slice(2), bob.client.status]).toEqual([["connected undefined"], "connected"]);
   });
 
   test("a client whose timers run once a minute stays while packets arrive, and notices when they stop", async () => {

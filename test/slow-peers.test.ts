@@ -37,13 +37,17 @@ test.each([
   expect(sizeOf(slow)).toBeLessThan(2000);
 });
 
-test("with the default limits, the server gives up on a peer that stops reading", async () => {
+test("with the default limits, the server drops a peer that stops reading", async () => {
   const { world, alice, bob, tick } = await duo();
   bustle(world);
+  const drops = [];
+  world.on("drop", (peer, reason) => drops.push([peer.id, reason.code]));
+  alice.network.offline = true;
   alice.network.stall("down");
   await tick(12 * 30);
   const before = alice.peer.stats.packetsSent;
   await tick(90);
+  expect(drops).toEqual([[alice.peer.id, "silence"]]);
   expect([alice.peer.stats.packetsSent, bob.client.status]).toEqual([before, "connected"]);
 });
 
