@@ -106,3 +106,17 @@ test("what is removed is the instance that was added, even if an equal one has t
   await settle();
   expect([...keys].map((key) => copy.marks.has(key))).toEqual([true]);
 });
+
+test("an entry whose key appears as the collection goes is announced with its item", async () => {
+  const type = t.map(
+    t.ref(() => Lamp),
+    t.array(t.int()),
+  );
+  const { world, box, after } = await watched(type, () => new Map());
+  const lamp = world.spawn(Object.assign(new Lamp(), { lit: 1 }), { audience: "owner" });
+  await after((map) => map.set(lamp, [7]));
+  world.setAudience(lamp, "everyone");
+  world.setOwner(box, "everyone");
+  world.despawn(box);
+  expect(await after()).toEqual(["add [7] lamp1", "remove [7] lamp1"]);
+});

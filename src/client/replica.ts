@@ -105,7 +105,8 @@ export class Replica implements References {
       this.references.noteFlip(target);
       for (const holder of this.references.holdersOf(target.id)) {
         holders ??= new Set();
-        if (holder.alive) holders.add(holder);
+        // One that is leaving keeps what goes with it, but its watchers must find what has just come.
+        if (holder.alive || (holder.created && target.alive)) holders.add(holder);
       }
     }
     for (const holder of holders ?? []) {
