@@ -37,7 +37,7 @@ export interface Types {
   /** Another synchronised object. It reads `null` on a client that cannot see its target. */
   ref<T extends object>(target: () => abstract new () => T): Type<T | null>;
   /** Scalars, `null`, `undefined`, dates, bytes, plain objects, collections and references, nested freely. */
-  any<T = unknown>(): Type<T>;
+  any<T = unknown>(): Type<NoInfer<T>>;
 }
 
 /** The types of fields and messages. */

@@ -53,10 +53,12 @@ export function recorder(decorator: string, declaration: Declaration): (...value
     const isMethod = context
       ? context.kind === "method"
       : typeof (descriptor as PropertyDescriptor | undefined)?.value === "function";
+    if (key === undefined || (context?.kind as string) === "class") {
+      throw new SyncError("bad-decorator", `@${decorator} cannot go on a class: put it on each member`);
+    }
     if (context ? context.static : typeof target === "function") refuse("it is static. Put it on an instance member");
     if (context?.private) refuse("#private members cannot be reached. Use TypeScript's `private`");
-    if (typeof name !== "string" || (context?.kind as string) === "class")
-      refuse("it needs a member with a plain name");
+    if (typeof name !== "string") refuse("it needs a member with a plain name");
     if (isMethod !== (declaration.kind !== "field")) {
       refuse(isMethod ? "it is a method. Use @rpc for methods" : "it is not a method. Use @sync for fields");
     }

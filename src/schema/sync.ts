@@ -4,35 +4,36 @@ import { type FieldOptions, recorder } from "./declarations.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
 import type { Class, Synchronisable } from "./synchronisable.js";
 
-/** What a field may be declared as to be sent as `T`. Read-only collections will do, as the sender only reads them. */
-export type Sendable<T> = T extends Synchronisable | Uint8Array | Date
-  ? T
-  : T extends readonly (infer Item)[]
-    ? readonly Sendable<Item>[]
-    : T extends ReadonlyMap<infer Key, infer Item>
-      ? ReadonlyMap<Sendable<Key>, Sendable<Item>>
-      : T extends ReadonlySet<infer Item>
-        ? ReadonlySet<Sendable<Item>>
-        : T extends Record<string, unknown>
-          ? { readonly [Name in keyof T]: Sendable<T[Name]> }
-          : T;
-
-type Misfit = { "The type given to @sync does not fit this field": never };
+type ItemOf<Field> = Field extends Iterable<infer Item> ? Item : never;
+type MemberOf<Field, Name> = Field extends unknown ? Field[Name & keyof Field] : never;
 /** `state = "idle"` is a `string` to the compiler, and has to pass for an enum all the same. */
-type Widened<Field, T> = string extends Field
-  ? T extends string
-    ? string
-    : T
-  : number extends Field
-    ? T extends number
-      ? number
-      : T
-    : T;
+type Widened<T, Wide, Field> = Wide extends Field ? Wide : T;
+
+/** What a `Field` may be declared as to be sent as `T`. Read-only collections will do, as the sender only reads them. */
+export type Sendable<T, Field = never> = T extends null
+  ? null | undefined
+  : T extends string
+    ? Widened<T, string, Field>
+    : T extends number
+      ? Widened<T, number, Field>
+      : T extends Synchronisable | Uint8Array | Date
+        ? T
+        : T extends readonly (infer Item)[]
+          ? readonly Sendable<Item, ItemOf<Field>>[]
+          : T extends ReadonlyMap<infer Key, infer Item>
+            ? ReadonlyMap<Sendable<Key, MemberOf<ItemOf<Field>, "0">>, Sendable<Item, MemberOf<ItemOf<Field>, "1">>>
+            : T extends ReadonlySet<infer Item>
+              ? ReadonlySet<Sendable<Item, ItemOf<Field>>>
+              : T extends Record<string, unknown>
+                ? { readonly [Name in keyof T]: Sendable<T[Name], MemberOf<Field, Name>> }
+                : T;
+
+/** The failing branch has no alias, so that the compiler prints its sentence. */
 type Fit<Field, T> = unknown extends T
   ? unknown
-  : [Exclude<Field, undefined>] extends [Sendable<T> | Widened<Field, T>]
+  : [Field] extends [Sendable<T, Field>]
     ? unknown
-    : Misfit;
+    : { "The type given to @sync does not fit this field": never };
 
 type FieldContext<This, Field> =
   | ClassFieldDecoratorContext<This, Field>
@@ -85,10 +86,19 @@ export function sync(direction: unknown = toClient, second?: unknown, third?: un
   return recorder("sync", { ...options, kind: "field", direction, codec });
 }
 
+type AnyDecorator = (prototype: never, name: never, descriptor: never) => void;
+type Fits<T, Members> = {
+  [Name in keyof Members]: Name extends keyof T
+    ? Members[Name] extends FieldDecorator<infer Value>
+      ? Fit<T[Name], Value>
+      : unknown
+    : { "The class has no member of this name": never };
+};
+
 /** Declares members without decorator syntax: `decorate(Ship, { hp: sync(toClient) })`. */
-export function decorate<T extends object>(
+export function decorate<T extends object, Members extends { [Name in keyof T]?: AnyDecorator }>(
   Class: Class<T>,
-  members: { [Name in keyof T]?: (prototype: never, name: never, descriptor: never) => void },
+  members: Members & NoInfer<Fits<T, Members>>,
 ): void {
   for (const [name, decorator] of Object.entries(members as Record<string, (...values: unknown[]) => void>)) {
     checkOption(typeof decorator === "function", `decorate needs sync(…) or rpc(…) for ${Class.name}.${name}`);

@@ -1,4 +1,4 @@
-import { SyncError } from "../errors.js";
+import { checkOption, SyncError } from "../errors.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Link, LinkHandlers } from "../protocol/link.js";
 import { Packet } from "../protocol/packets.js";
@@ -74,6 +74,10 @@ export class Network implements Required<Conditions> {
     private readonly accept: (link: Link) => void,
     { delay = 0, jitter = 0, bandwidth = Infinity }: Conditions,
   ) {
+    for (const [name, ms] of Object.entries({ delay, jitter })) {
+      checkOption(Number.isFinite(ms) && ms >= 0, `${name} must be a number of milliseconds, 0 or more`);
+    }
+    checkOption(typeof bandwidth === "number" && bandwidth > 0, "bandwidth must be bytes a second, more than 0");
     this.delay = delay;
     this.jitter = jitter;
     this.bandwidth = bandwidth;

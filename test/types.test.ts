@@ -1,0 +1,192 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import ts from "typescript";
+import { beforeAll, describe, expect, test } from "vitest";
+import { INSTALL_MS, packed, packedProject } from "./support/packed.js";
+
+const PRELUDE = `
+import { type Client, decorate, type Objects, type Peer, Synchronisable, sync, t, toClient, toServer, World, type ValueOf } from "synchronisable";
+type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
+/** Compiles only if the value has exactly that type: neither a wider one nor any. */
+declare function is<Wanted>(): <Got>(value: Got, ...same: Same<Got, Wanted> extends true ? [] : [never]) => void;
+class Vector { x = 0; y = 0; length() { return 0; } }
+class Rock extends Synchronisable { mass = 0; }
+class Ship extends Synchronisable {
+  hp = 0; cargo: string[] = []; tags = new Set<string>(); scores = new Map<string, number>(); fire() {}
+}
+class Sprite { static layer = 1; protected frame = 0; constructor(public texture: string, public scale = 1) {} draw() { return true; } }
+declare const client: Client, world: World, ship: Ship, peer: Peer;
+`;
+
+const FITTING = [
+  ["t.int()", "a = 0"],
+  ["t.nullable(t.int())", "a?: number"],
+  ["t.int()", "a!: number"],
+  ["t.int()", "private a = 0"],
+  ["t.int()", "get a() { return 0; }"],
+  ["t.int()", "accessor a = 0"],
+  ["t.boolean()", "a = false"],
+  ["t.bigint()", "a = 0n"],
+  ["t.bytes()", "a = new Uint8Array(1)"],
+  ["t.enum(['x', 'y'])", "a = 'x'"],
+  ["t.enum(['x', 'y'])", "a: 'x' | 'y' = 'x'"],
+  ["t.array(t.enum(['x', 'y']))", "a = ['x']"],
+  ["t.struct({ kind: t.enum(['x', 'y']) })", "a = { kind: 'x' }"],
+  ["t.map(t.enum([1, 2]), t.enum(['x', 'y']))", "a = new Map([[1, 'x']])"],
+  ["t.nullable(t.string())", "a: string | null = null"],
+  ["t.struct({ x: t.int(), y: t.int() })", "readonly a = new Vector()"],
+  ["t.struct({ x: t.int() }, () => new Vector())", "a = new Vector()"],
+  ["t.quaternion()", "a = { x: 0, y: 0, z: 0, w: 1 }"],
+  ["t.array(t.int())", "a: readonly number[] = []"],
+  ["t.set(t.ref(() => Ship))", "a = new Set<Ship>()"],
+  ["t.map(t.string(), t.array(t.int()))", "a = new Map<string, number[]>()"],
+  ["t.ref(() => Ship)", "a: Ship | null = null"],
+  ["t.ref(() => Own)", "a: Own | null = null"],
+  ["t.any()", "a = new Date()"],
+  ["t.array(t.any())", "a = [new Date()]"],
+  ["t.struct({ b: t.any() })", "a = { b: 1 }"],
+];
+
+const MISFITTING = [
+  ["t.int()", "a = 'x'"],
+  ["t.int()", "a?: number"],
+  ["t.int()", "a: number | null = null"],
+  ["t.int()", "a: number | string = 0"],
+  ["t.int()", "get a() { return 'x'; }"],
+  ["t.string()", "a = 0"],
+  ["t.bigint()", "a = 0"],
+  ["t.bytes()", "a = [0]"],
+  ["t.enum(['x', 'y'])", "a: 'x' | 'z' = 'x'"],
+  ["t.array(t.enum(['x', 'y']))", "a: 'z'[] = []"],
+  ["t.struct({ x: t.int(), z: t.int() })", "a = new Vector()"],
+  ["t.struct({ x: t.string() })", "a = new Vector()"],
+  ["t.quaternion()", "a = new Vector()"],
+  ["t.array(t.int())", "a = ['x']"],
+  ["t.array(t.int())", "a = new Set<number>()"],
+  ["t.set(t.int())", "a = [0]"],
+  ["t.map(t.string(), t.int())", "a = new Map<number, number>()"],
+  ["t.map(t.string(), t.int())", "a = new Map<string, string>()"],
+  ["t.ref(() => Ship)", "a: Rock | null = null"],
+  ["t.any<number>()", "a = 'x'"],
+];
+
+const RIGHT = {
+  "watch infers the field": `
+    client.watch(ship, "hp", (hp, before) => { is<number>()(hp); is<number>()(before); });
+    client.watch(ship, "hp", (_, before) => is<number | undefined>()(before), { immediate: true });
+    client.watch(ship, "isOwner", (mine) => is<boolean>()(mine));`,
+  "watchItems infers items and keys": `
+    client.watchItems(ship, "cargo", { add(item, index) { is<string>()(item); is<number>()(index); } });
+    client.watchItems(ship, "tags", { remove: (item) => is<string>()(item) });
+    client.watchItems(ship, "scores", { change(item, key) { is<number>()(item); is<string>()(key); } });`,
+  "all, each, one and spawn infer the class": `
+    is<Objects<Ship>>()(client.all(Ship));
+    is<Objects<Ship>>()(world.all(Ship));
+    is<Ship | undefined>()(client.one(Ship));
+    is<Ship[]>()(world.ownedBy(peer, Ship));
+    client.each(Ship, (each) => is<Ship>()(each));
+    is<Ship>()(world.spawn(new Ship(), { audience: (viewer, own) => { is<Peer>()(viewer); is<Ship>()(own); return true; } }));`,
+  "validate infers the value": `
+    class Own extends Synchronisable { @sync(toServer, t.int(), { validate: (next) => { is<number>()(next); return next; } }) a = 0; }`,
+  "ValueOf follows nesting": `
+    const type = t.map(t.string(), t.array(t.nullable(t.enum(["x", "y"]))));
+    declare const value: ValueOf<typeof type>;
+    is<Map<string, ("x" | "y" | null)[]>>()(value);`,
+  "the mixin keeps its base's members, statics and constructor": `
+    export class Hero extends Synchronisable.mixin(Sprite) {
+      @sync(toClient, t.int()) hp = 0;
+      constructor() { super("hero", 2); is<number>()(this.frame); }
+      override draw() { return super.draw(); }
+      override destroy() {}
+    }
+    const hero = world.spawn(new Hero());
+    is<string>()(hero.texture); is<number>()(hero.objectID); is<number>()(Hero.layer);
+    new World({ classes: { Hero } });`,
+  "decorate takes types that fit": "decorate(Ship, { hp: sync(toClient, t.int()), cargo: sync() });",
+};
+
+const WRONG = {
+  "watching a misspelt field": ['client.watch(ship, "hpp", () => {});', "hpp"],
+  "watching a method": ['client.watch(ship, "fire", () => {});', "fire"],
+  "watching the items of a number": ['client.watchItems(ship, "hp", { add() {} });', "not assignable"],
+  "a wrong argument for the mixin's base": ["new (Synchronisable.mixin(Sprite))(1);", "'number' is not assignable"],
+  "a listed class that needs arguments": [
+    "class Own extends Synchronisable { constructor(a: number) { super(); } } new World({ classes: { Own } });",
+    "too few arguments",
+  ],
+  "@sync without parentheses": ["class Own extends Synchronisable { @sync a = 0; }", "decorator"],
+  "a misfit in decorate": ["decorate(Ship, { hp: sync(toClient, t.string()) });", "does not fit this field"],
+  "a misspelt name in decorate": ["decorate(Ship, { hp: sync(), hpp: sync() });", "'hpp' does not exist"],
+};
+
+const classWith = ([type, field]) => `class Own extends Synchronisable { @sync(toClient, ${type}) ${field}; }`;
+const sources = [
+  ...[...FITTING, ...MISFITTING].map(classWith),
+  ...Object.values(RIGHT),
+  ...Object.values(WRONG).map(([source]) => source),
+];
+let folder: string;
+let declarations: string[];
+
+beforeAll(async () => {
+  folder = await packedProject(Object.fromEntries(sources.map((source, i) => [`${i}.ts`, PRELUDE + source])));
+  const dist = join((await packed()).folder, "node_modules/synchronisable/dist");
+  declarations = readdirSync(dist, { recursive: true }).flatMap((name) =>
+    /\.d\.ts$/.test(name) ? join(dist, name) : [],
+  );
+}, INSTALL_MS);
+
+function compile(paths: string[], options: object) {
+  const settings = { target: "ES2022", module: "NodeNext", strict: true, noImplicitOverride: true, types: [] };
+  return ts.createProgram(paths, ts.convertCompilerOptionsFromJson({ ...settings, ...options }, folder).options);
+}
+
+function errorsIn(program: ts.Program, path: string): string {
+  const file = program.getSourceFile(path);
+  const problems = [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)];
+  return problems.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n")).join("\n");
+}
+
+describe.each(["standard", "legacy"])("with %s decorators", (dialect) => {
+  const pathOf = (source) => join(folder, `${sources.indexOf(source)}.ts`);
+  let program: ts.Program;
+  beforeAll(() => {
+    program = compile(sources.map(pathOf), { experimentalDecorators: dialect === "legacy", noErrorTruncation: true });
+  });
+  const errorsOf = (source) => errorsIn(program, pathOf(source));
+
+  test.each(FITTING)("%s fits %s", (...row) => expect(errorsOf(classWith(row))).toBe(""));
+
+  test.each(MISFITTING)("%s does not fit %s", (...row) =>
+    expect(errorsOf(classWith(row))).toContain("The type given to @sync does not fit this field"),
+  );
+
+  test.each(Object.entries(RIGHT))("%s", (_, source) => expect(errorsOf(source)).toBe(""));
+
+  test.each(Object.entries(WRONG))("%s is a compile error", (_, [source, text]) =>
+    expect(errorsOf(source)).toContain(text),
+  );
+});
+
+test("the published declarations hold no any", () => {
+  const found = [];
+  for (const path of declarations) {
+    const visit = (node) => {
+      if (node.kind === ts.SyntaxKind.AnyKeyword) found.push(`${path}: ${node.parent.getText()}`);
+      ts.forEachChild(node, visit);
+    };
+    visit(ts.createSourceFile(path, ts.sys.readFile(path), ts.ScriptTarget.ES2022, true));
+  }
+  expect(declarations.length).toBeGreaterThan(0);
+  expect(found).toEqual([]);
+});
+
+test("a browser project with no Node types compiles without skipLibCheck", () => {
+  const program = compile(
+    declarations.filter((path) => /(dist|testing).index\.d\.ts$/.test(path)),
+    {},
+  );
+  const reached = declarations.filter((path) => program.getSourceFile(path));
+  expect(reached.length).toBeGreaterThan(2);
+  expect(reached.flatMap((path) => errorsIn(program, path) || [])).toEqual([]);
+});
