@@ -102,6 +102,9 @@ const RIGHT = {
     const hero = world.spawn(new Hero());
     is<string>()(hero.texture); is<number>()(hero.objectID); is<number>()(Hero.layer);
     new World({ classes: { Hero } });`,
+  "a type with no arguments keeps its default": `
+    class Own extends Synchronisable { turn = { x: 0, y: 0, z: 0, w: 1 }; extra = new Date(); }
+    decorate(Own, { turn: sync(toClient, t.quaternion()), extra: sync(toClient, t.any()) });`,
   "decorate takes types that fit": "decorate(Ship, { hp: sync(toClient, t.int()), cargo: sync() });",
 };
 

@@ -30,7 +30,7 @@ export interface Types {
   struct<M extends Members>(members: M): Type<StructOf<M>>;
   struct<M extends Members, Made extends StructOf<M>>(members: M, make: () => Made): Type<Made>;
   /** A unit quaternion's `x`, `y`, `z` and `w`, each to 1/32768. */
-  quaternion<Made extends Quaternion = Quaternion>(make?: () => Made): Type<Made>;
+  quaternion<Made extends Quaternion = Quaternion>(make?: () => Made): Type<NoInfer<Made>>;
   array<T>(item: Type<T>, options?: MaxLength): Type<T[]>;
   set<T>(item: Type<T>, options?: MaxLength): Type<Set<T>>;
   map<K, V>(key: Type<K>, value: Type<V>, options?: MaxLength): Type<Map<K, V>>;

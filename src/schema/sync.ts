@@ -70,7 +70,7 @@ export function sync<Value = unknown, T = Synchronisable>(
   direction: Direction,
   type: Type<Value>,
   options?: FieldOptions<NoInfer<Value>, T>,
-): FieldDecorator<Value>;
+): FieldDecorator<NoInfer<Value>>;
 export function sync<Value = unknown, T = Synchronisable>(
   direction?: Direction,
   options?: FieldOptions<Value, T>,
