@@ -183,9 +183,10 @@ export class Client<M extends Messages = Messages> {
   }
 
   /** Asks the server to despawn an object that a client made and that this one owns. */
-  async despawn(object: Synchronisable): Promise<void> {
+  despawn(object: Synchronisable): Promise<void> {
     const copy = this.connection.replica.copyOf(object);
-    await copy.call(copy.schema.despawn, []);
+    // Not `async`: like any call, it can cross the server's own despawn, and need not be awaited.
+    return copy.call(copy.schema.despawn, []) as Promise<void>;
   }
 
   /** Sends this client's writes now, instead of at its next tick. */

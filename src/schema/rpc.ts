@@ -44,6 +44,7 @@ export function rpc(direction: unknown, types: unknown = [], options: MethodOpti
   checkAudience("@rpc", audience);
   checkOption(callers === "owner" || callers === "everyone", 'The callers of @rpc must be "owner" or "everyone"');
   checkOption(!returns || audience === "owner", "A call to clients that returns a value goes to the owner alone");
+  checkOption(timeoutMs === undefined || timeoutMs > 0, "The timeoutMs of @rpc must be above 0");
   return recorder("rpc", {
     kind: "method",
     direction,

@@ -32,6 +32,12 @@ export interface SpawnOptions<T = Synchronisable> {
   onOwnerLeave?: "despawn" | "keep";
 }
 
+export function checkSpawnOptions(where: string, options: SpawnOptions): void {
+  const { audience = "everyone", onOwnerLeave = "despawn" } = options;
+  checkAudience(where, audience);
+  checkOption(onOwnerLeave === "despawn" || onOwnerLeave === "keep", 'onOwnerLeave must be "despawn" or "keep"');
+}
+
 /** The life of objects in a world: spawning, owners, modes, audiences and sleep. */
 export class Objects {
   readonly population: Population<Entry>;
@@ -71,8 +77,7 @@ export class Objects {
       );
     }
     checkKeys("spawn", options, ["owner", "audience", "onOwnerLeave"]);
-    checkAudience("spawn", audience);
-    checkOption(onOwnerLeave === "despawn" || onOwnerLeave === "keep", 'onOwnerLeave must be "despawn" or "keep"');
+    checkSpawnOptions("spawn", options);
     this.checkOwner(owner);
 
     const entry = new Entry(++this.lastID, object, this.capturer.tableOf(schema), this);

@@ -5,6 +5,7 @@ import type { Schema } from "../schema/schema.js";
 import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
 import type { Engine } from "./engine.js";
 import type { Entry } from "./entry.js";
+import { checkSpawnOptions } from "./objects.js";
 import type { Peer } from "./peer.js";
 
 export interface AllowSpawnOptions<T = Synchronisable> {
@@ -39,6 +40,8 @@ export class Spawns {
     const schema = this.engine.registry.schemaOfClass(Class);
     const { maxPerPeer = 100 } = options;
     checkOption(maxPerPeer >= 0, "maxPerPeer must be a number");
+    checkOption(Array.isArray(options.fields ?? []), "The fields of allowSpawn must be a list of names");
+    checkSpawnOptions("allowSpawn", options);
     const once = (options.fields ?? []).map((name) => schema.field(name));
     const fields = schema.fields.filter((field) => field.writable || once.includes(field));
     this.permits.set(schema, {
