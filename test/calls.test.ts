@@ -152,6 +152,19 @@ test.each([
   await expect(heeded).rejects.toEqual(failure(code));
 });
 
+test("a call on a closed client fails through its promise, and needs nobody to await it", async () => {
+  const { alice, mine, settle } = await start();
+  const open = mine.buy(1);
+  mine.fire();
+  alice.client.close();
+  mine.fire();
+  await settle();
+  expect(await Promise.allSettled([open, mine.buy(1)])).toMatchObject([
+    { status: "rejected" },
+    { reason: failure("object-gone") },
+  ]);
+});
+
 test("the owner answers a call that returns a value, or refuses it, or runs out of time", async () => {
   const { world, ship, tick } = await start();
   const calls = ["four", "", "never"].map((text) => ship.measure(text));

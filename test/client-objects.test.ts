@@ -93,9 +93,10 @@ test("a write made while the spawn is on its way is not lost", async () => {
   const { world, alice, outcome } = await start();
   const prop = new Prop();
   const spawned = alice.client.spawn(prop);
-  prop.size = 7;
+  prop.size = prop.worth = 7;
+  prop.marks.push(2);
   await outcome(spawned);
-  expect([prop.size, world.get(prop.objectID).size]).toEqual([7, 7]);
+  for (const each of [prop, world.get(prop.objectID)]) expect(each).toMatchObject({ size: 7, marks: [2], worth: 1 });
 });
 
 test("an instance can be spawned again after its despawn", async () => {

@@ -1,11 +1,11 @@
 import { Capture, type Unfit } from "../codec/codec.js";
 import { Presenter } from "../codec/show.js";
-import { equal, type Snapshot } from "../codec/snapshot.js";
-import { type Report, SyncError } from "../errors.js";
+import { detach, equal, type Snapshot } from "../codec/snapshot.js";
+import { guard, type Report, SyncError } from "../errors.js";
 import { type Clock, Timer } from "../protocol/clock.js";
 import { Exchange, encodePost, type PostOffice, Rejection, unheeded } from "../protocol/exchange.js";
 import { ASK, type Post } from "../protocol/post.js";
-import type { Field, Members } from "../schema/field.js";
+import { type Field, type Members, showField } from "../schema/field.js";
 import type { Procedure } from "../schema/procedures.js";
 import { bindingOf, type Synchronisable } from "../schema/synchronisable.js";
 import type { Copy } from "./copy.js";
@@ -20,7 +20,9 @@ export class Mail implements PostOffice {
   private readonly exchange: Exchange;
   private readonly presenter: Presenter;
   /** By request: the game's own instances that wait to become the copies of what the server spawns for them. */
-  readonly spawning = new Map<number, Synchronisable>();
+  private readonly spawning = new Map<number, { object: Synchronisable; sent: Map<Field, Snapshot> }>();
+  /** What the game wrote to this frame's adopted instances while they waited. */
+  private readonly interimWrites: { object: Synchronisable; field: Field; value: Snapshot }[] = [];
   /**
    * `connect` resolves after the first frame, so its messages come before any handler can have been added. They wait
    * here until the game has had its turn.
@@ -62,14 +64,34 @@ export class Mail implements PostOffice {
 
   async spawn(object: Synchronisable): Promise<void> {
     const schema = this.host.replica.registry.schemaOf(object);
-    if (bindingOf(object)?.alive || [...this.spawning.values()].includes(object)) {
+    if (bindingOf(object)?.alive || [...this.spawning.values()].some((each) => each.object === object)) {
       throw new SyncError("already-spawned", `This ${schema.name} is spawned already`);
     }
     const requestID = this.exchange.nextID;
     const values = schema.fields.map((field) => this.spawnValue(field, (object as unknown as Members)[field.name]));
     const answer = this.exchange.request(schema.spawn, 0, values);
-    this.spawning.set(requestID, object);
+    this.spawning.set(requestID, { object, sent: this.readWritable(object) });
     await answer.finally(() => this.spawning.delete(requestID));
+  }
+
+  /** The instance that waits for this request, just before the server's values go into it. */
+  adopt(requestID: number): Synchronisable | undefined {
+    const waiting = this.spawning.get(requestID);
+    if (!waiting) return undefined;
+    const { object, sent } = waiting;
+    for (const [field, value] of this.readWritable(object)) {
+      if (!equal(value, sent.get(field))) this.interimWrites.push({ object, field, value });
+    }
+    return object;
+  }
+
+  /** Puts back what the server's values replaced, to be sent as ordinary writes. */
+  restoreInterimWrites(): void {
+    const { replica } = this.host;
+    for (const { object, field, value } of this.interimWrites.splice(0)) {
+      if (!(bindingOf(object) as Copy | undefined)?.claims?.[field.index]) continue;
+      guard(this.report, `Setting ${field.label}`, () => showField(object, field, detach(value), replica.presenter));
+    }
   }
 
   /** Runs a frame's posts, in order. */
@@ -113,6 +135,18 @@ export class Mail implements PostOffice {
         if (!copy?.created || copy.schema.methods.get(procedure.name) !== procedure) throw objectGone(procedure);
         return (copy.object as unknown as Record<string, (...values: unknown[]) => unknown>)[procedure.name](...values);
       });
+  }
+
+  private readWritable(object: Synchronisable): Map<Field, Snapshot> {
+    const values = new Map<Field, Snapshot>();
+    for (const field of this.host.replica.registry.schemaOf(object).writable) {
+      try {
+        values.set(field, this.capture.run(field.codec, (object as unknown as Members)[field.name]));
+      } catch {
+        // A value that cannot be sent gives way to the server's.
+      }
+    }
+    return values;
   }
 
   /** A list of the value, or an empty one where the server's constructor gives the same. */

@@ -138,6 +138,7 @@ export class Session {
     this.applying = true;
     const first = this.readSections(bytes);
     frames.apply();
+    this.mail.restoreInterimWrites();
     this.applying = false;
     const { arrivals, departures } = frames;
     frames.arrivals = [];
@@ -173,7 +174,7 @@ export class Session {
   }
 
   private readAdoption(): void {
-    const object = this.mail.spawning.get(this.reader.uint());
+    const object = this.mail.adopt(this.reader.uint());
     this.frames.adopted.set(this.reader.uint(), object);
   }
 

@@ -20,6 +20,9 @@ export interface MethodDecorator<Wanted> {
   ): void;
 }
 
+/** Fits a parameter of any `Peer<M, Auth>`. A class does not know its world, so the method's word is taken for those. */
+type Caller = SomePeer & { auth: never; send: never; request: never };
+
 /** A caller gets a promise, so a method with a result has to be declared `async`. */
 type Outcome<Result> = [Result] extends [never] ? unknown : Promise<Result>;
 
@@ -28,7 +31,7 @@ export function rpc<const Types extends readonly Type[] = [], Result = never>(
   direction: typeof toServer,
   parameters?: Types,
   options?: Omit<MethodOptions<Result, never>, "audience">,
-): MethodDecorator<(...values: [...Values<Types>, SomePeer]) => Outcome<Result>>;
+): MethodDecorator<(...values: [...Values<Types>, Caller]) => Outcome<Result>>;
 /** Makes calling a method on the server run it on each client that sees the object, or with `returns`, on its owner. */
 export function rpc<const Types extends readonly Type[] = [], Result = never, T = Synchronisable>(
   direction: typeof toClient,

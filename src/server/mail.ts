@@ -12,10 +12,13 @@ import type { Entry } from "./entry.js";
 import type { Letter } from "./mailbag.js";
 import type { Peer } from "./peer.js";
 
+/** Declared as a method, whose parameter is compared loosely, so that a typed world can stand for a plain one. */
+type Picker<P> = { pick(peer: P): boolean }["pick"];
+
 export interface BroadcastOptions<P = Peer> {
-  except?: Iterable<P>;
+  except?: Iterable<Peer>;
   /** The peers to send to, or a function that picks them. It is asked at once, and a throw leaves that peer out. */
-  audience?: Iterable<P> | ((peer: P) => boolean);
+  audience?: Iterable<Peer> | Picker<P>;
 }
 
 /** Messages and calls on their way from a world to its peers. */
