@@ -7,6 +7,7 @@ export type ErrorCode =
   | "needs-type"
   | "reserved-name"
   | "unlisted-class"
+  | "unplaced-class"
   // Using objects
   | "already-spawned"
   | "callback-failed"
@@ -31,6 +32,7 @@ export type ErrorCode =
   | "too-many-calls"
   | "unknown-message"
   // Values
+  | "bad-position"
   | "cyclic-value"
   | "out-of-range"
   | "too-deep"

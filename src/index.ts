@@ -14,6 +14,8 @@ export type { Classes } from "./schema/registry.js";
 export { rpc } from "./schema/rpc.js";
 export { decorate, sync } from "./schema/sync.js";
 export { type Audience, Synchronisable } from "./schema/synchronisable.js";
+export { type GridOptions, grid } from "./server/grid.js";
+export type { Interest, InterestIndex, View } from "./server/interest.js";
 export { localDial } from "./server/local.js";
 export type { SpawnOptions } from "./server/objects.js";
 export type { Peer, PeerData } from "./server/peer.js";

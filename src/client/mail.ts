@@ -24,7 +24,7 @@ export class Mail implements PostOffice {
   /** What the game wrote to this frame's adopted instances while they waited. */
   private readonly interimWrites: { object: Synchronisable; field: Field; value: Snapshot }[] = [];
   /**
-   * `connect` resolves after the first frame, so its messages come before any handler can have been added. They wait
+   * `connect` resolves after the first state, so the messages that go with it come before any handler can have been added. They wait
    * here until the game has had its turn.
    */
   private early: (() => void)[] | null = null;
@@ -100,13 +100,12 @@ export class Mail implements PostOffice {
     meter.traffic.messagesReceived += posts.length;
     for (const post of posts) {
       const run = this.prepare(post);
-      if (first && !this.early && post.procedure.kind === "message" && !handlers.has(post.procedure)) {
-        this.early = [];
-        this.earlyTimer.start(0);
-      }
+      const unheard = post.procedure.kind === "message" && post.kind === ASK && !handlers.has(post.procedure);
+      if (unheard && !this.session.hasState) this.early ??= [];
       if (this.early) this.early.push(run);
       else run();
     }
+    if (first && this.early) this.earlyTimer.start(0);
   }
 
   /** Call it before applying another frame, whose state these must not see. */

@@ -133,7 +133,7 @@ export class Session {
   private applyFrame(bytes: Uint8Array): void {
     const { frames, host } = this;
     const { lifecycle } = host;
-    this.mail.releaseEarly();
+    if (this.hasState) this.mail.releaseEarly();
     this.flush();
     this.applying = true;
     const first = this.readSections(bytes);
@@ -147,7 +147,7 @@ export class Session {
 
     lifecycle.create(arrivals);
     lifecycle.notify(arrivals);
-    if (this.posts.length > 0) this.mail.deliver(this.posts.splice(0), first);
+    if (this.posts.length > 0 || first) this.mail.deliver(this.posts.splice(0), first);
     this.remove(departures);
     this.hasState ||= first;
     host.updated(first);

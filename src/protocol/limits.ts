@@ -23,6 +23,8 @@ export interface Limits {
   pendingCalls: number;
   /** Messages and calls waiting to be sent to one peer, or by one client. */
   queuedBytes: number;
+  /** The budget of each peer, unless `peer.bytesPerSecond` says otherwise. */
+  bytesPerSecond: number;
 }
 
 export const DEFAULT_LIMITS: Limits = {
@@ -39,4 +41,5 @@ export const DEFAULT_LIMITS: Limits = {
   resumeMs: 30_000,
   pendingCalls: 256,
   queuedBytes: 4 * 1024 * 1024,
+  bytesPerSecond: Infinity,
 };

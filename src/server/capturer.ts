@@ -23,14 +23,19 @@ export class Capturer {
   private readonly scans: Scan[];
   /** Not scanned, so their owners' fields are checked one by one. */
   private readonly frozenWithOwner = new Set<Entry>();
-  private sends = 0;
+  /** A sleeper is compared in the sends whose `turn` is its row modulo `period`. */
+  readonly period: number;
+  turn = 0;
+  /** Told when an object has been captured in the middle of a send. */
+  refreshed: ((entry: Entry) => void) | undefined;
 
   constructor(
     world: unknown,
     registry: Registry,
-    private readonly sendsPerSecond: number,
+    sendsPerSecond: number,
     private readonly problems: Problems,
   ) {
+    this.period = Math.max(1, Math.floor(sendsPerSecond));
     this.references = {
       refTo(value, capture) {
         const binding = bindingOf(value);
@@ -73,13 +78,15 @@ export class Capturer {
     if (!entry.alive || !(entry.asleep || entry.uncaptured) || entry.capturedAsideAt === this.ledger.stamp) return;
     this.captureNow(entry);
     entry.capturedAsideAt = this.ledger.stamp;
+    this.refreshed?.(entry);
   }
 
   /** Captures everything that is due, and returns the objects that were touched since the last send. */
   run(tick: number): Entry[] {
     const { ledger, comparer, tables } = this;
-    const period = Math.max(1, Math.floor(this.sendsPerSecond));
-    const turn = this.sends++ % period;
+    const { period } = this;
+    const turn = (this.turn + 1) % period;
+    this.turn = turn;
     ledger.beginSend(tick);
     for (let i = 0; i < tables.length; i++) {
       const table = tables[i];
@@ -103,6 +110,7 @@ export class Capturer {
   private place(entry: Entry, state: number): void {
     const { table, row, alive, frozen, authority } = entry;
     table.setState(row, alive && !frozen ? state : UNWATCHED);
+    this.ledger.particular[entry.index] = entry.asleep || entry.audience !== "everyone" ? 1 : 0;
     table.owned[row] = authority ? 1 : 0;
     if (alive && frozen && authority) this.frozenWithOwner.add(entry);
     else if (this.frozenWithOwner.size > 0) this.frozenWithOwner.delete(entry);

@@ -30,6 +30,7 @@ export class DetailsWriter {
   private writer!: BitWriter;
   private peer!: Peer;
   private knowledge!: Knowledge;
+  private hold = 0;
   private begun = false;
 
   constructor(
@@ -38,12 +39,13 @@ export class DetailsWriter {
   ) {}
 
   /** Call it after the peer's rosters have been written. */
-  write(writer: BitWriter, peer: Peer, visitors: Entry[]): void {
+  write(writer: BitWriter, peer: Peer, visitors: Entry[], hold: number): void {
     const { knowledge } = peer.connection;
     const { due, guarded } = knowledge;
     this.writer = writer;
     this.peer = peer;
     this.knowledge = knowledge;
+    this.hold = hold;
     this.begun = false;
     this.follow(knowledge.common);
     this.follow(knowledge.personal);
@@ -81,9 +83,12 @@ export class DetailsWriter {
     const { fields } = entry.schema;
     let detail = knowledge.details.get(entry);
     if (!detail) {
-      detail = { sees: fields.map(() => false), grantedAt: fields.map(() => 0) };
+      detail = { since: 0, sees: fields.map(() => false), grantedAt: fields.map(() => 0) };
       knowledge.details.set(entry, detail);
     }
+    const { ledger } = this.capturer;
+    // Only values wait for the budget. Hiding a field, and answering a write, never do.
+    const held = this.hold !== 0 && ledger.holds[entry.index] === this.hold && entry.schema.guarded;
     for (const field of fields) {
       visible[field.index] = field.open || this.visibility.seesField(this.peer, entry, field);
       const revealed = visible[field.index] && !detail.sees[field.index];
@@ -91,15 +96,16 @@ export class DetailsWriter {
     }
     hidden.count = changed.count = whole.count = claims.count = this.claimKinds.count = 0;
     for (const field of fields) {
-      if (field.direction & toClient) this.listSlots(entry, field, detail, openSince);
+      if (field.direction & toClient) this.listSlots(entry, field, detail, openSince, held);
       if (field.writable) this.listClaim(entry, field, detail);
       detail.sees[field.index] = visible[field.index];
     }
+    if (!held) detail.since = ledger.tick;
     const ownership = entry.ownershipAt > openSince;
     if (ownership || hidden.count + changed.count + whole.count + claims.count > 0) this.writeLists(entry, ownership);
   }
 
-  private listSlots(entry: Entry, field: Field, detail: Detail, openSince: number): void {
+  private listSlots(entry: Entry, field: Field, detail: Detail, openSince: number, held: boolean): void {
     const { table, row } = entry;
     const { previousTick } = this.capturer.ledger;
     const had = field.open || detail.sees[field.index];
@@ -107,7 +113,10 @@ export class DetailsWriter {
       if (had) this.hidden.push(field.index);
       return;
     }
-    const since = field.open ? openSince : had ? this.knowledge.sentTick : -1;
+    if (held && had) return;
+    // Without audience functions a record is written whenever there is news, and never held back.
+    const heldSince = entry.schema.guarded ? detail.since : this.knowledge.sentTick;
+    const since = field.open ? openSince : had ? heldSince : -1;
     const hasLastValue = !field.open && since === previousTick && entry.capturedAsideAt <= previousTick;
     for (let slot = field.firstSlot; slot < field.endSlot; slot++) {
       if (table.stamps[row * table.width + slot] > since) (hasLastValue ? this.changed : this.whole).push(slot);

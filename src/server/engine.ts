@@ -17,6 +17,7 @@ import { Replicator } from "./replicator.js";
 import { Requests } from "./requests.js";
 import { type Settings, settle, type WorldOptions } from "./settings.js";
 import { Statistics } from "./stats.js";
+import { Views } from "./views.js";
 import { Visibility } from "./visibility.js";
 import type { World, WorldEvents } from "./world.js";
 import { Writes } from "./writes.js";
@@ -47,7 +48,7 @@ export class Engine {
   tickNumber = 0;
   /** Lets a simulation deliver what is under way while the game stands still. */
   paused = false;
-  private ticking = false;
+  ticking = false;
 
   constructor(world: World, options: WorldOptions) {
     const { problems } = this;
@@ -56,10 +57,11 @@ export class Engine {
     this.registry = new Registry(options.classes, options.messages);
     this.stateless = this.registry.schemas.length === 0;
     this.capturer = new Capturer(world, this.registry, tickRate / ticksPerSend, problems);
-    this.visibility = new Visibility(this.members, this.capturer.ledger, problems);
+    const views = options.interest ? new Views(options.interest(), this.registry, this.capturer, problems) : null;
+    this.visibility = new Visibility(this.members, views, this.capturer, problems);
     this.objects = new Objects(world, this.registry, this.capturer, this.visibility, problems);
     this.mail = new Mail(this);
-    this.replicator = new Replicator(this.capturer, this.visibility, this.objects, this.mail);
+    this.replicator = new Replicator(this.capturer, this.visibility, this.objects, this.mail, this.settings);
     this.inbox = new Inbox(clock, limits, tickRate, this.stateless);
     this.peers = new Peers(this);
     this.loop = new Loop(clock, 1000 / tickRate, () => world.tick());
@@ -76,6 +78,11 @@ export class Engine {
       const write = readWrite(reader, this.registry);
       return () => this.writes.apply(peer, write, seenTick, this.tickNumber);
     });
+  }
+
+  get views(): Views {
+    checkOption(!!this.visibility.views, "Views need an interest: pass interest: grid({…}) to new World");
+    return this.visibility.views;
   }
 
   tick(): void {

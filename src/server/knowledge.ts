@@ -1,10 +1,13 @@
 import { Section } from "../protocol/packets.js";
+import type { Budget } from "./budget.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
 import { Roster } from "./roster.js";
 
 /** What one peer has of one object beyond its open fields. Both lists are by field index. */
 export interface Detail {
+  /** The tick up to which it has the fields that it sees. */
+  since: number;
   sees: boolean[];
   /** The tick of the frame that let it write the field, or 0 if it may not. */
   grantedAt: number[];
@@ -27,6 +30,9 @@ export class Knowledge {
   /** Pairs of a spawn request's number and the ObjectID that it got. */
   adoptions: number[] = [];
   ready = false;
+  budget: Budget | null = null;
+  /** Whether its budget held anything back from its last frame. */
+  behind = false;
 
   constructor(capturer: Capturer) {
     this.common = new Roster(Section.common, capturer);

@@ -27,6 +27,12 @@ export class Ledger {
   spans = new Int32Array();
   /** Scratch space in which a roster marks what its peer may see. */
   marks = new Int32Array();
+  /** Scratch space for one peer's frame: what its budget holds back, and how far away each object in its view is. */
+  holds = new Int32Array();
+  distances = new Float32Array();
+  priorities = new Float32Array();
+  /** 1 where being in a view is not all that has to be checked: the object has an audience, or is asleep. */
+  particular = new Uint8Array();
   readonly records = new BitWriter();
   /** This send's changes to slots that are not numbers, each encoded once. */
   readonly changes = new BitWriter();
@@ -46,6 +52,10 @@ export class Ledger {
       this.starts = grown(this.starts, length);
       this.spans = grown(this.spans, length);
       this.marks = grown(this.marks, length);
+      this.holds = grown(this.holds, length);
+      this.distances = grown(this.distances, length);
+      this.priorities = grown(this.priorities, length);
+      this.particular = grown(this.particular, length);
     }
     // The world is the first holder.
     entry.holders = 1;
@@ -79,12 +89,8 @@ export class Ledger {
     if (--entry.holders === 0) this.released.push(entry);
   }
 
-  /** A value that no place in `marks` holds. */
+  /** A value that no place in `marks` or `holds` has. */
   nextMark(): number {
-    if (this.serial >= 2 ** 30) {
-      this.marks.fill(0);
-      this.serial = 0;
-    }
     return ++this.serial;
   }
 
@@ -92,6 +98,11 @@ export class Ledger {
     this.previousTick = this.tick;
     this.tick = this.stamp = tick;
     if (this.meter) this.meter.recipients = 0;
+    if (this.serial >= 2 ** 30) {
+      this.marks.fill(0);
+      this.holds.fill(0);
+      this.serial = 0;
+    }
     this.records.reset();
     this.changes.reset();
   }

@@ -30,6 +30,15 @@ export interface SpawnOptions<T = Synchronisable> {
   audience?: Audience<T>;
   /** What happens when the owner that it was spawned for leaves. */
   onOwnerLeave?: "despawn" | "keep";
+  /** Under a byte budget, how often it is sent compared with others. Default 1. */
+  priority?: number;
+}
+
+function checkPriority(priority: number): void {
+  checkOption(
+    priority >= 1e-6 && priority <= 1e6,
+    `A priority must be between 0.000001 and 1,000,000, not ${priority}`,
+  );
 }
 
 export function checkSpawnOptions(where: string, options: SpawnOptions): void {
@@ -69,16 +78,17 @@ export class Objects {
 
   spawn(object: Synchronisable, options: SpawnOptions): Entry {
     const schema = this.registry.schemaOf(object);
-    const { owner = null, audience = "everyone", onOwnerLeave = "despawn" } = options;
+    const { owner = null, audience = "everyone", onOwnerLeave = "despawn", priority = 1 } = options;
     if (bindingOf(object)?.alive) {
       throw new SyncError(
         "already-spawned",
         `This ${schema.name} is spawned already: despawn it first, or make another`,
       );
     }
-    checkKeys("spawn", options, ["owner", "audience", "onOwnerLeave"]);
+    checkKeys("spawn", options, ["owner", "audience", "onOwnerLeave", "priority"]);
     checkSpawnOptions("spawn", options);
     this.checkOwner(owner);
+    checkPriority(priority);
 
     const entry = new Entry(++this.lastID, object, this.capturer.tableOf(schema), this);
     entry.chosenMode = presetModeOf(object);
@@ -88,6 +98,7 @@ export class Objects {
     entry.owner?.connection.owned.add(entry);
     bind(object, entry);
     this.capturer.ledger.add(entry);
+    this.setPriority(entry, priority);
     entry.table.add(entry);
     this.population.add(entry.id, entry);
     this.visibility.add(entry);
@@ -142,6 +153,11 @@ export class Objects {
     entry.audience = audience;
     this.visibility.reconsider(entry);
     this.renewOwnership(entry);
+  }
+
+  setPriority(entry: Entry, priority: number): void {
+    checkPriority(priority);
+    this.capturer.ledger.priorities[entry.index] = priority;
   }
 
   setAsleep(entry: Entry, asleep: boolean): void {

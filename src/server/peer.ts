@@ -1,7 +1,8 @@
-import { checkKeys, SyncError } from "../errors.js";
+import { checkKeys, checkOption, SyncError } from "../errors.js";
 import type { ConnectionStats } from "../protocol/traffic.js";
 import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/messages.js";
 import type { Connection } from "./connection.js";
+import type { View } from "./interest.js";
 
 /** The type of `peer.data`. Add your own members to it by declaration merging. */
 export interface PeerData {
@@ -17,10 +18,33 @@ export class Peer<M extends Messages = Messages, Auth = unknown> {
   /** @internal */
   declare connection: Connection;
 
+  private ownView: View | null = null;
+  private ownBudget: number | null = null;
+
   /** @internal */
   constructor(readonly id: number) {
     // Not enumerable, so that logging a peer shows what the game cares about.
     Object.defineProperty(this, "connection", { writable: true });
+  }
+
+  /** What it sees of the objects that the world's `interest` places. Without a view it sees only its own. */
+  get view(): View | null {
+    return this.ownView;
+  }
+
+  set view(view: View | null) {
+    if (view) this.connection.engine.views.check(view);
+    this.ownView = view ?? null;
+  }
+
+  /** Its byte budget. It starts as `limits.bytesPerSecond`, and `Infinity` is none. */
+  get bytesPerSecond(): number {
+    return this.ownBudget ?? this.connection.engine.settings.limits.bytesPerSecond;
+  }
+
+  set bytesPerSecond(bytes: number) {
+    checkOption(typeof bytes === "number" && bytes > 0, "bytesPerSecond must be a number above 0");
+    this.ownBudget = bytes;
   }
 
   /** False between `drop` and `resume`, and after `leave`. */

@@ -9,6 +9,8 @@ import type { Mail } from "./mail.js";
 import type { Objects } from "./objects.js";
 import type { Peer } from "./peer.js";
 import { type Roster, writeArrival } from "./roster.js";
+import { Scheduler } from "./scheduler.js";
+import type { Settings } from "./settings.js";
 import type { Visibility } from "./visibility.js";
 
 const NOBODY = new Set<Entry>();
@@ -18,6 +20,7 @@ const NO_VISITORS: Entry[] = [];
 export class Replicator {
   private readonly writer = new BitWriter();
   private readonly details: DetailsWriter;
+  private readonly scheduler: Scheduler;
   /** The common roster of all peers that are in step, how many they are, and its section for this send. */
   private shared: Roster | null = null;
   private sharers = 0;
@@ -29,28 +32,30 @@ export class Replicator {
     private readonly visibility: Visibility,
     private readonly objects: Objects,
     private readonly mail: Mail,
+    settings: Settings,
   ) {
+    this.scheduler = new Scheduler(capturer.ledger, settings);
     this.details = new DetailsWriter(capturer, visibility);
   }
 
   send(tick: number, now: number): void {
     const { visibility, capturer } = this;
-    for (const entry of capturer.run(tick)) {
+    const touched = capturer.run(tick);
+    for (const entry of touched) {
       visibility.tellOwners(entry);
       this.objects.checkMode(entry);
     }
-    visibility.beginSend();
+    visibility.beginSend(touched);
     capturer.ledger.sweep();
     this.mail.distribute();
     const receivers: Peer[] = [];
     for (const peer of visibility.peers) {
       const { channel, knowledge, meter } = peer.connection;
-      if (!channel.congested(now)) {
-        receivers.push(peer);
-        continue;
-      }
-      meter.traffic.skippedFrames++;
-      if (knowledge.common === this.shared) this.setCommon(knowledge, knowledge.common.clone());
+      const skipped = channel.congested(now);
+      if (skipped) meter.traffic.skippedFrames++;
+      else receivers.push(peer);
+      const onItsOwn = skipped || peer.bytesPerSecond < Infinity;
+      if (onItsOwn && knowledge.common === this.shared) this.setCommon(knowledge, knowledge.common.clone());
     }
     this.writeShared();
     for (const peer of receivers) this.sendFrame(peer, tick, now);
@@ -81,7 +86,7 @@ export class Replicator {
     const { visibility, sharedWriter } = this;
     const { meter } = this.capturer.ledger;
     if (meter) meter.recipients = this.sharers;
-    this.shared?.write(sharedWriter.reset(), visibility.common, visibility.commonVersion);
+    this.shared?.write(sharedWriter.reset(), visibility.common, visibility.commonVersion, 0);
     this.sharedSection = this.shared && sharedWriter.length > 0 ? sharedWriter.peek() : null;
     if (meter) meter.recipients = 1;
   }
@@ -92,9 +97,13 @@ export class Replicator {
     channel.begin(writer, tick);
     const headerLength = writer.length;
     if (knowledge.adoptions.length > 0) this.writeAdoptions(knowledge);
-    if (knowledge.common !== this.shared) knowledge.common.write(writer, visibility.common, visibility.commonVersion);
+    const { common, commonVersion } = visibility;
+    const personal = visibility.personalFor(peer);
+    const sharing = knowledge.common === this.shared;
+    const hold = sharing ? 0 : this.scheduler.plan(peer.connection, common, personal);
+    if (!sharing) knowledge.common.write(writer, common, commonVersion, hold);
     else if (this.sharedSection) writer.bytes(this.sharedSection);
-    knowledge.personal.write(writer, visibility.personalFor(peer));
+    knowledge.personal.write(writer, personal, -1, hold);
     if (knowledge.processed !== knowledge.processedTold) {
       writer.bits(Section.processed, 8);
       writer.uint(knowledge.processed - knowledge.processedTold);
@@ -102,14 +111,16 @@ export class Replicator {
       knowledge.processedTold = knowledge.processed;
     }
     const leaving = mailbag.hasCalls ? knowledge.leaving() : NOBODY;
-    this.details.write(writer, peer, mailbag.hasCalls ? this.writeVisitors(peer, leaving) : NO_VISITORS);
-    if (!knowledge.ready) writer.bits(Section.ready, 8);
+    this.details.write(writer, peer, mailbag.hasCalls ? this.writeVisitors(peer, leaving) : NO_VISITORS, hold);
+    if (!knowledge.ready && (hold === 0 || !this.scheduler.firstStatePending)) {
+      writer.bits(Section.ready, 8);
+      knowledge.ready = true;
+    }
     if (mailbag.letters.length > 0) {
       mailbag.write(writer, meter.traffic, (target) => knowledge.knows(target) || leaving.has(target));
     }
-    knowledge.ready = true;
     knowledge.sentTick = tick;
-    if (knowledge.common !== this.shared && knowledge.common.unsettled === 0) this.share(knowledge);
+    if (!sharing && hold === 0 && knowledge.common.unsettled === 0 && knowledge.common.ordered) this.share(knowledge);
     if (writer.length > headerLength) channel.send(writer, now);
   }
 

@@ -10,6 +10,7 @@ import type { Ledger } from "./ledger.js";
 const IN_STEP = 0;
 /** The client was last sent plain values. It has no deltas to predict from, as a delta gives away the value before. */
 const NO_DELTAS = -1;
+// A state above 0 is the tick up to which the client has an object that its budget has been holding back.
 
 export interface Departure {
   entry: Entry;
@@ -37,6 +38,8 @@ export class Roster {
   departures: Departure[] = [];
   /** How many objects are not simply in step. */
   unsettled = 0;
+  /** Whether its objects are in the order in which they were offered. A budget lets some overtake others. */
+  ordered = true;
   /** Lets `write` skip the search for arrivals and departures when its list is the same as last time. */
   private version = -1;
   private count = 0;
@@ -53,7 +56,11 @@ export class Roster {
     this.ledger = capturer.ledger;
   }
 
-  has({ index }: Entry): boolean {
+  has(entry: Entry): boolean {
+    return this.hasIndex(entry.index);
+  }
+
+  hasIndex(index: number): boolean {
     return index >>> 5 < this.members.length && ((this.members[index >>> 5] >>> index) & 1) === 1;
   }
 
@@ -77,8 +84,21 @@ export class Roster {
     this.members.fill(0);
   }
 
-  /** Writes the section that brings the client to `visible`, or nothing if it is there already. */
-  write(writer: BitWriter, visible: IndexList, version = -1): void {
+  /** Gives each visible object's index, and the tick up to which the client has it, or else `missing`. */
+  survey(visible: IndexList, visit: (index: number, since: number) => void, missing: number): void {
+    const mark = this.mark(visible);
+    for (let i = 0; i < this.count; i++) {
+      const index = this.indexes[i];
+      if (this.ledger.marks[index] === mark) visit(index, this.states[i] > 0 ? this.states[i] : this.sentTick);
+    }
+    for (let i = 0; i < visible.count; i++) if (!this.hasIndex(visible.items[i])) visit(visible.items[i], missing);
+  }
+
+  /**
+   * Writes the section that brings the client to `visible`, or nothing if it is there already. Objects with the mark
+   * `hold` in `ledger.holds` are left as they are.
+   */
+  write(writer: BitWriter, visible: IndexList, version: number, hold: number): void {
     const { ledger } = this;
     const sameMembers = version === -1 ? visible.count + this.count === 0 : version === this.version;
     if (this.arrivals.length > 0) this.arrivals = [];
@@ -87,16 +107,16 @@ export class Roster {
       const start = writer.length;
       writer.bits(this.tag, 8);
       const mark = sameMembers ? 0 : this.mark(visible);
-      this.writeUpdates(writer, mark);
+      this.writeUpdates(writer, mark, hold);
       const empty = writer.length === start + 8;
       writer.small(0);
       writeKind(writer, END);
-      if (visible.count > this.count) this.writeArrivals(writer, visible, mark);
+      if (visible.count > this.count) this.writeArrivals(writer, visible, mark, hold);
       writer.flag(false);
       writer.align();
       if (empty && this.arrivals.length === 0) writer.truncate(start);
     }
-    this.version = version;
+    this.version = this.count === visible.count ? version : -1;
     this.sentTick = ledger.tick;
   }
 
@@ -108,10 +128,9 @@ export class Roster {
   }
 
   /** Walks what the client has. With a `mark`, objects without it leave, and those that stay lose it. */
-  private writeUpdates(writer: BitWriter, mark: number): void {
+  private writeUpdates(writer: BitWriter, mark: number, hold: number): void {
     const { indexes, states, count, sentTick } = this;
-    const { marks, stamps, spans, starts, records, previousTick, meter } = this.ledger;
-    const inStep = sentTick === previousTick;
+    const { marks, holds, stamps, spans, starts, records, previousTick, meter } = this.ledger;
     let kept = 0;
     let gap = 0;
     // Shared records that are still to be copied. Neighbours here are mostly neighbours there, and go in one piece.
@@ -123,9 +142,14 @@ export class Roster {
       const leaves = mark !== 0 && marks[index] !== mark;
       if (mark !== 0) marks[index] = 0;
       let state = IN_STEP;
-      if (leaves || stamps[index] > sentTick) {
+      const since = states[i] > 0 ? states[i] : sentTick;
+      if (hold !== 0 && !leaves && holds[index] === hold) {
+        state = since;
+        this.unsettled++;
+        gap++;
+      } else if (leaves || stamps[index] > since) {
         const span = spans[index];
-        const shares = !leaves && inStep && span !== 0 && (states[i] === IN_STEP || (span & 1) === 0);
+        const shares = !leaves && since === previousTick && span !== 0 && (states[i] === IN_STEP || (span & 1) === 0);
         if (!shares || gap !== 0 || starts[index] !== runEnd) {
           writer.copy(records, runStart, runEnd - runStart);
           runStart = runEnd = shares ? starts[index] : 0;
@@ -138,10 +162,10 @@ export class Roster {
           runEnd += span >>> 1;
           meter?.countShared(this.ledger.entry(index).table, this.ledger.entry(index).row);
         } else if (leaves) {
-          this.writeDeparture(writer, index, sentTick);
+          this.writeDeparture(writer, index, since);
           continue;
         } else {
-          state = this.writeOwnRecord(writer, index, sentTick);
+          state = this.writeOwnRecord(writer, index, since);
         }
       } else {
         gap++;
@@ -176,10 +200,14 @@ export class Roster {
     this.ledger.release(entry);
   }
 
-  private writeArrivals(writer: BitWriter, { items, count }: IndexList, mark: number): void {
+  private writeArrivals(writer: BitWriter, { items, count }: IndexList, mark: number, hold: number): void {
     let lastID = 0;
     for (let i = 0; i < count; i++) {
       if (this.ledger.marks[items[i]] !== mark) continue;
+      if (hold !== 0 && this.ledger.holds[items[i]] === hold) {
+        this.ordered = false;
+        continue;
+      }
       const entry = this.ledger.entry(items[i]);
       this.capturer.refresh(entry);
       writeArrival(writer, entry, lastID);

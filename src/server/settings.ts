@@ -3,6 +3,7 @@ import { type Clock, systemClock } from "../protocol/clock.js";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
 import type { Messages } from "../schema/messages.js";
 import type { Classes } from "../schema/registry.js";
+import type { Interest } from "./interest.js";
 import type { LoginOptions } from "./login.js";
 
 export interface WorldOptions<M extends Messages = Messages, Auth = unknown> extends LoginOptions<Auth> {
@@ -13,6 +14,8 @@ export interface WorldOptions<M extends Messages = Messages, Auth = unknown> ext
   /** Sends a second. It must divide `tickRate`, which is also its default. */
   sendRate?: number;
   clock?: Clock;
+  /** Lets each peer see only what is in its `view`. Make one with `grid`. */
+  interest?: Interest;
   limits?: Partial<Limits>;
 }
 
@@ -32,10 +35,15 @@ export function settle(options: WorldOptions): Settings {
     "tickRate",
     "sendRate",
     "clock",
+    "interest",
     "limits",
   ]);
   const { tickRate = 30, sendRate = tickRate, clock = systemClock, authenticate, identify } = options;
   checkOption(tickRate > 0 && tickRate <= 1000, `tickRate must be above 0 and at most 1000, not ${tickRate}`);
+  checkOption(
+    !options.interest || typeof options.interest === "function",
+    "interest must be a function, as grid() returns",
+  );
   const ticksPerSend = Math.round(tickRate / sendRate);
   checkOption(
     ticksPerSend >= 1 && Math.abs(ticksPerSend * sendRate - tickRate) < 1e-9,

@@ -2,11 +2,15 @@ import { callbackFailed } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Audience } from "../schema/synchronisable.js";
 import { isYes } from "./audience.js";
+import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
 import { IndexList } from "./index-list.js";
+import type { View } from "./interest.js";
 import type { Ledger } from "./ledger.js";
 import type { Peer } from "./peer.js";
 import type { Problems } from "./problems.js";
+import type { Roster } from "./roster.js";
+import type { Views } from "./views.js";
 
 /**
  * Decides who sees what. Objects that every peer has always seen are *common*, and peers in step share one encoding of
@@ -17,18 +21,29 @@ export class Visibility {
   readonly common = new IndexList();
   commonVersion = 0;
   private commonIsStale = false;
-  /** Personal objects that someone besides their owner may see. */
+  /** Personal objects that no view decides on, and that someone besides their owner may see. */
   private readonly asked = new Set<Entry>();
   private readonly personal = new IndexList();
+  /** While a view is searched: its peer's roster, the mark of its own objects, and the finds that need a closer look. */
+  private roster!: Roster;
+  private ownMark = 0;
+  private readonly doubtful = new IndexList();
+  private readonly ledger: Ledger;
 
   constructor(
     readonly peers: ReadonlySet<Peer>,
-    private readonly ledger: Ledger,
+    readonly views: Views | null,
+    capturer: Capturer,
     private readonly problems: Problems,
-  ) {}
+  ) {
+    this.ledger = capturer.ledger;
+    if (views) capturer.refreshed = (entry) => views.update(entry);
+  }
 
   add(entry: Entry): void {
-    entry.common = entry.audience === "everyone";
+    const placed = this.views?.places(entry);
+    if (placed) this.views?.add(entry);
+    entry.common = entry.audience === "everyone" && !placed;
     if (entry.common) {
       this.common.push(entry.index);
       this.commonVersion++;
@@ -39,7 +54,7 @@ export class Visibility {
   /** Call it when an object's audience or owner has changed. */
   reconsider(entry: Entry): void {
     if (entry.audience !== "everyone") this.leaveCommon(entry);
-    if (entry.common) return;
+    if (entry.common || this.views?.places(entry)) return;
     if (entry.audience === "owner" && entry.ownedBy !== "everyone") this.asked.delete(entry);
     else this.asked.add(entry);
   }
@@ -47,6 +62,7 @@ export class Visibility {
   /** Notes who can see an object that is being despawned, as only they get its last values. */
   remove(entry: Entry): void {
     const { schema } = entry;
+    this.views?.update(entry);
     if (!entry.common || schema.restricted.length > 0 || schema.guarded) {
       entry.witnesses = new Map();
       for (const peer of this.peers) {
@@ -62,6 +78,7 @@ export class Visibility {
     }
     this.leaveCommon(entry);
     this.asked.delete(entry);
+    if (this.views?.places(entry)) this.views.remove(entry);
   }
 
   /** Has the next frame to each of an object's owners look at its restricted and writable fields. */
@@ -71,7 +88,11 @@ export class Visibility {
     else for (const peer of this.peers) peer.connection.knowledge.review(entry);
   }
 
-  beginSend(): void {
+  beginSend(touched: Entry[]): void {
+    if (this.views) {
+      this.views.updateAll();
+      for (const entry of touched) if (entry.asleep) this.views.update(entry);
+    }
     if (!this.commonIsStale) return;
     const { common, ledger } = this;
     let kept = 0;
@@ -83,15 +104,22 @@ export class Visibility {
 
   /** The personal objects that a peer sees now. The list is reused. */
   personalFor(peer: Peer): IndexList {
-    const { personal } = this;
+    const { personal, ledger, views } = this;
     personal.count = 0;
-    for (const entry of this.asked) if (this.sees(peer, entry)) personal.push(entry.index);
-    for (const entry of peer.connection.owned) if (entry.audience === "owner") personal.push(entry.index);
+    this.ownMark = ledger.nextMark();
+    if (this.asked.size > 0) for (const entry of this.asked) if (this.sees(peer, entry)) this.include(entry);
+    for (const entry of peer.connection.owned) {
+      if (entry.common || this.asked.has(entry)) continue;
+      ledger.marks[entry.index] = this.ownMark;
+      if (this.admits(entry.audience, peer, entry)) this.include(entry);
+    }
+    if (views && peer.view) this.searchView(peer, views, peer.view);
     return personal;
   }
 
   sees(peer: Peer, entry: Entry): boolean {
-    return entry.alive ? this.admits(entry.audience, peer, entry) : (entry.witnesses?.has(peer) ?? true);
+    if (!entry.alive) return entry.witnesses?.has(peer) ?? true;
+    return this.isInView(peer, entry) && this.admits(entry.audience, peer, entry);
   }
 
   seesField(peer: Peer, entry: Entry, field: Field): boolean {
@@ -110,6 +138,40 @@ export class Visibility {
       this.problems.once(member ?? entry.schema, "audience", () => callbackFailed(what, cause));
       return false;
     }
+  }
+
+  private isInView(peer: Peer, entry: Entry): boolean {
+    if (!this.views?.places(entry) || entry.ownedBy === peer) return true;
+    const distance = peer.view ? this.views.distance(entry, peer.view) : Infinity;
+    return distance <= 1 || (distance < Infinity && peer.connection.knowledge.knows(entry));
+  }
+
+  private searchView(peer: Peer, views: Views, view: View): void {
+    const { doubtful, ledger } = this;
+    doubtful.count = 0;
+    this.roster = peer.connection.knowledge.personal;
+    views.search(view, this.found);
+    for (let i = 0; i < doubtful.count; i++) {
+      const entry = ledger.entry(doubtful.items[i]);
+      if (entry.asleep && !this.roster.has(entry)) {
+        // A sleeper may have moved unnoticed, and must not be shown at a place that is out of view.
+        views.update(entry);
+        if (!this.isInView(peer, entry)) continue;
+      }
+      if (this.admits(entry.audience, peer, entry)) this.personal.push(entry.index);
+    }
+  }
+
+  private readonly found = (index: number, distance: number): void => {
+    const { ledger } = this;
+    if (ledger.marks[index] === this.ownMark || (distance > 1 && !this.roster.hasIndex(index))) return;
+    ledger.distances[index] = distance;
+    (ledger.particular[index] === 0 ? this.personal : this.doubtful).push(index);
+  };
+
+  private include({ index }: Entry): void {
+    this.ledger.distances[index] = 0;
+    this.personal.push(index);
   }
 
   private leaveCommon(entry: Entry): void {

@@ -4,6 +4,7 @@ import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/messages.js";
 import type { Objects } from "../schema/population.js";
 import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
 import { Engine } from "./engine.js";
+import type { View } from "./interest.js";
 import type { BroadcastOptions } from "./mail.js";
 import type { SpawnOptions } from "./objects.js";
 import type { Peer } from "./peer.js";
@@ -117,6 +118,12 @@ export class World<M extends Messages = Messages, Auth = unknown> {
     objects.setAudience(objects.entryOf(object), audience as Audience);
   }
 
+  /** Under a byte budget, how often the object is sent compared with others. */
+  setPriority(object: Synchronisable, priority: number): void {
+    const { objects } = this.engine;
+    objects.setPriority(objects.entryOf(object), priority);
+  }
+
   /** Makes the owner adopt the server's values (of all fields by default), even if they have not changed. */
   override<T extends Synchronisable>(object: T, ...fields: (keyof T & string)[]): void {
     const { objects } = this.engine;
@@ -141,6 +148,12 @@ export class World<M extends Messages = Messages, Auth = unknown> {
   /** The objects of a class and its subclasses. Spawning and despawning inside a loop over them is safe. */
   all<T extends object>(Class: Class<T>): Objects<T> {
     return this.engine.objects.population.all(Class);
+  }
+
+  /** The objects of a class that are in an area, in no particular order. It needs an `interest`. */
+  near<T extends object>(Class: Class<T>, area: View): T[] {
+    const { views, ticking, tickNumber } = this.engine;
+    return views.near(Class, area, ticking ? tickNumber : null) as T[];
   }
 
   ownedBy(peer: Peer): Synchronisable[];

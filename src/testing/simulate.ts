@@ -135,7 +135,11 @@ export function simulate(options: SimulateOptions = {}): Simulation {
       await tickUntil("Still sending", (seconds) => {
         engine.paused = seconds >= PATIENCE_SECONDS;
         for (const { client, network } of players) {
-          const waiting = client.status !== "closed" && (client.status !== "connected" || network.broken);
+          const waiting =
+            client.status !== "closed" &&
+            (client.status !== "connected" ||
+              network.broken ||
+              !!peers.get(client.peerID)?.connection.knowledge.behind);
           if (network.passable) activeAt = waiting || network.busy ? clock.now() : Math.max(activeAt, network.activeAt);
         }
         const sleepers = registry.schemas.some((schema) => capturer.tableOf(schema).counts[ASLEEP] > 0);

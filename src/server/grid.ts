@@ -1,0 +1,247 @@
+import { checkKeys, checkOption, SyncError } from "../errors.js";
+import { grown } from "../protocol/slots.js";
+import type { Members } from "../schema/field.js";
+import { access, generate } from "../schema/generate.js";
+import { bindingOf, type Class, nameOf, type Synchronisable } from "../schema/synchronisable.js";
+import { Area, checkViewKeys } from "./area.js";
+import type { Interest, InterestIndex, View } from "./interest.js";
+
+export interface GridOptions {
+  /** Paths to an object's coordinates, such as `"x"` or `"position.z"`. They need not be synchronised. */
+  x: string;
+  y: string;
+  z?: string;
+  /** The side of a cell. About half of a view's radius is good. It changes the speed, never the result. */
+  cell: number;
+  /** Classes that everyone sees, wherever they are. */
+  global?: Class<object>[];
+}
+
+/** Puts an object's coordinates in `into`. Anything but a number becomes NaN. */
+type Locate = (object: object, into: Float64Array) => void;
+
+interface Cell {
+  readonly hash: number;
+  readonly keys: number[];
+  /** The last search that looked at it. Cells whose hashes collide are one, and must not be looked at twice. */
+  search: number;
+}
+
+/** Cell numbers stop here, where adding one still makes a difference. */
+const FURTHEST = 2 ** 50;
+
+function hashOf(x: number, y: number, z: number): number {
+  return (Math.imul(x, 0x2c1b3c6d) ^ Math.imul(y, 0x297a2d39) ^ Math.imul(z, 0x1b873593)) & 0x3fffffff;
+}
+
+function read(object: unknown, path: string[]): unknown {
+  return path.reduce((value, name) => (value as Members | undefined)?.[name], object);
+}
+
+/** A hashed grid: only cells with something in them exist, so the world needs no bounds. */
+class Grid implements InterestIndex {
+  private readonly paths: string[][];
+  private readonly cells = new Map<number, Cell>();
+  private readonly locators = new Map<unknown, Locate>();
+  /** By key: the object, its class's locator, its last good position, its cell and its spot among that cell's keys. */
+  private readonly objects: (Synchronisable | null)[] = [];
+  private readonly locates: Locate[] = [];
+  private positions = new Float64Array();
+  private readonly homes: (Cell | null)[] = [];
+  private spots = new Int32Array();
+  /** Where each view last was, for when the object that it follows has been despawned. */
+  private readonly lastCentres = new WeakMap<View, Float64Array>();
+  private readonly area = new Area();
+  private readonly point = new Float64Array(3);
+  private searches = 0;
+
+  constructor(private readonly options: GridOptions) {
+    this.paths = [options.x, options.y, options.z].flatMap((path) => (path === undefined ? [] : [path.split(".")]));
+  }
+
+  places(sample: Synchronisable): boolean {
+    if (this.options.global?.some((Global) => sample instanceof Global)) return false;
+    const missing = this.paths.find((path) => typeof read(sample, path) !== "number");
+    if (!missing) return true;
+    const problem = `A new ${nameOf(sample)} has no number at "${missing.join(".")}"`;
+    throw new SyncError("unplaced-class", `${problem}: give it one, or list the class in the grid's "global"`);
+  }
+
+  add(key: number, object: Synchronisable): void {
+    if (key >= this.spots.length) {
+      this.spots = grown(this.spots, 2 * key + 64);
+      this.positions = grown(this.positions, 3 * this.spots.length);
+    }
+    // Keys are shared with global objects, and arrays with gaps are slow.
+    for (let next = this.objects.length; next <= key; next++) this.objects[next] = this.homes[next] = null;
+    const locate = this.locatorOf(object);
+    while (this.locates.length < key) this.locates.push(locate);
+    this.locates[key] = locate;
+    this.objects[key] = object;
+    this.positions[3 * key] = NaN;
+  }
+
+  remove(key: number): void {
+    this.leaveCell(key);
+    this.objects[key] = null;
+  }
+
+  update(key: number): void {
+    const { point, positions } = this;
+    const object = this.objects[key] as Synchronisable;
+    this.locates[key](object, point);
+    const at = 3 * key;
+    if (point[0] === positions[at] && point[1] === positions[at + 1] && point[2] === positions[at + 2]) return;
+    if (!this.isFinite(point)) throw this.badPosition(`a ${nameOf(object)}`, point, "It stays where it last was");
+    positions[at] = point[0];
+    positions[at + 1] = point[1];
+    positions[at + 2] = point[2];
+    const hash = hashOf(this.cellAt(point[0]), this.cellAt(point[1]), this.cellAt(point[2]));
+    if (this.homes[key]?.hash !== hash) this.enterCell(key, hash);
+  }
+
+  check(view: View): void {
+    checkViewKeys(view);
+    this.aim(view);
+  }
+
+  distance(key: number, view: View): number {
+    return this.aim(view).distance(this.positions, 3 * key);
+  }
+
+  search(view: View, found: (key: number, distance: number) => void): void {
+    const { positions } = this;
+    const area = this.aim(view);
+    for (const { keys } of this.cellsAround(area.outer, 0)) {
+      for (let i = 0; i < keys.length; i++) {
+        const distance = area.distance(positions, 3 * keys[i]);
+        if (distance !== Infinity) found(keys[i], distance);
+      }
+    }
+  }
+
+  /** Goes by where objects are now. It finds any that has moved by less than half a cell since its update. */
+  near(view: View, found: (key: number, distance: number) => void): void {
+    const { point } = this;
+    const area = this.aim(view);
+    for (const { keys } of this.cellsAround(area.inner, this.options.cell / 2)) {
+      for (const key of keys) {
+        this.locates[key](this.objects[key] as Synchronisable, point);
+        const distance = area.distance(point, 0);
+        if (distance <= 1) found(key, distance);
+      }
+    }
+  }
+
+  private cellsAround(reach: Float64Array, slack: number): Iterable<Cell> {
+    const { centre } = this.area;
+    const deep = this.paths.length === 3;
+    const low = (axis: number): number => (axis < 2 || deep ? this.cellAt(centre[axis] - reach[axis] - slack) : 0);
+    const high = (axis: number): number => (axis < 2 || deep ? this.cellAt(centre[axis] + reach[axis] + slack) : 0);
+    const [x0, y0, z0, x1, y1, z1] = [low(0), low(1), low(2), high(0), high(1), high(2)];
+    if ((x1 - x0 + 1) * (y1 - y0 + 1) * (z1 - z0 + 1) > this.cells.size) return [...this.cells.values()];
+    const search = ++this.searches;
+    const cells: Cell[] = [];
+    for (let z = z0; z <= z1; z++) {
+      for (let y = y0; y <= y1; y++) {
+        for (let x = x0; x <= x1; x++) {
+          const cell = this.cells.get(hashOf(x, y, z));
+          if (cell === undefined || cell.search === search) continue;
+          cell.search = search;
+          cells.push(cell);
+        }
+      }
+    }
+    return cells;
+  }
+
+  private aim(view: View): Area {
+    const { area } = this;
+    const { centre } = area;
+    const { follow } = view;
+    area.setSize(view);
+    if (follow) {
+      const last = this.lastCentres.get(view);
+      if (last && !bindingOf(follow)?.alive) centre.set(last);
+      else this.locatorOf(follow)(follow, centre);
+      if (last && !this.isFinite(centre)) centre.set(last);
+      if (last) last.set(centre);
+      else if (this.isFinite(centre)) this.lastCentres.set(view, centre.slice());
+    } else {
+      centre[0] = view.x ?? NaN;
+      centre[1] = view.y ?? NaN;
+      centre[2] = this.paths.length === 3 ? (view.z ?? NaN) : 0;
+    }
+    if (!this.isFinite(centre)) throw this.badPosition("a view", centre, "Give it coordinates, or an object to follow");
+    return area;
+  }
+
+  private cellAt(coordinate: number): number {
+    const cell = Math.floor(coordinate / this.options.cell);
+    return Math.abs(cell) < FURTHEST ? cell : Math.sign(cell) * FURTHEST;
+  }
+
+  private enterCell(key: number, hash: number): void {
+    this.leaveCell(key);
+    const cell = this.cells.get(hash) ?? { hash, keys: [], search: 0 };
+    if (cell.keys.length === 0) this.cells.set(hash, cell);
+    this.homes[key] = cell;
+    this.spots[key] = cell.keys.push(key) - 1;
+  }
+
+  private leaveCell(key: number): void {
+    const cell = this.homes[key];
+    if (!cell) return;
+    this.homes[key] = null;
+    const last = cell.keys.pop() as number;
+    if (last !== key) {
+      cell.keys[this.spots[key]] = last;
+      this.spots[last] = this.spots[key];
+    }
+    if (cell.keys.length === 0) this.cells.delete(cell.hash);
+  }
+
+  /** One for each class, so that its property reads stay monomorphic. */
+  private locatorOf(object: object): Locate {
+    let locate = this.locators.get(object.constructor);
+    if (!locate) {
+      const { paths } = this;
+      const lines = paths.map((path, axis) => {
+        return `value = ${access(path).replaceAll("][", "]?.[")}; into[${axis}] = typeof value === "number" ? value : NaN;`;
+      });
+      const plain: Locate = (located, into) => {
+        into[2] = 0;
+        paths.forEach((path, axis) => {
+          const value = read(located, path);
+          into[axis] = typeof value === "number" ? value : NaN;
+        });
+      };
+      locate =
+        generate<Locate>("object, into", `let value; into[2] = 0; ${lines.join("")}//${this.locators.size}`) ?? plain;
+      this.locators.set(object.constructor, locate);
+    }
+    return locate;
+  }
+
+  private isFinite(point: Float64Array): boolean {
+    return Number.isFinite(point[0]) && Number.isFinite(point[1]) && Number.isFinite(point[2]);
+  }
+
+  private badPosition(what: string, point: Float64Array, advice: string): SyncError {
+    const coordinates = this.paths.map((path, axis) => `${path.join(".")} ${point[axis]}`).join(", ");
+    return new SyncError("bad-position", `The position of ${what} is not finite (${coordinates}). ${advice}`);
+  }
+}
+
+/** Lets each peer see the objects around its `view`, in two or three dimensions. */
+export function grid(options: GridOptions): Interest {
+  checkKeys("grid", options, ["x", "y", "z", "cell", "global"]);
+  const { x, y, z = "", cell, global = [] } = options;
+  checkOption(
+    [x, y, z].every((path) => typeof path === "string"),
+    'grid needs paths for x and y, such as x: "position.x"',
+  );
+  checkOption(cell > 0 && Number.isFinite(cell), "grid needs a cell size above 0");
+  checkOption(Array.isArray(global), "The global of a grid is a list of classes");
+  return () => new Grid(options);
+}

@@ -1,0 +1,120 @@
+import { callbackFailed, checkOption, SyncError } from "../errors.js";
+import type { Registry } from "../schema/registry.js";
+import type { Class } from "../schema/synchronisable.js";
+import type { Capturer } from "./capturer.js";
+import type { Entry } from "./entry.js";
+import type { InterestIndex, View } from "./interest.js";
+import type { Ledger } from "./ledger.js";
+import type { Problems } from "./problems.js";
+import { ASLEEP, AWAKE, type Table } from "./table.js";
+
+type Found = (key: number, distance: number) => void;
+
+/** Keeps a world's `InterestIndex` up to date, and keeps its exceptions in. An object's key is its ledger index. */
+export class Views {
+  /** By ClassID less one. */
+  private readonly placed: boolean[];
+  private readonly tables: Table[];
+  private readonly ledger: Ledger;
+  /** Spawned since the last update. The game usually sets an object's position after spawning it. */
+  private unlocated: Entry[] = [];
+  /** The tick in which `near` last updated everything. */
+  private nearTick = -1;
+
+  constructor(
+    private readonly index: InterestIndex,
+    private readonly registry: Registry,
+    private readonly capturer: Capturer,
+    private readonly problems: Problems,
+  ) {
+    this.ledger = capturer.ledger;
+    this.placed = registry.schemas.map((schema) => index.places(new schema.Class()));
+    this.tables = registry.schemas.filter((_, i) => this.placed[i]).map((schema) => capturer.tableOf(schema));
+  }
+
+  places(entry: Entry): boolean {
+    return this.placed[entry.classID - 1];
+  }
+
+  add(entry: Entry): void {
+    this.index.add(entry.index, entry.object);
+    this.unlocated.push(entry);
+  }
+
+  remove(entry: Entry): void {
+    this.index.remove(entry.index);
+  }
+
+  update(entry: Entry): void {
+    if (entry.alive && this.places(entry)) this.updateKey(entry.index);
+  }
+
+  /** Updates every object, except for sleepers whose turn it is not. */
+  updateAll(): void {
+    const { turn, period } = this.capturer;
+    for (const { states, indexes, objects, rows, counts } of this.tables) {
+      const allAsleep = counts[ASLEEP] === rows;
+      for (let row = allAsleep ? turn : 0; row < rows; row += allAsleep ? period : 1) {
+        if (states[row] === AWAKE) this.updateKey(indexes[row]);
+        else if (states[row] === ASLEEP ? row % period === turn : objects[row])
+          this.update(this.ledger.entry(indexes[row]));
+      }
+    }
+    this.unlocated = [];
+  }
+
+  check(view: View): void {
+    this.index.check?.(view);
+  }
+
+  distance(entry: Entry, view: View): number {
+    try {
+      return this.index.distance(entry.index, view);
+    } catch (problem) {
+      this.report(this, problem);
+      return Infinity;
+    }
+  }
+
+  search(view: View, found: Found): void {
+    try {
+      this.index.search(view, found);
+    } catch (problem) {
+      this.report(this, problem);
+    }
+  }
+
+  /** Inside a tick, whose number is given, only the first call goes through all objects. */
+  near(Class: Class<object>, view: View, tick: number | null): object[] {
+    const { index, ledger } = this;
+    this.registry.checkRelated(Class);
+    const covers = ({ schema }: Table): boolean =>
+      schema.Class === Class || schema.Class.prototype instanceof Class || Class.prototype instanceof schema.Class;
+    checkOption(this.tables.some(covers), `${Class.name} is global, so it is near nothing: use world.all`);
+    this.check(view);
+    this.problems.exclusively(() => {
+      if (tick !== this.nearTick) this.updateAll();
+      else for (const entry of this.unlocated.splice(0)) this.update(entry);
+    });
+    this.nearTick = tick ?? -1;
+    const objects: object[] = [];
+    (index.near ?? index.search).call(index, view, (key, distance) => {
+      const { object } = ledger.entry(key);
+      if (distance <= 1 && object instanceof Class) objects.push(object);
+    });
+    return objects;
+  }
+
+  private updateKey(key: number): void {
+    try {
+      this.index.update(key);
+    } catch (problem) {
+      this.report(this.ledger.entry(key).schema, problem);
+    }
+  }
+
+  private report(subject: object, problem: unknown): void {
+    const error = problem instanceof SyncError ? problem : callbackFailed("The interest", problem);
+    this.problems.once(subject, `interest ${error.code}`, () => error);
+  }
+}
