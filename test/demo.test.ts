@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import type { Locator, Page } from "playwright-core";
@@ -10,10 +11,10 @@ const openPage = useBrowser();
 const patiently = { timeout: 20_000 };
 
 /** Runs what `npm start` runs, without bots so that only the test acts, and returns the address that it prints. */
-async function startDemo(context: TestContext): Promise<string> {
+async function startDemo(context: TestContext, awaySeconds = 60): Promise<string> {
   const demo = spawn(process.execPath, ["--import", "tsx", "demo/snowballs/main.ts"], {
     cwd: fileURLToPath(new URL("..", import.meta.url)),
-    env: { ...process.env, HOST: "", PORT: "0", BOTS: "0" },
+    env: { ...process.env, HOST: "", PORT: "0", BOTS: "0", AWAY_SECONDS: `${awaySeconds}` },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(demo, "exit");
@@ -28,13 +29,59 @@ async function startDemo(context: TestContext): Promise<string> {
   throw new Error("The demo ended without printing its address");
 }
 
-async function startTwoPlayers(context: TestContext): Promise<[first: Page, second: Page]> {
-  const address = await startDemo(context);
+async function startTwoPlayers(context: TestContext, awaySeconds?: number): Promise<[first: Page, second: Page]> {
+  const address = await startDemo(context, awaySeconds);
   const first = await openPage(context, address);
   await tagOf("Player 1", first).waitFor();
   const second = await openPage(context, address);
   await tagOf("Player 2", second).waitFor();
   return [first, second];
+}
+
+/** A way to the demo that can be cut. Until it is mended, new connections hang. */
+async function startRelay(context: TestContext, address: string) {
+  const sockets = new Set<Socket>();
+  let open = Promise.resolve();
+  let mend = () => {};
+  const relay = createServer(async (near) => {
+    sockets.add(near.on("error", () => {}));
+    await open;
+    const far = connect(Number(new URL(address).port), "localhost");
+    sockets.add(far.on("error", () => {}));
+    near.pipe(far).pipe(near);
+  });
+  const cut = () => {
+    open = new Promise((resolve) => (mend = resolve));
+    for (const socket of sockets) socket.destroy();
+  };
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  context.onTestFinished(() => {
+    relay.close();
+    cut();
+  });
+  return { address: `http://127.0.0.1:${(relay.address() as AddressInfo).port}`, cut, mend: () => mend() };
+}
+
+async function say(text: string, page: Page): Promise<void> {
+  await page.keyboard.press("Enter");
+  await page.keyboard.insertText(text);
+  await page.keyboard.press("Enter");
+}
+
+async function expectTexts(page: Page, selector: string, texts: unknown[]): Promise<void> {
+  await expect.poll(() => page.locator(selector).allTextContents(), patiently).toEqual(texts);
+}
+
+/** How far a player moves while the game's clock, which the server drives, goes on by a second or more. */
+async function strayOf(name: string, page: Page): Promise<number> {
+  const nextSecond = async () => {
+    const now = await page.textContent("#clock");
+    await expect.poll(() => page.textContent("#clock"), patiently).not.toBe(now);
+  };
+  await nextSecond();
+  const start = await screenX(name, page);
+  await nextSecond();
+  return Math.abs((await screenX(name, page)) - start);
 }
 
 function tagOf(name: string, page: Page): Locator {
@@ -48,7 +95,7 @@ async function screenX(name: string, page: Page): Promise<number> {
 }
 
 test("a player who walks on one page moves on the other, and goes when the page closes", async (context) => {
-  const [walker, watcher] = await startTwoPlayers(context);
+  const [walker, watcher] = await startTwoPlayers(context, 1);
   const start = await screenX("Player 1", watcher);
 
   await walker.keyboard.down("KeyD");
@@ -82,4 +129,74 @@ test("throwing empties the thrower's pockets and nobody else's", async (context)
 
   await expect.poll(() => thrower.locator("#ammo .full").count(), patiently).toBe(0);
   expect(await other.locator("#ammo .full").count()).toBe(6);
+});
+
+test("a scoop tells its caller the result, or why it was refused, and the traffic shows", async (context) => {
+  const page = await openPage(context, await startDemo(context));
+  await tagOf("Player 1", page).waitFor();
+  await page.keyboard.press("KeyE");
+  await expectTexts(page, "#notice p", ["Your pockets are full"]);
+
+  await page.keyboard.down("Space");
+  await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBeLessThan(4);
+  await page.keyboard.press("KeyE");
+  await expectTexts(page, "#notice p", [expect.stringMatching(/^You scooped up [3-6] snowballs$/)]);
+
+  const rate = expect.stringMatching(/^[1-9][\d,]* B\/s$/);
+  await expectTexts(page, "#traffic dd", [rate, rate, expect.stringMatching(/^\d+ ms$/)]);
+});
+
+test("chat reaches everyone tidied and as text, and blank lines reach nobody", async (context) => {
+  const [writer, reader] = await startTwoPlayers(context);
+
+  await say("  ", writer);
+  await say("<b>Duck!</b>\u202e", writer);
+
+  for (const page of [reader, writer]) await expectTexts(page, "#lines li", ["Player 1 <b>Duck!</b>"]);
+});
+
+test("a player whose socket is cut is told, stands still, and comes back with no line lost", async (context) => {
+  const address = await startDemo(context);
+  const relay = await startRelay(context, address);
+  const watcher = await openPage(context, address);
+  await tagOf("Player 1", watcher).waitFor();
+  const walker = await openPage(context, relay.address);
+  const start = await screenX("Player 2", watcher);
+  await tagOf("Player 2", walker).waitFor();
+  await walker.keyboard.down("KeyD");
+  await expect.poll(() => screenX("Player 2", watcher), patiently).toBeGreaterThan(start + 5);
+
+  relay.cut();
+  await expectTexts(walker, "#banner", ["Reconnecting…"]);
+  await expectTexts(watcher, "#scores small", ["you", "away"]);
+  expect(await strayOf("Player 2", watcher)).toBeLessThan(20);
+  await walker.keyboard.up("KeyD");
+  await say("Still here", walker);
+  await say("Where did you go?", watcher);
+  await expectTexts(watcher, "#lines li", ["Player 1 Where did you go?"]);
+
+  relay.mend();
+  await expectTexts(walker, "#banner", [""]);
+  await expectTexts(watcher, "#scores small", ["you", ""]);
+  for (const page of [watcher, walker]) {
+    await expectTexts(page, "#lines li", ["Player 1 Where did you go?", "Player 2 Still here"]);
+  }
+  await walker.keyboard.press("KeyE");
+  await walker.waitForTimeout(1200);
+});
+
+test("a reload keeps the player and lets go of its keys, and a copy of the tab is a new player", async (context) => {
+  const [page, watcher] = await startTwoPlayers(context);
+  const start = await screenX("Player 1", watcher);
+  await page.keyboard.down("KeyD");
+  await expect.poll(() => screenX("Player 1", watcher), patiently).toBeGreaterThan(start + 5);
+
+  await page.reload();
+  await expectTexts(page, "#scores .mine bdi", ["Player 1"]);
+  expect(await strayOf("Player 1", watcher)).toBeLessThan(20);
+
+  // A window that a page opens starts with a copy of its session storage, as a duplicated tab does.
+  const [copy] = await Promise.all([page.waitForEvent("popup"), page.evaluate(() => void open(location.href))]);
+  await expectTexts(copy, "#scores .mine bdi", ["Player 3"]);
+  await expectTexts(watcher, "#scores bdi", ["Player 1", "Player 2", "Player 3"]);
 });

@@ -20,12 +20,13 @@ function wholeNumber(name: string, fallback: number, max: number): number {
 const host = process.env.HOST || "localhost";
 const port = wholeNumber("PORT", 8080, 65_535);
 const bots = wholeNumber("BOTS", 6, 500);
+const awaySeconds = wholeNumber("AWAY_SECONDS", 20, 3600);
 
 const site = await createSite();
 await once(site.listen(port, host), "listening").catch((error: Error) =>
   fail(`${error.message}\nChoose another PORT or HOST; PORT=0 picks a free port.`),
 );
-await serve(createGame(bots), { server: site, path: SOCKET_PATH });
+await serve(createGame(bots, awaySeconds), { server: site, path: SOCKET_PATH });
 
 const address = `http://${host.includes(":") ? `[${host}]` : host}:${(site.address() as AddressInfo).port}`;
 console.log(`Snowballs is running at ${address}\nEach tab that opens it is a player.`);

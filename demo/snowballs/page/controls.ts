@@ -1,8 +1,10 @@
+import { Refusal } from "synchronisable";
 import { bearing, type Point } from "../shared/geometry.js";
 import type { Player } from "../shared/objects.js";
 import { THROW_TIME } from "../shared/rules.js";
 import { FLIGHT_HEIGHT } from "./art/snowball.js";
 import type { Camera } from "./camera.js";
+import { showNotice } from "./hud/notice.js";
 
 // Physical keys, so that the cluster is in the same place on every keyboard layout.
 const LEFT = ["KeyA", "ArrowLeft"];
@@ -10,6 +12,7 @@ const RIGHT = ["KeyD", "ArrowRight"];
 const UP = ["KeyW", "ArrowUp"];
 const DOWN = ["KeyS", "ArrowDown"];
 const THROW = ["Space", "Pointer"];
+const SCOOP = "KeyE";
 
 /** Turns keys and the pointer into plain assignments to the player's fields. The library sends them. */
 export class Controls {
@@ -50,6 +53,7 @@ export class Controls {
     this.held.add(code);
     this.steer();
     if (THROW.includes(code)) this.askToThrow();
+    if (code === SCOOP) this.scoop();
   }
 
   private release(...codes: string[]): void {
@@ -73,6 +77,13 @@ export class Controls {
     } else if (player.walkX || player.walkY) {
       player.aim = Math.atan2(player.walkY, player.walkX);
     }
+  }
+
+  private scoop(): void {
+    this.player?.scoop().then(
+      (count) => showNotice(`You scooped up ${count} ${count === 1 ? "snowball" : "snowballs"}`),
+      (error: unknown) => showNotice(error instanceof Refusal ? error.message : "The server did not answer"),
+    );
   }
 
   private askToThrow(): void {

@@ -1,17 +1,22 @@
 import { type Client, connect } from "synchronisable";
+import { type GameMessages, messages } from "../shared/messages.js";
 import { classes } from "../shared/objects.js";
 import { SOCKET_PATH } from "../shared/rules.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
+import { showChat } from "./hud/chat.js";
 import { byID } from "./hud/dom.js";
 import { showFeed } from "./hud/feed.js";
 import { editName } from "./hud/name.js";
+import { showNotice } from "./hud/notice.js";
 import { showPockets } from "./hud/pockets.js";
 import { showScoreboard } from "./hud/scoreboard.js";
 import { showStatus } from "./hud/status.js";
+import { showTraffic } from "./hud/traffic.js";
+import { tabSecret } from "./identity.js";
 import { Scene } from "./scene.js";
 
-function play(client: Client): void {
+function play(client: Client<GameMessages>): void {
   const canvas = byID<HTMLCanvasElement>("field");
   const camera = new Camera(canvas);
   const scene = new Scene(client, camera);
@@ -20,6 +25,9 @@ function play(client: Client): void {
   showStatus(client);
   showScoreboard(client);
   showFeed(client);
+  showChat(client);
+  showTraffic(client);
+  client.handle("notice", showNotice);
   client.each(classes.Player, (player) => {
     if (!player.isOwner) return;
     controls.player = player;
@@ -41,7 +49,8 @@ function play(client: Client): void {
   });
 }
 
-connect(location.origin.replace(/^http/, "ws") + SOCKET_PATH, { classes }).then(play, (error: unknown) => {
+const url = location.origin.replace(/^http/, "ws") + SOCKET_PATH;
+connect(url, { classes, messages, auth: tabSecret() }).then(play, (error: unknown) => {
   byID("banner").textContent = "Could not join the game. Reload to try again.";
   console.error(error);
 });

@@ -1,17 +1,24 @@
-import { World } from "synchronisable";
+import { type Peer, World } from "synchronisable";
 import { POND_RADIUS } from "../shared/arena.js";
+import { messages } from "../shared/messages.js";
 import { classes } from "../shared/objects.js";
 import { Bot } from "./bot.js";
+import { relayChat } from "./chat.js";
+import { login } from "./login.js";
 import { newPlayer, ServerPlayer } from "./player.js";
 import { ServerRound } from "./round.js";
 import { ServerSnowball } from "./snowball.js";
 
-export function createGame(botCount: number): World {
+export function createGame(botCount: number, awaySeconds: number): World {
   // The subclasses add the rules, and state that no page needs.
   const world = new World({
     classes: { ...classes, Player: ServerPlayer, Snowball: ServerSnowball, Round: ServerRound },
+    messages,
+    ...login,
     tickRate: 30,
+    limits: { resumeMs: awaySeconds * 1000 },
   });
+  relayChat(world);
   const round = world.spawn(new ServerRound());
   const bots = Array.from({ length: botCount }, (_, index) => new Bot(world, index));
 
@@ -20,6 +27,12 @@ export function createGame(botCount: number): World {
   world.on("join", (peer) => {
     world.spawn(newPlayer(world, `Player ${++guests}`, POND_RADIUS * 0.7), { owner: peer });
   });
+
+  const markAway = (peer: Peer): void => {
+    for (const player of world.ownedBy(peer, ServerPlayer)) player.away = !peer.connected;
+  };
+  world.on("drop", markAway);
+  world.on("resume", markAway);
 
   world.on("tick", (dt) => {
     round.step(world, dt);

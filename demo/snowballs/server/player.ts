@@ -1,7 +1,16 @@
-import type { World } from "synchronisable";
+import { Refusal, type World } from "synchronisable";
 import { ahead, TURN } from "../shared/geometry.js";
 import { Player } from "../shared/objects.js";
-import { COLOURS, FROZEN_TIME, MAX_AMMO, MAX_WARMTH, PACK_TIME, SHIELD_TIME, THROW_TIME } from "../shared/rules.js";
+import {
+  COLOURS,
+  FROZEN_TIME,
+  MAX_AMMO,
+  MAX_WARMTH,
+  PACK_TIME,
+  SCOOP_TIME,
+  SHIELD_TIME,
+  THROW_TIME,
+} from "../shared/rules.js";
 import { walk } from "../shared/walk.js";
 import { throwSnowball } from "./snowball.js";
 
@@ -12,6 +21,7 @@ export class ServerPlayer extends Player {
   private shieldEndsAt = 0;
   private canThrowAt = 0;
   private packedAt = 0;
+  private canScoopAt = 0;
 
   step(world: World, dt: number): void {
     if (this.frozen) {
@@ -19,9 +29,21 @@ export class ServerPlayer extends Player {
       return;
     }
     this.shielded = world.time < this.shieldEndsAt;
-    walk(this, this.walkX, this.walkY, dt);
+    // The keys that were down when the link went would otherwise stay down.
+    if (!this.away) walk(this, this.walkX, this.walkY, dt);
     this.packSnowball(world.time);
     this.answerThrow(world);
+  }
+
+  override async scoop(): Promise<number> {
+    const now = this.world?.time ?? 0;
+    const missing = MAX_AMMO - this.ammo;
+    if (this.frozen) throw new Refusal("Snowmen cannot scoop");
+    if (now < this.canScoopAt) throw new Refusal(`Your hands are numb for ${Math.ceil(this.canScoopAt - now)} s more`);
+    if (missing === 0) throw new Refusal("Your pockets are full");
+    this.ammo = MAX_AMMO;
+    this.canScoopAt = now + SCOOP_TIME;
+    return missing;
   }
 
   takeHit(thrower: Player | null, now: number): void {

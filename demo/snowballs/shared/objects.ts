@@ -1,13 +1,14 @@
-// Everything that crosses the network is declared in this file.
-import { bidirectional, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
+// Everything that crosses the network is declared in this file and in messages.ts.
+import { bidirectional, rpc, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
 import { MAX_AMMO, MAX_NAME_LENGTH, MAX_WARMTH, ROUND_TIME } from "./rules.js";
+import { tidy } from "./text.js";
 
 const coordinate = t.fixed(0.25);
 const axis = t.fixed(0.1, { min: -1, max: 1 });
 
-/** Drops control and text-direction characters, which could garble the text around a name. Refuses a blank one. */
+/** Refuses a blank name. */
 function cleanName(name: string, previous: string): string {
-  return name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "").trim() || previous;
+  return tidy(name) || previous;
 }
 
 export class Player extends Synchronisable {
@@ -29,6 +30,8 @@ export class Player extends Synchronisable {
   @sync(toClient) score = 0;
   @sync(toClient) warmth = MAX_WARMTH;
   @sync(toClient) shielded = false;
+  /** The connection is down, and may come back. */
+  @sync(toClient) away = false;
   @sync(
     toClient,
     t.ref(() => Player),
@@ -37,6 +40,12 @@ export class Player extends Synchronisable {
 
   /** Never sent to opponents, so not even a modified page can tell who has run out. */
   @sync(toClient, { audience: "owner" }) ammo = MAX_AMMO;
+
+  /** Fills the pockets at once, and tells how many snowballs that took. The body is in the server's subclass. */
+  @rpc(toServer, [], { returns: t.int() })
+  async scoop(): Promise<number> {
+    return 0;
+  }
 
   get frozen(): boolean {
     return this.warmth === 0;

@@ -11,10 +11,16 @@ export const SHIELD_TIME = 3;
 
 export const MAX_AMMO = 6;
 export const PACK_TIME = 0.9;
+export const SCOOP_TIME = 15;
 export const THROW_TIME = 0.3;
 export const SNOWBALL_RADIUS = 7;
 export const SNOWBALL_SPEED = 500;
 export const SNOWBALL_RANGE = 440;
+
+export const MAX_CHAT_LENGTH = 120;
+/** A player may say this many lines at once, and then one in each `CHAT_TIME`. */
+export const CHAT_BURST = 4;
+export const CHAT_TIME = 2;
 
 export const ROUND_TIME = 120;
 export const BREAK_TIME = 6;

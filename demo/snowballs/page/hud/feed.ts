@@ -18,7 +18,7 @@ export function showFeed(client: Client): void {
   );
 }
 
-function colouredName(player: Player): HTMLElement {
+export function colouredName(player: Pick<Player, "name" | "colour">): HTMLElement {
   const name = element("bdi", player.name);
   name.style.setProperty("--colour", COLOURS[player.colour]);
   return name;

@@ -13,7 +13,7 @@ export function showScoreboard(client: Client): void {
       .sort((a, b) => b.score - a.score || a.objectID - b.objectID)
       .filter((player, place) => place < LEADERS || player.isOwner);
     // Most updates are only movement, and should not rebuild the list.
-    const summary = JSON.stringify(players.map(({ objectID, name, score }) => [objectID, name, score]));
+    const summary = JSON.stringify(players.map(({ objectID, name, score, away }) => [objectID, name, score, away]));
     if (summary !== shown) list.replaceChildren(...players.map(row));
     shown = summary;
   };
@@ -22,7 +22,7 @@ export function showScoreboard(client: Client): void {
 }
 
 function row(player: Player): HTMLElement {
-  const note = player.isOwner ? "you" : player.isBot ? "bot" : "";
+  const note = player.isOwner ? "you" : player.isBot ? "bot" : player.away ? "away" : "";
   const item = element("li", element("bdi", player.name), element("small", note), element("b", `${player.score}`));
   item.classList.toggle("mine", player.isOwner);
   item.style.setProperty("--colour", COLOURS[player.colour]);

@@ -16,6 +16,7 @@ export function showStatus(client: Client): void {
 
 function headline(client: Client): string {
   if (client.status === "closed") return "The connection is lost. Reload to rejoin.";
+  if (client.status === "reconnecting") return "Reconnecting…";
   const round = client.one(Round);
   if (round?.over) {
     if (!round.winner) return "The round is a draw";

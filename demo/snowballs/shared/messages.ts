@@ -1,0 +1,15 @@
+import { message, t } from "synchronisable";
+import { MAX_CHAT_LENGTH } from "./rules.js";
+
+const text = t.string({ max: MAX_CHAT_LENGTH });
+
+export const messages = {
+  /** From a page. It does not say who speaks: the server knows. */
+  say: message(text),
+  /** To pages. The name is a copy, as a line outlasts its speaker. */
+  said: message(t.struct({ name: t.string(), colour: t.int(), text })),
+  /** To one page. */
+  notice: message(t.string()),
+};
+
+export type GameMessages = typeof messages;
