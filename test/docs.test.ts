@@ -147,7 +147,7 @@ test("docs/errors.md has one row for each error code, and no others", () => {
 });
 
 test("docs/limits.md has one row for each limit, with its default", () => {
-  const rows = read("docs/limits.md").matchAll(/^\| `(\w+)` +\| ([\d,]+) +\|/gm);
+  const rows = read("docs/limits.md").matchAll(/^\| `(\w+)` +\| ([\d,]+|Infinity) +\|/gm);
   const listed = Array.from(rows, ([, name, value]) => [name, Number(value.replaceAll(",", ""))]);
   expect(Object.fromEntries(listed)).toEqual(DEFAULT_LIMITS);
 });
