@@ -2,11 +2,13 @@ import { parseArgs } from "node:util";
 import { describeMachine, formatTable } from "./harness/report.js";
 import type { Figures, Results, Row, RunSettings, Suite } from "./harness/suite.js";
 import { bundle } from "./suites/bundle.js";
+import { churn } from "./suites/churn.js";
 import { collections } from "./suites/collections.js";
 import { memory } from "./suites/memory.js";
+import { messages } from "./suites/messages.js";
 import { state } from "./suites/state.js";
 
-const suites: Suite[] = [state, collections, memory, bundle];
+const suites: Suite[] = [state, collections, memory, messages, churn, bundle];
 
 const usage = `npm run bench -- [suite | row | suite/row]... [--only contender] [--longer factor] [--cpu-prof]
 
@@ -14,7 +16,7 @@ const usage = `npm run bench -- [suite | row | suite/row]... [--only contender] 
   --longer     take this many times more samples
   --cpu-prof   write a profile of each process to bench/dist/
 
-${suites.map((suite) => `${suite.id}: ${suite.rows.map((row) => row.id).join(" ")}`).join("\n")}`;
+${suites.map((suite) => `${suite.id}${suite.onRequest ? " (only when named)" : ""}: ${suite.rows.map((row) => row.id).join(" ")}`).join("\n")}`;
 
 const { values: flags, positionals: filters } = parseArgs({
   allowPositionals: true,
@@ -46,7 +48,8 @@ function findMistake(): string | undefined {
 async function runSuite(suite: Suite): Promise<Results> {
   const results: Results = {};
   for (const row of suite.rows) {
-    if (filters.length > 0 && !filters.some((filter) => matches(filter, suite, row))) continue;
+    const wanted = filters.length > 0 ? filters.some((filter) => matches(filter, suite, row)) : !suite.onRequest;
+    if (!wanted) continue;
     for (const [name, contender] of Object.entries(suite.contenders)) {
       if (flags.only && flags.only !== name) continue;
       const label = `${suite.id}/${row.id} ${name}`;

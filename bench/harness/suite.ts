@@ -25,6 +25,8 @@ export type Contender = (row: Row, label: string, settings: RunSettings) => Prom
 export interface Suite<Options = unknown> {
   id: string;
   title: string;
+  /** Too slow for the default run. */
+  onRequest?: boolean;
   /** The first is ours, and ratios compare each of the others with it. */
   contenders: Record<string, Contender>;
   columns: { figure: string; title: string; moreIsBetter?: boolean }[];
