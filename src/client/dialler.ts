@@ -30,7 +30,7 @@ export class Dialler {
   constructor(
     private readonly dial: Dial,
     private readonly auth: unknown,
-    clock: Clock,
+    private readonly clock: Clock,
     private readonly host: DiallerHost,
   ) {
     this.deadline = new Timer(clock, () =>
@@ -48,13 +48,14 @@ export class Dialler {
       if (attempt !== this.attempt) return;
       const line = new Line(await this.dial());
       const ifCurrent = (run: () => void): void => host.exclusively(() => line === this.line && run());
+      // Before listening, as a link that has been refused already may say so from inside `listen`.
+      if (attempt === this.attempt) this.line = line;
       line.listen({
         packet: (bytes) => host.packet(line, bytes),
         failed: (error) => ifCurrent(() => this.lose(error)),
         lost: () => ifCurrent(() => this.lose(new SyncError("link-lost", "The link to the server closed"))),
       });
       if (attempt !== this.attempt) return line.close();
-      this.line = line;
       const login = encodeJson(Packet.login, host.login(auth));
       line.send(HELLO);
       line.send(login);
@@ -73,7 +74,7 @@ export class Dialler {
   /** Jitter keeps the clients of a restarted server from all coming back at once. */
   redial(): void {
     const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** this.failures++, LONGEST_BACKOFF_MS);
-    this.backoff.start((ceiling * (1 + Math.random())) / 2);
+    this.backoff.start((ceiling * (1 + (this.clock.random ?? Math.random)())) / 2);
   }
 
   lose(reason: SyncError): void {

@@ -15,6 +15,11 @@ export class Outbox {
   private bytes = 0;
   private readonly writer = new BitWriter();
   private readonly allowance: Allowance;
+  /** The most that is spent at once, and the most in flight: a stalled link delivers all of that together. */
+  private readonly burst: number;
+  /** What each frame in flight has cost, oldest first, and the sum. */
+  private readonly costs: number[] = [];
+  private costInFlight = 0;
 
   constructor(
     private readonly channel: Channel,
@@ -22,15 +27,16 @@ export class Outbox {
     private readonly limits: Limits,
   ) {
     this.valueLimits = { length: limits.length, depth: limits.depth, finite: true };
-    // Stricter than the server, as a stalled link delivers seconds of frames at once.
+    // Under half of the server's burst, as what was in flight can be followed at once by a whole new one.
     const { perSecond } = limits;
-    this.allowance = new Allowance(0.8 * perSecond, Math.max(2, 0.4 * perSecond * RATE_WINDOW_SECONDS), clock.now());
+    this.burst = Math.max(2, 0.4 * perSecond * RATE_WINDOW_SECONDS);
+    this.allowance = new Allowance(0.8 * perSecond, this.burst, clock.now());
   }
 
   /** Whether a section added now would leave at once. */
   get clear(): boolean {
     const now = this.clock.now();
-    return this.sections.length === 0 && !this.channel.congested(now) && this.allowance.has(1, now);
+    return this.sections.length === 0 && !this.channel.congested(now) && this.allowance.has(1, now) && this.room >= 1;
   }
 
   checkSize(section: Uint8Array): Uint8Array {
@@ -58,19 +64,30 @@ export class Outbox {
     if (sections.length === 0) return;
     const now = this.clock.now();
     while (sections.length > 0 && (last ? channel.line : !channel.congested(now))) {
-      if (!allowance.has(1 + sections[0].cost, now)) return;
+      const room = last ? Infinity : this.room;
+      if (1 + sections[0].cost > room || !allowance.has(1 + sections[0].cost, now)) return;
       allowance.take(1, now);
+      let spent = 1;
       const { seenTick } = sections[0];
       channel.begin(writer, seenTick);
       let count = 0;
       for (; count < sections.length && sections[count].seenTick === seenTick; count++) {
         const { bytes, cost } = sections[count];
-        if (writer.length / 8 + bytes.length > this.limits.messageBytes || !allowance.take(cost, now)) break;
+        if (writer.length / 8 + bytes.length > this.limits.messageBytes) break;
+        if (spent + cost > room || !allowance.take(cost, now)) break;
+        spent += cost;
         writer.bytes(bytes);
         this.bytes -= bytes.length;
       }
       sections.splice(0, count);
+      this.costs.push(spent);
+      this.costInFlight += spent;
       channel.send(writer, now);
     }
+  }
+
+  private get room(): number {
+    while (this.costs.length > this.channel.inFlight) this.costInFlight -= this.costs.shift() ?? 0;
+    return this.burst - this.costInFlight;
   }
 }

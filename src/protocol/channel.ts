@@ -69,6 +69,11 @@ export class Channel {
     this.pulse = new Timer(clock, () => this.beat());
   }
 
+  /** Frames that have been sent and not acknowledged. */
+  get inFlight(): number {
+    return this.unacked.length;
+  }
+
   /** Whether the next frame should be skipped. One frame may always be in flight. */
   congested(now: number): boolean {
     if (!this.line) return true;

@@ -3,6 +3,8 @@ export interface Clock {
   now(): number;
   /** Runs `run` once, and returns the function that cancels it. */
   after(ms: number, run: () => void): () => void;
+  /** @internal Stands in for `Math.random` where chance decides a wait, so that a simulation can be repeated. */
+  random?(): number;
 }
 
 /** Timers fire at once when given more than this. */

@@ -10,6 +10,8 @@ export interface HandshakeHost {
   readonly limits: Limits;
   /** Those under way. */
   readonly handshakes: Set<Handshake>;
+  /** Those of them that wait for an answer to their login, by its token. */
+  readonly logins: Map<string, Handshake>;
   /** Ends in `finish` or `refuse`, now or later. */
   login(handshake: Handshake, login: Login): void;
 }
@@ -18,6 +20,7 @@ export interface HandshakeHost {
 export class Handshake {
   readonly line: Line;
   private state: "hello" | "login" | "waiting" = "hello";
+  private token = "";
   private readonly deadline: Timer;
 
   constructor(
@@ -49,6 +52,17 @@ export class Handshake {
   finish(): void {
     this.deadline.stop();
     this.host.handshakes.delete(this);
+    if (this.host.logins.get(this.token) === this) this.host.logins.delete(this.token);
+  }
+
+  /** Ends the same client's earlier attempt, whose late admission would make a second peer or replace this one. */
+  claim(token: string): void {
+    const earlier = this.host.logins.get(token);
+    if (earlier === this) return;
+    earlier?.finish();
+    earlier?.line.close();
+    this.token = token;
+    this.host.logins.set(token, this);
   }
 
   private receive(bytes: Uint8Array): void {

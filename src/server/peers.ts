@@ -16,6 +16,7 @@ import { Tokens } from "./tokens.js";
 /** Lets peers in, lets them back in, and sees them out. */
 export class Peers implements HandshakeHost {
   readonly handshakes = new Set<Handshake>();
+  readonly logins = new Map<string, Handshake>();
   readonly clock: Clock;
   readonly limits: Limits;
   lastID = 0;
@@ -44,6 +45,7 @@ export class Peers implements HandshakeHost {
     const { settings, problems, inbox } = this.engine;
     const { token, received = 0 } = login;
     if (!isToken(token) || !Number.isSafeInteger(received)) malformed("a login has no token");
+    handshake.claim(token);
     const enter = (admission?: Admission): void => inbox.add(() => this.enter(handshake, login, admission));
     const admitted = (admission: Admission): void => {
       if (login.schema === this.fingerprint) enter(admission);

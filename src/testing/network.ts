@@ -18,7 +18,7 @@ const HEARTBEATS: number[] = [Packet.ping, Packet.pong];
 
 /** One direction of one link. `null` in the queue stands for the close. */
 class Pipe {
-  receiver: LinkHandlers | null = null;
+  private receiver: LinkHandlers | null = null;
   readonly queue: { bytes: Uint8Array | null; at: number }[] = [];
   closed = false;
   discarding = false;
@@ -35,6 +35,8 @@ class Pipe {
     const { clock } = network;
     if (this.closed || this.discarding) return;
     if (bytes) network.noteSent(this.way, bytes);
+    // A tap may have cut the link.
+    if (this.discarding) return;
     this.closed ||= !bytes;
     const now = clock.now();
     this.busyUntil = Math.max(this.busyUntil, now) + ((bytes?.length ?? 0) * 1000) / network.bandwidth;
@@ -43,12 +45,19 @@ class Pipe {
     clock.after(this.lastAt - now, () => this.deliver());
   }
 
+  listen(receiver: LinkHandlers): void {
+    this.receiver = receiver;
+    // A server may refuse a link before the client has started to listen.
+    if (this.queue.length > 0) this.network.clock.after(0, () => this.deliver());
+  }
+
   deliver(): void {
+    if (!this.receiver) return;
     const due = this.network.clock.now() + 1e-6;
     while (this.queue.length > 0 && this.queue[0].at <= due && !this.network.isStalled(this.way)) {
       const { bytes } = this.queue.shift() as Pipe["queue"][0];
-      if (bytes) this.receiver?.message(bytes);
-      else this.receiver?.close();
+      if (bytes) this.receiver.message(bytes);
+      else this.receiver.close();
     }
   }
 }
@@ -151,9 +160,7 @@ export class Network implements Required<Conditions> {
       info: { address: "simulated" },
       send: (bytes) => outgoing.send(bytes),
       close: () => outgoing.send(null),
-      listen(handlers) {
-        incoming.receiver = handlers;
-      },
+      listen: (handlers) => incoming.listen(handlers),
     });
     this.accept(end(down, up));
     return end(up, down);

@@ -95,7 +95,7 @@ export function simulate(options: SimulateOptions = {}): Simulation {
       classes: options.classes,
       messages: options.messages,
       ...rest,
-      clock,
+      clock: { now: () => clock.now(), after: (ms, run) => clock.after(ms, run), random },
       dial: () => network.dial(),
     });
     const player = {
