@@ -24,7 +24,12 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
     seed: setup,
     tickRate: 6,
     sendRate: dice.pick([6, 6, 6, 3, 2]),
-    limits: { unackedMs: dice.pick([100, 400, 2000]), silenceMs: 1e6, loginMs: 1e6 },
+    limits: {
+      unackedMs: dice.pick([100, 400, 2000]),
+      silenceMs: dice.pick([1e6, 4000]),
+      resumeMs: dice.pick([1e6, 1e6, 1e6, 1000, 0]),
+      loginMs: 1e6,
+    },
   };
   const game = new Game(drawClasses(fields), options, log);
   log?.(JSON.stringify(options));

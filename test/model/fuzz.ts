@@ -4,6 +4,7 @@ import { Client } from "synchronisable";
 import { type Case, cases, runSteps, startGame } from "./case.js";
 import { Dice } from "./dice.js";
 import { checkPromise, same } from "./oracle.js";
+import { messages } from "./post.js";
 
 const FRAME = 4;
 const BUFFER_BYTES = 48 * 2 ** 20;
@@ -53,7 +54,7 @@ async function fuzz(drawn: Case) {
       game.world.accept(end("server", "client"));
       return end("client", "server");
     };
-    const client = new Client({ classes: game.classes, clock, dial });
+    const client = new Client({ classes: game.classes, messages, clock, dial });
     client.ready.catch(() => {});
     client.on("error", () => {});
     client.on("status", (_, reason) => {

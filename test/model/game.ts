@@ -2,6 +2,7 @@ import type { Peer, World } from "synchronisable";
 import { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "synchronisable/testing";
 import type { Dice } from "./dice.js";
 import { Mirror } from "./mirror.js";
+import { messages, Post } from "./post.js";
 import { fieldsOf, Thing } from "./schema.js";
 
 /** What the test has asked for a spawned object. The oracle goes by this, and not by what the world says. */
@@ -15,6 +16,8 @@ export interface Facts {
 
 export interface Seat {
   player: Player;
+  /** Its identity, if it has one and so can reload. */
+  name: number | undefined;
   /** Every copy that the client has been given. */
   copies: Thing[];
   mirrors: Mirror[];
@@ -35,15 +38,25 @@ export class Game {
   readonly seats: Seat[] = [];
   /** Run before each tick, until the game next settles. */
   readonly motions: (() => void)[] = [];
+  /** Each calls off a cut that has been arranged. */
+  readonly traps: (() => void)[] = [];
   readonly faults: string[] = [];
+  readonly post: Post;
 
   constructor(
     readonly classes: Record<string, typeof Thing>,
-    options: SimulateOptions,
+    readonly options: SimulateOptions,
     readonly log?: (line: string) => void,
   ) {
-    this.simulation = simulate({ ...options, classes });
+    this.simulation = simulate({
+      ...options,
+      classes,
+      messages,
+      authenticate: (name) => ({ name }),
+      identify: ({ name }) => name,
+    });
     this.world = this.simulation.world;
+    this.post = new Post(this);
     this.world.on("error", (error) => this.note("server", error));
     this.world.on("join", (peer) => {
       peer.data.team = peer.id % 2;
@@ -62,6 +75,7 @@ export class Game {
     const { client } = player;
     const seat: Seat = {
       player,
+      name: options.auth as number | undefined,
       copies: [],
       mirrors: [],
       tampered: new Set(),
@@ -75,6 +89,7 @@ export class Game {
       seat.copies.push(copy);
       for (const field of fieldsOf(copy)) if (field.kind.collection) seat.mirrors.push(new Mirror(seat, copy, field));
     });
+    this.post.listen(seat);
     this.seats.push(seat);
     return seat;
   }
@@ -90,6 +105,10 @@ export class Game {
     this.motions.length = 0;
     for (const { player } of this.seats) player.network.unstall();
     await this.simulation.settle();
+    // A heartbeat may have set one off at the last moment.
+    const armed = this.traps.splice(0);
+    for (const disarm of armed) disarm();
+    if (armed.length > 0) await this.simulation.settle();
   }
 
   anObject(dice: Dice): Thing | undefined {

@@ -73,6 +73,7 @@ export async function checkPromise(game: Game) {
     checkState(game, seat);
     checkCallbacks(seat);
   }
+  game.post.check();
 }
 
 export function leave(game: Game, seat: Seat) {

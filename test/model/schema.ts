@@ -1,4 +1,4 @@
-import { bidirectional, decorate, Synchronisable, sync, toClient, toServer } from "synchronisable";
+import { bidirectional, decorate, type Peer, rpc, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
 import { Dice } from "./dice.js";
 import { drawKind, drawWide, type Kind } from "./kinds.js";
 
@@ -23,15 +23,37 @@ export class Thing extends Synchronisable {
   static fields: FieldPlan[] = [];
   created = 0;
   destroyed = 0;
+  /** Told of every call that arrives, and of each object that the server makes for a client. */
+  static listener: { called(object: Thing, serial: number, peer?: Peer): number; made(object: Thing): boolean };
 
   override create() {
+    if (this.world) return Thing.listener.made(this);
     this.created++;
+  }
+
+  up(serial: number, peer?: Peer) {
+    return Thing.listener.called(this, serial, peer);
+  }
+
+  down(serial: number) {
+    Thing.listener.called(this, serial);
+  }
+
+  ask(serial: number) {
+    return Thing.listener.called(this, serial);
   }
 
   override destroy() {
     this.destroyed++;
   }
 }
+
+const answered = { returns: t.int(), timeoutMs: Infinity };
+decorate(Thing, {
+  up: rpc(toServer, [t.int()], answered),
+  down: rpc(toClient, [t.int()]),
+  ask: rpc(toClient, [t.int()], answered),
+});
 
 function drawField(seed: number, name: string): FieldPlan {
   const dice = new Dice(seed);

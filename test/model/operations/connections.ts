@@ -9,6 +9,7 @@ export const connections: Operations = {
     (game, dice) =>
       game.seats.length < 4 &&
       game.dial({
+        auth: dice.oneIn(3) ? undefined : dice.below(2 ** 30),
         delay: dice.pick([0, 0, 100, 300]),
         jitter: dice.pick([0, 0, 300]),
         bandwidth: dice.pick([Infinity, Infinity, 5000]),

@@ -1,7 +1,9 @@
 import type { Dice } from "../dice.js";
 import type { Game } from "../game.js";
 import { connections } from "./connections.js";
+import { cuts } from "./cuts.js";
 import { objects } from "./objects.js";
+import { posts } from "./posts.js";
 import { values } from "./values.js";
 
 /** How often it is drawn, and what it does. With nothing to act on, it does nothing. */
@@ -9,4 +11,4 @@ export type Operation = [weight: number, run: (game: Game, dice: Dice) => unknow
 export type Operations = Record<string, Operation>;
 
 /** A feature joins the model test by adding its table here. */
-export const operations: Operations = { ...connections, ...objects, ...values };
+export const operations: Operations = { ...connections, ...cuts, ...objects, ...posts, ...values };
