@@ -1,6 +1,7 @@
 import Socket from "#websocket";
 import { SyncError } from "../errors.js";
 import type { Link, LinkHandlers } from "../protocol/link.js";
+import { pooled } from "../protocol/pooled.js";
 import type { Messages } from "../schema/messages.js";
 import { Client, type ClientOptions } from "./client.js";
 
@@ -21,7 +22,8 @@ export function dialWebSocket(url: string | URL, options: object = {}): Promise<
     });
     // The server never speaks first, so no message can come before `listen`.
     let handlers: LinkHandlers | undefined;
-    socket.binaryType = "arraybuffer";
+    // `ws` starts with Node's buffers, which serve as they are and save it making an ArrayBuffer for each message.
+    if (socket.binaryType === "blob") socket.binaryType = "arraybuffer";
     socket.onmessage = ({ data }) => handlers?.message(new Uint8Array(typeof data === "string" ? 0 : data));
     socket.onclose = () => handlers?.close();
     socket.onerror = (event) => {
@@ -30,7 +32,7 @@ export function dialWebSocket(url: string | URL, options: object = {}): Promise<
     };
     socket.onopen = () =>
       resolve({
-        send: (bytes) => socket.send(bytes as Uint8Array<ArrayBuffer>),
+        send: (bytes) => socket.send(pooled(bytes) as Uint8Array<ArrayBuffer>),
         close: () => socket.close(),
         listen(given) {
           handlers = given;

@@ -2,7 +2,7 @@ import { BitReader } from "../codec/bit-reader.js";
 import type { Unfit } from "../codec/codec.js";
 import { malformed, type SyncError } from "../errors.js";
 import { Channel, type ChannelHandlers, openFrame } from "../protocol/channel.js";
-import { type Clock, Timer } from "../protocol/clock.js";
+import { type Clock, soon, Timer } from "../protocol/clock.js";
 import type { Handlers } from "../protocol/handlers.js";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
 import { Section, type Welcome } from "../protocol/packets.js";
@@ -102,7 +102,7 @@ export class Session {
     this.host.meter.traffic.messagesSent++;
     if (this.flushQueued) return;
     this.flushQueued = true;
-    queueMicrotask(() => {
+    soon(() => {
       this.flushQueued = false;
       this.outbox.flush();
     });

@@ -3,6 +3,7 @@ import type { Duplex } from "node:stream";
 import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import { checkOption } from "../errors.js";
 import type { Link, LinkInfo } from "../protocol/link.js";
+import { pooled } from "../protocol/pooled.js";
 import { acceptsOrigin, isLoopback } from "./origins.js";
 
 /** How long a closing socket may take to deliver its last bytes. `ws` would wait 30 s on a stalled peer. */
@@ -62,7 +63,7 @@ function route(server: HttpServer, path: string | undefined, upgrade: Upgrade): 
 function linkOf(socket: WebSocket, info: LinkInfo, maxBytes: number): Link {
   return {
     info,
-    send: (bytes) => socket.send(bytes),
+    send: (bytes) => socket.send(pooled(bytes)),
     close: () => socket.close(),
     listen({ message, close }) {
       socket.on("message", (data) => message(data as Buffer));

@@ -18,6 +18,13 @@ export const systemClock: Clock = {
   },
 };
 
+const settled = Promise.resolve();
+
+/** Runs `run` when the present code yields. Node's `queueMicrotask` does the same with costly bookkeeping. */
+export function soon(run: () => void): void {
+  void settled.then(run);
+}
+
 /** One timer that can be set again and again. */
 export class Timer {
   private cancel: (() => void) | null = null;

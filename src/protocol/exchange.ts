@@ -3,7 +3,7 @@ import { type Capture, type Codec, Unfit } from "../codec/codec.js";
 import type { Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, checkOption, Refusal, type Report, SyncError } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
-import type { Clock } from "./clock.js";
+import { type Clock, Timer } from "./clock.js";
 import { ASK, FAILURE, type FailureCode, MAX_FAILURE_TEXT, type Post, REPLY, writePost } from "./post.js";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -55,7 +55,8 @@ interface Pending {
   procedure: Procedure;
   resolve(value: unknown): void;
   reject(error: SyncError): void;
-  cancelTimeout(): void;
+  timeoutMs: number;
+  deadline: number;
 }
 
 /** Matches requests with their answers, in both directions, for one login of one client. */
@@ -65,12 +66,17 @@ export class Exchange {
   /** Requests of the other side whose handlers have not finished. */
   private unanswered = 0;
   private ended: SyncError | null = null;
+  /** One timer for the earliest deadline, left running when that is met: a timer for each request is slow to set. */
+  private readonly timer: Timer;
+  private timerAt = Infinity;
 
   constructor(
     private readonly office: PostOffice,
     /** Queues a post. It may throw, and then nothing was queued. */
     private readonly enqueue: (bytes: Uint8Array, procedure: Procedure) => void,
-  ) {}
+  ) {
+    this.timer = new Timer(office.clock, () => this.expire());
+  }
 
   /** The number that the next request will get. */
   get nextID(): number {
@@ -95,10 +101,10 @@ export class Exchange {
     if (this.ended) return Promise.reject(this.ended);
     this.lastID = requestID;
     return new Promise((resolve, reject) => {
-      const cancelTimeout = office.clock.after(timeoutMs, () =>
-        this.fail(requestID, new SyncError("timeout", `No answer to ${procedure.label} within ${timeoutMs} ms`)),
-      );
-      pending.set(requestID, { procedure, resolve, reject, cancelTimeout });
+      const now = office.clock.now();
+      const deadline = now + timeoutMs;
+      pending.set(requestID, { procedure, resolve, reject, timeoutMs, deadline });
+      this.wakeBy(deadline, now);
     });
   }
 
@@ -112,14 +118,12 @@ export class Exchange {
       return;
     }
     pending.resolve(present(values[0]));
-    pending.cancelTimeout();
     this.pending.delete(requestID);
   }
 
   fail(requestID: number, error: SyncError): void {
     const pending = this.pending.get(requestID);
     this.pending.delete(requestID);
-    pending?.cancelTimeout();
     pending?.reject(error);
   }
 
@@ -138,7 +142,25 @@ export class Exchange {
   /** Fails everything that is pending, and all that is asked from now on. */
   end(reason: SyncError): void {
     this.ended = reason;
+    this.timer.stop();
     for (const requestID of this.pending.keys()) this.fail(requestID, reason);
+  }
+
+  private wakeBy(deadline: number, now: number): void {
+    if (deadline >= this.timerAt) return;
+    this.timerAt = deadline;
+    this.timer.start(deadline - now);
+  }
+
+  private expire(): void {
+    const now = this.office.clock.now();
+    let next = Infinity;
+    for (const [requestID, { procedure, timeoutMs, deadline }] of this.pending) {
+      if (deadline > now) next = Math.min(next, deadline);
+      else this.fail(requestID, new SyncError("timeout", `No answer to ${procedure.label} within ${timeoutMs} ms`));
+    }
+    this.timerAt = Infinity;
+    this.wakeBy(next, now);
   }
 
   private async await(post: Post, result: unknown): Promise<void> {

@@ -1,6 +1,6 @@
 import { Capture, type Unfit } from "../codec/codec.js";
 import { callbackFailed, checkKeys, checkOption, type Report, SyncError } from "../errors.js";
-import type { Clock } from "../protocol/clock.js";
+import { type Clock, soon } from "../protocol/clock.js";
 import { encodePost, type PostOffice, unheeded } from "../protocol/exchange.js";
 import { ASK } from "../protocol/post.js";
 import type { Procedure } from "../schema/procedures.js";
@@ -132,7 +132,7 @@ export class Mail implements PostOffice {
     this.due.add(connection);
     if (this.flushQueued) return;
     this.flushQueued = true;
-    queueMicrotask(() => {
+    soon(() => {
       this.flushQueued = false;
       const { problems, replicator } = this.engine;
       problems.exclusively(() => {
