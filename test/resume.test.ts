@@ -218,3 +218,12 @@ test("a world without classes resumes too, with no tick", async () => {
   }
   expect([up, down]).toEqual([upTo(100), upTo(100)]);
 });
+
+test.each(upTo(8))("settle() waits for the effects of a leave that falls in its tick %i", async (ticks) => {
+  const { join, tick, settle, world } = lobby({ limits: { resumeMs: 300 } });
+  const [alice, bob] = [await join(), await join()];
+  await settle();
+  await tick(ticks + 1, goOffline(alice));
+  await settle();
+  expect(bob.client.all(Talker).size).toBe(world.peers.size);
+});

@@ -64,6 +64,13 @@ export function simulate(options: SimulateOptions = {}): Simulation {
   const players: Player[] = [];
   const peers = new Map<number, Peer>();
   world.on("join", (peer) => peers.set(peer.id, peer));
+  /** Timers drop and remove peers between ticks, and what the game does about that has yet to be sent. */
+  let peerLostAt = -Infinity;
+  const notePeerLost = (): void => {
+    peerLostAt = clock.now();
+  };
+  world.on("drop", notePeerLost);
+  world.on("leave", notePeerLost);
   const reachable = (): Player[] =>
     players.filter(({ client, network }) => client.status !== "closed" && network.passable);
 
@@ -144,7 +151,7 @@ export function simulate(options: SimulateOptions = {}): Simulation {
         }
         const sleepers = registry.schemas.some((schema) => capturer.tableOf(schema).counts[ASLEEP] > 0);
         const quietTicks = 2 * ticksPerSend + 2 + (sleepers ? tickRate : 0);
-        return clock.now() - activeAt >= (quietTicks * 1000) / tickRate;
+        return clock.now() - Math.max(activeAt, peerLostAt) >= (quietTicks * 1000) / tickRate;
       });
     } finally {
       engine.paused = false;
