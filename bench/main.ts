@@ -4,11 +4,13 @@ import type { Figures, Results, Row, RunSettings, Suite } from "./harness/suite.
 import { bundle } from "./suites/bundle.js";
 import { churn } from "./suites/churn.js";
 import { collections } from "./suites/collections.js";
+import { load } from "./suites/load.js";
 import { memory } from "./suites/memory.js";
 import { messages } from "./suites/messages.js";
 import { state } from "./suites/state.js";
+import { views } from "./suites/views.js";
 
-const suites: Suite[] = [state, collections, memory, messages, churn, bundle];
+const suites: Suite[] = [state, views, collections, memory, messages, churn, load, bundle];
 
 const usage = `npm run bench -- [suite | row | suite/row]... [--only contender] [--longer factor] [--cpu-prof]
 

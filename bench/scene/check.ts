@@ -3,7 +3,7 @@ import { POSITION_STEP, type Scene, TURN, type Unit } from "./scene.js";
 const FIELDS = ["x", "y", "angle", "hp", "team", "score", "alive", "level"] as const;
 
 /** Throws unless the replica holds exactly the scene's objects, each field as close as its type allows. */
-export function checkReplica(scene: Scene, replica: Iterable<Unit>): void {
+export function checkReplica(scene: Pick<Scene, "units" | "options">, replica: Iterable<Unit>): void {
   const copies = [...replica];
   if (copies.length !== scene.units.length) {
     throw new Error(`The replica has ${copies.length} objects, and the source has ${scene.units.length}`);

@@ -36,6 +36,8 @@ export class Session {
   readonly tickRate: number;
   readonly outbox: Outbox;
   readonly mail: Mail;
+  /** Sends writes and audits the replica. */
+  readonly ticker: Timer;
   /** Whether the first state is in. */
   hasState = false;
   private posts: Post[] = [];
@@ -45,7 +47,6 @@ export class Session {
   private readonly reader = new BitReader();
   private readonly common: Copy[] = [];
   private readonly personal: Copy[] = [];
-  private readonly ticker: Timer;
   /** While a frame's values are going in, the instances are not fit to be read for writes. */
   private applying = false;
 

@@ -1,3 +1,4 @@
+export { type Bot, type BotOptions, type BotStats, type Bots, runBots } from "./bots.js";
 export { VirtualClock } from "./clock.js";
 export type { Conditions, Network } from "./network.js";
 export { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "./simulate.js";
