@@ -35,11 +35,18 @@ export class Area {
     const z = Math.abs(positions[at + 2] - centre[2]);
     if (!(x <= outer[0] && y <= outer[1] && z <= outer[2])) return Infinity;
     if (!this.round) return Math.max(x / inner[0], y / inner[1], z / inner[2]);
-    const length = Math.sqrt(x * x + y * y + z * z);
+    let length = Math.sqrt(x * x + y * y + z * z);
+    // The squares of huge coordinates overflow.
+    if (length === Infinity) length = Math.hypot(x, y, z);
     return length <= outer[0] ? length / inner[0] : Infinity;
   }
 }
 
 export function checkViewKeys(view: View): void {
   checkKeys("A view", view, ["follow", "x", "y", "z", "radius", "halfWidth", "halfHeight", "halfDepth", "margin"]);
+  for (const key in view) {
+    const value = view[key as keyof View];
+    const sound = key === "follow" || value === undefined || typeof value === "number";
+    if (!sound) checkOption(false, `The ${key} of a view must be a number`);
+  }
 }

@@ -36,7 +36,7 @@ export interface SpawnOptions<T = Synchronisable> {
 
 function checkPriority(priority: number): void {
   checkOption(
-    priority >= 1e-6 && priority <= 1e6,
+    typeof priority === "number" && priority >= 1e-6 && priority <= 1e6,
     `A priority must be between 0.000001 and 1,000,000, not ${priority}`,
   );
 }
@@ -161,6 +161,7 @@ export class Objects {
   }
 
   setAsleep(entry: Entry, asleep: boolean): void {
+    if (!asleep) this.visibility.views?.relocate(entry);
     if (entry.asleep === asleep) return;
     entry.asleep = asleep;
     this.capturer.touch(entry);

@@ -16,7 +16,7 @@ export class Views {
   private readonly placed: boolean[];
   private readonly tables: Table[];
   private readonly ledger: Ledger;
-  /** Spawned since the last update. The game usually sets an object's position after spawning it. */
+  /** Spawned or woken since the last update. The game usually sets an object's position after spawning it. */
   private unlocated: Entry[] = [];
   /** The tick in which `near` last updated everything. */
   private nearTick = -1;
@@ -38,6 +38,11 @@ export class Views {
 
   add(entry: Entry): void {
     this.index.add(entry.index, entry.object);
+    this.unlocated.push(entry);
+  }
+
+  /** Has the next `near` of this tick find an object, however far it has moved. */
+  relocate(entry: Entry): void {
     this.unlocated.push(entry);
   }
 

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { Dice } from "./dice.js";
 import { Game } from "./game.js";
 import { operations } from "./operations/index.js";
+import { equipPeers } from "./operations/views.js";
 import { checkNewcomer, checkPromise, leave } from "./oracle.js";
 import { drawClasses } from "./schema.js";
 
@@ -32,6 +33,7 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
     },
   };
   const game = new Game(drawClasses(fields), options, log);
+  equipPeers(game, new Dice(setup + 1));
   log?.(JSON.stringify(options));
   for (const [className, Class] of Object.entries(game.classes)) {
     for (const { name, kind, direction, audience, validate } of Class.fields) {

@@ -1,9 +1,10 @@
 import type { Peer, World } from "synchronisable";
 import { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "synchronisable/testing";
-import type { Dice } from "./dice.js";
+import { Dice } from "./dice.js";
 import { Mirror } from "./mirror.js";
 import { messages, Post } from "./post.js";
 import { fieldsOf, Thing } from "./schema.js";
+import { Sight } from "./sight.js";
 
 /** What the test has asked for a spawned object. The oracle goes by this, and not by what the world says. */
 export interface Facts {
@@ -32,6 +33,7 @@ const EXPECTED = ["no-owner", "writes-dropped", "out-of-range"];
 export class Game {
   readonly simulation: Simulation;
   readonly world: World;
+  readonly sight: Sight;
   readonly alive = new Map<Thing, Facts>();
   /** Despawned ones too. */
   readonly objects: Thing[] = [];
@@ -48,8 +50,10 @@ export class Game {
     readonly options: SimulateOptions,
     readonly log?: (line: string) => void,
   ) {
+    this.sight = new Sight(classes, new Dice(~options.seed));
     this.simulation = simulate({
       ...options,
+      ...this.sight.options,
       classes,
       messages,
       authenticate: (name) => ({ name }),

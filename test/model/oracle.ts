@@ -17,7 +17,8 @@ export function same(what: string, expected: unknown, actual: unknown) {
 function checkState(game: Game, { player: { client, peer }, copies }: Seat) {
   const sees = (object: Thing) => {
     const facts = game.alive.get(object);
-    return !!facts && admits(facts.audience, peer, object, facts);
+    const has = !!client.get(object.objectID);
+    return !!facts && admits(facts.audience, peer, object, facts) && game.sight.covers(game, peer, object, facts, has);
   };
   const visible = [...game.alive.keys()].filter(sees);
   const ids = (objects: Thing[]) => `${objects.map((object) => object.objectID).sort()}`;

@@ -21,6 +21,8 @@ export const fieldsOf = (object): FieldPlan[] => object.constructor.fields;
 /** Counts its callbacks. */
 export class Thing extends Synchronisable {
   static fields: FieldPlan[] = [];
+  /** Its place on the grid, which is not synchronised. */
+  spot = { x: 0, y: 0 };
   created = 0;
   destroyed = 0;
   /** Told of every call that arrives, and of each object that the server makes for a client. */

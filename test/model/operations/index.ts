@@ -5,10 +5,11 @@ import { cuts } from "./cuts.js";
 import { objects } from "./objects.js";
 import { posts } from "./posts.js";
 import { values } from "./values.js";
+import { views } from "./views.js";
 
 /** How often it is drawn, and what it does. With nothing to act on, it does nothing. */
 export type Operation = [weight: number, run: (game: Game, dice: Dice) => unknown];
 export type Operations = Record<string, Operation>;
 
 /** A feature joins the model test by adding its table here. */
-export const operations: Operations = { ...connections, ...cuts, ...objects, ...posts, ...values };
+export const operations: Operations = { ...connections, ...cuts, ...objects, ...posts, ...values, ...views };
