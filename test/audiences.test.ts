@@ -95,10 +95,11 @@ const plots = {
     for (ship.x = 20; ship.x < 25; ship.x++) await tick();
   },
   async "a sleeper that is uncloaked"({ world, ship, tick }, secret) {
-    Object.assign(ship, { cloaked: true, x: secret % 50 });
+    Object.assign(ship, { cloaked: true, x: secret % 100 });
+    ship.cards = Array(secret % 100).fill(secret);
     world.sleep(ship);
     await tick(3);
-    Object.assign(ship, { cloaked: false, x: 20 });
+    Object.assign(ship, { cloaked: false, team: "blue", x: 20, cards: [] });
   },
   async "a despawn under a cloak"({ world, ship }, secret) {
     Object.assign(ship, { cloaked: true, x: secret });
@@ -127,7 +128,8 @@ async function expectNoLeak(options, plot) {
       blue.peer.view = { x: 0, y: 0, radius: 100 };
     }
     const frames = { red: framesTo(red), blue: framesTo(blue) };
-    const ship = world.spawn(new Ship(), { audience: uncloaked });
+    // It is first in line for a budget, so whatever it is charged shows in what the crowd gets.
+    const ship = world.spawn(new Ship(), { audience: uncloaked, priority: 1000 });
     const crowd = Array.from({ length: 20 }, () => world.spawn(new Ship()));
     world.on("tick", () => {
       for (const other of crowd) other.y = world.tickNumber % 7;

@@ -19,6 +19,7 @@ class Ship extends Synchronisable {
 }
 class Spy extends Ship {
   @sync(toClient, { audience: (peer) => !peer.data.banned }) secret = 0;
+  @sync(toClient, t.string(), { audience: () => true }) dossier = "";
 }
 class Lever extends Ship {
   @sync(bidirectional, t.int()) setting = 0;
@@ -155,6 +156,14 @@ test("a first state streams in under the budget, and ready and early messages wa
   expect([log, greetings]).toEqual([[300], [1, 2]]);
   expect(alice.client.one(Ship).target).toBe(alice.see(ships[299]));
   expect(Math.max(...frames.map(({ length }) => length))).toBeLessThan(200);
+});
+
+test("fields with an audience count towards the size of an arrival", async () => {
+  const { ships, join, world, stop } = busy(50, 3000, {}, Spy);
+  stop();
+  for (const ship of ships) ship.dossier = "x".repeat(200);
+  const { peer } = await join();
+  expect(peer.stats.bytesSent / world.time).toBeLessThan(3300);
 });
 
 test("ready does not wait for objects that are spawned faster than the budget can take them", async () => {

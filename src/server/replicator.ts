@@ -34,7 +34,7 @@ export class Replicator {
     private readonly mail: Mail,
     settings: Settings,
   ) {
-    this.scheduler = new Scheduler(capturer.ledger, settings);
+    this.scheduler = new Scheduler(capturer, visibility, settings);
     this.details = new DetailsWriter(capturer, visibility);
   }
 

@@ -85,13 +85,15 @@ export class Roster {
   }
 
   /** Gives each visible object's index, and the tick up to which the client has it, or else `missing`. */
-  survey(visible: IndexList, visit: (index: number, since: number) => void, missing: number): void {
+  survey(visible: IndexList, visit: (index: number, since: number, inStep: boolean) => void, missing: number): void {
     const mark = this.mark(visible);
     for (let i = 0; i < this.count; i++) {
       const index = this.indexes[i];
-      if (this.ledger.marks[index] === mark) visit(index, this.states[i] > 0 ? this.states[i] : this.sentTick);
+      const state = this.states[i];
+      if (this.ledger.marks[index] === mark) visit(index, state > 0 ? state : this.sentTick, state === IN_STEP);
     }
-    for (let i = 0; i < visible.count; i++) if (!this.hasIndex(visible.items[i])) visit(visible.items[i], missing);
+    for (let i = 0; i < visible.count; i++)
+      if (!this.hasIndex(visible.items[i])) visit(visible.items[i], missing, false);
   }
 
   /**

@@ -1,6 +1,8 @@
 import { BitWriter } from "../codec/bit-writer.js";
 import { writeValue } from "../protocol/record.js";
+import { toClient } from "../schema/direction.js";
 import { Budget } from "./budget.js";
+import type { Capturer } from "./capturer.js";
 import type { Connection } from "./connection.js";
 import type { Entry } from "./entry.js";
 import type { IndexList } from "./index-list.js";
@@ -8,6 +10,7 @@ import type { Ledger } from "./ledger.js";
 import { Ranking } from "./ranking.js";
 import type { Roster } from "./roster.js";
 import type { Settings } from "./settings.js";
+import type { Visibility } from "./visibility.js";
 
 /** In place of the tick up to which a client has an object: it does not have it at all. */
 const ARRIVING = -1;
@@ -15,21 +18,32 @@ const ARRIVING = -1;
 const RECORD_BITS = 16;
 const ARRIVAL_BITS = 40;
 
-/** Chooses what a peer's frame leaves out to stay within its budget, by marking it in `ledger.holds`. */
+/**
+ * Chooses what a peer's frame leaves out to stay within its budget, by marking it in `ledger.holds`. The choice shows in
+ * the frame, so it must not depend on anything that the peer may not see, such as the size of a secret.
+ */
 export class Scheduler {
   /** Whether the last plan left out anything of the peer's first state. */
   firstStatePending = false;
   private readonly ranking = new Ranking();
-  /** By the number that `ranking` knows it by: an object's index, and the tick up to which the client has it. */
+  /**
+   * By the number that `ranking` knows it by: an object's index, the tick up to which the client has it, and whether
+   * the client can take its shared record.
+   */
   private readonly indexes: number[] = [];
   private readonly sinces: number[] = [];
+  private readonly inSteps: boolean[] = [];
   private count = 0;
   private readonly scratch = new BitWriter();
+  private readonly ledger: Ledger;
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly capturer: Capturer,
+    private readonly visibility: Visibility,
     private readonly settings: Settings,
-  ) {}
+  ) {
+    this.ledger = capturer.ledger;
+  }
 
   /** Returns the mark of what is to be held back, or 0 for a peer without a budget. */
   plan(connection: Connection, common: IndexList, personal: IndexList): number {
@@ -57,7 +71,7 @@ export class Scheduler {
       if (item < 0) break;
       const index = this.indexes[item];
       ledger.holds[index] = 0;
-      budget.spend(this.bitsOf(connection, ledger.entry(index), this.sinces[item]) / 8);
+      budget.spend(this.bitsOf(connection, ledger.entry(index), this.sinces[item], this.inSteps[item]) / 8);
     }
     this.noteWaiting(connection, budget, hold);
     return hold;
@@ -74,7 +88,7 @@ export class Scheduler {
     const { ledger } = this;
     const { knowledge, peer } = connection;
     const { waitingSince } = knowledge.budget as Budget;
-    const consider = (index: number, since: number): void => {
+    const consider = (index: number, since: number, inStep: boolean): void => {
       const entry = ledger.entry(index);
       const arriving = since === ARRIVING;
       const detailsSince = entry.schema.guarded && !arriving ? this.detailsSince(connection, entry) : Infinity;
@@ -88,32 +102,46 @@ export class Scheduler {
       ledger.holds[index] = hold;
       this.ranking.add(this.count, (ledger.priorities[index] * waited) / (0.25 + Math.min(distance, 2)));
       this.indexes[this.count] = index;
+      this.inSteps[this.count] = inStep;
       this.sinces[this.count++] = since;
     };
     roster.survey(visible, consider, ARRIVING);
   }
 
   /** For a class with audience functions, the tick up to which the peer has its restricted fields, if they have news. */
-  private detailsSince({ knowledge }: Connection, entry: Entry): number {
+  private detailsSince({ knowledge, peer }: Connection, entry: Entry): number {
     const { table, row, schema } = entry;
     const detail = knowledge.details.get(entry);
     const hasNews = schema.slots.some(
       ({ field }, slot) =>
-        !field.open && detail?.sees[field.index] && table.stamps[row * table.width + slot] > detail.since,
+        !field.open &&
+        detail?.sees[field.index] &&
+        table.stamps[row * table.width + slot] > detail.since &&
+        this.visibility.seesField(peer, entry, field),
     );
     return hasNews && detail ? detail.since : Infinity;
   }
 
-  private bitsOf({ knowledge }: Connection, entry: Entry, since: number): number {
+  private bitsOf({ knowledge, peer }: Connection, entry: Entry, since: number, inStep: boolean): number {
     const { ledger, scratch } = this;
     const { table, row, index, schema } = entry;
-    const shared = since === ledger.previousTick && ledger.stamps[index] > since ? ledger.spans[index] >>> 1 : 0;
+    const shared =
+      inStep && since === ledger.previousTick && ledger.stamps[index] > since ? ledger.spans[index] >>> 1 : 0;
     if (shared > 0 && !schema.guarded) return shared;
     const detail = knowledge.details.get(entry);
+    // A field that is revealed later does not wait, and is paid for afterwards.
+    const unseenSince = since === ARRIVING ? ARRIVING : Infinity;
     scratch.reset();
     schema.slots.forEach(({ field }, slot) => {
-      const from = field.open ? (shared > 0 ? Infinity : since) : detail?.sees[field.index] ? detail.since : Infinity;
-      if (table.stamps[row * table.width + slot] > from) writeValue(scratch, table, row, slot);
+      const from = field.open
+        ? shared > 0
+          ? Infinity
+          : since
+        : detail?.sees[field.index]
+          ? detail.since
+          : unseenSince;
+      if (table.stamps[row * table.width + slot] <= from || !(field.direction & toClient)) return;
+      if (field.open || this.visibility.seesField(peer, entry, field)) writeValue(scratch, table, row, slot);
     });
     return shared + scratch.length + (since === ARRIVING ? ARRIVAL_BITS : RECORD_BITS);
   }
