@@ -115,8 +115,8 @@ test("waves of clients that offer compression do not get it, and the world lets 
     });
     await until(() => world.peers.size === 0);
   }
+  // The frame writer keeps the last peer that it served, and what that one knew.
+  await clientOf(server, { auth: "last" }).client.ready;
   const kept = () => peers.flatMap((peer) => peer.deref()?.id ?? []);
-  // One may linger, but none for each wave or way of leaving.
-  await vi.waitFor(() => expect(kept(collect()).length).toBeLessThan(2), { timeout: 20_000 });
-  expect(peers).toHaveLength(36);
+  await vi.waitFor(() => expect(kept(collect())).toEqual([37]), { timeout: 5000 });
 });
