@@ -21,7 +21,7 @@ async function measure({ cycles, step }: Trial, longer: number): Promise<Figures
     authenticate: (name) => String(name),
     identify: (name) => name,
     tickRate: 60,
-    limits: { resumeMs: 2000, perSecond: 5000 },
+    limits: { resumeMs: 3000, perSecond: 5000 },
   });
   let left = 0;
   world.handle("chat", (text) => world.broadcast("chat", text));

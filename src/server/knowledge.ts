@@ -19,7 +19,7 @@ export class Knowledge {
   sentTick = 0;
   /** Shared with other peers while they are all in step. */
   common: Roster;
-  readonly personal: Roster;
+  personal: Roster;
   readonly details = new Map<Entry, Detail>();
   /** Objects whose details its next frame has to look at, and those that every frame has to. */
   readonly due = new Set<Entry>();
@@ -34,7 +34,7 @@ export class Knowledge {
   /** Whether its budget held anything back from its last frame. */
   behind = false;
 
-  constructor(capturer: Capturer) {
+  constructor(private readonly capturer: Capturer) {
     this.common = new Roster(Section.common, capturer);
     this.personal = new Roster(Section.personal, capturer);
   }
@@ -50,6 +50,16 @@ export class Knowledge {
 
   review(entry: Entry): void {
     if (this.knows(entry)) this.due.add(entry);
+  }
+
+  /** For a peer that has gone. Objects name their owners, so one kept peer would keep all that it met, and so on back. */
+  clear(): void {
+    this.common = new Roster(Section.common, this.capturer);
+    this.personal = new Roster(Section.personal, this.capturer);
+    this.details.clear();
+    this.due.clear();
+    this.guarded.clear();
+    this.budget = null;
   }
 
   forget(entry: Entry): void {

@@ -66,6 +66,7 @@ export class Replicator {
     mailbag.take();
     this.leaveCommon(knowledge);
     knowledge.personal.dispose();
+    knowledge.clear();
   }
 
   /** In a world without classes, sends what is waiting between ticks. */
