@@ -96,7 +96,7 @@ const plots = {
   },
   async "a sleeper that is uncloaked"({ world, ship, tick }, secret) {
     Object.assign(ship, { cloaked: true, x: secret % 100 });
-    ship.cards = Array(secret % 100).fill(secret);
+    ship.cards = Array(1 + (secret % 100)).fill(secret);
     world.sleep(ship);
     await tick(3);
     Object.assign(ship, { cloaked: false, team: "blue", x: 20, cards: [] });

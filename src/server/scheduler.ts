@@ -125,6 +125,7 @@ export class Scheduler {
   private bitsOf({ knowledge, peer }: Connection, entry: Entry, since: number, inStep: boolean): number {
     const { ledger, scratch } = this;
     const { table, row, index, schema } = entry;
+    if (since === ARRIVING) this.capturer.refresh(entry);
     const shared =
       inStep && since === ledger.previousTick && ledger.stamps[index] > since ? ledger.spans[index] >>> 1 : 0;
     if (shared > 0 && !schema.guarded) return shared;
