@@ -21,6 +21,8 @@ export interface Library {
 
 export const HOST = "127.0.0.1";
 const WARM_UP_MS = 700;
+/** On a busy machine the time alone would end before the code is compiled. */
+const WARM_UP_TRIPS = 15_000;
 const SAMPLE_MS = 150;
 const SAMPLES = 5;
 
@@ -49,7 +51,8 @@ async function drive(caller: Caller, inFlight: number, ms: number): Promise<numb
 async function measure(library: Library, { inFlight }: Trial, longer: number): Promise<Figures> {
   const server = startPartner<"serve" | "cpu", number>();
   const caller = await library.connect(await server.ask("serve"));
-  await drive(caller, inFlight, WARM_UP_MS * longer);
+  let trips = await drive(caller, inFlight, WARM_UP_MS * longer);
+  while (trips < WARM_UP_TRIPS) trips += await drive(caller, inFlight, SAMPLE_MS);
 
   const rates: number[] = [];
   const costs: number[] = [];
