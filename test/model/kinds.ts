@@ -147,8 +147,9 @@ const nullable = (inner: Kind): Kind => ({
   type: t.nullable(inner.type),
   collection: inner.collection,
   item: inner.item,
-  make: (source) => (source.dice.oneIn(3) ? null : inner.make(source)),
-  edit: (value, source) => (value === null ? inner.make(source) : edit(inner, value, source)),
+  // An `undefined` would travel as null, and its writer alone would keep it.
+  make: (source) => (source.dice.oneIn(3) ? null : (inner.make(source) ?? null)),
+  edit: (value, source) => (value === null ? inner.make(source) : edit(inner, value, source)) ?? null,
   text: (value, sees) => (value === null || value === undefined ? "null" : inner.text(value, sees)),
 });
 
