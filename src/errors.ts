@@ -13,6 +13,7 @@ export type ErrorCode =
   | "callback-failed"
   | "create-refused"
   | "diverged"
+  | "mispredicted"
   | "no-owner"
   | "not-spawned"
   | "not-writable"

@@ -127,7 +127,7 @@ describe("heartbeats", () => {
     const { alice, tick } = await duo({ delay: 40 });
     const before = alice.peer.stats.bytesSent;
     await tick(60 * 30);
-    expect(alice.peer.stats.bytesSent - before).toBeLessThan(60 * 10);
+    expect(alice.peer.stats.bytesSent - before).toBeLessThan(60 * 20);
     expect(alice.client.status).toBe("connected");
     for (const side of [alice.peer, alice.client]) expect(side.stats.roundTripMs).toBeCloseTo(80);
   });

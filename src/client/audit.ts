@@ -25,7 +25,7 @@ export class Audit {
         return;
       }
       presenter.work = 1;
-      this.inspect(next.value);
+      if (!next.value.predicted) this.inspect(next.value);
       this.credit -= presenter.work;
     }
   }

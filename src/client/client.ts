@@ -67,10 +67,10 @@ export class Client<M extends Messages = Messages> {
     return this.connection.status;
   }
 
-  /** Seconds of game time on the server. */
+  /** `world.time` as it is now, in seconds, running on evenly between ticks. It never runs backwards within a login. */
   get time(): number {
     const { session } = this.connection;
-    return session ? session.outbox.seenTick / session.tickRate : 0;
+    return session ? session.time.read(this.connection.clock.now()) / 1000 : 0;
   }
 
   /** Counted since the client was made. */
@@ -191,7 +191,7 @@ export class Client<M extends Messages = Messages> {
 
   /** Sends this client's writes now, instead of at its next tick. */
   flush(): void {
-    this.connection.session?.flush();
+    this.connection.session?.flush(true);
   }
 
   /** Leaves for good, and destroys every object. */

@@ -86,7 +86,7 @@ export class Connection implements SessionHost, DiallerHost {
   close(): void {
     this.exclusively(() => {
       const reason = new SyncError("closed", "The client was closed");
-      this.session?.flush(true);
+      this.session?.flush(true, true);
       this.dialler.stop(reason);
       this.end(reason);
     });
@@ -104,6 +104,7 @@ export class Connection implements SessionHost, DiallerHost {
   lost(reason: SyncError): void {
     const { session, dialler } = this;
     session?.channel.detach();
+    session?.extension?.interrupted();
     const again = session
       ? PASSING.includes(reason.code)
       : reason.code === "link-lost" && dialler.failures < FIRST_LOGIN_RETRIES;
@@ -159,6 +160,7 @@ export class Connection implements SessionHost, DiallerHost {
     this.dialler.welcomed();
     this.token = welcome.token;
     if (this.session && welcome.received !== undefined) {
+      this.session.resumes = welcome.resumes;
       this.session.channel.attach(line, null, welcome.received);
       this.session.flush();
       if (this.session.hasState) this.setStatus("connected");

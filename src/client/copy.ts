@@ -35,6 +35,9 @@ export class Copy implements Binding {
   /** By field index: this object's own initial value of a field that it does not receive. */
   initials: Snapshot[] | null = null;
   observers: Set<Observer> | null = null;
+  /** The tick of the last frame in which it jumped, and whether `Motion` is running it ahead of the server. */
+  teleportedAt = -1;
+  predicted = false;
   /** Whether its observers are due to be told. */
   changed = false;
 

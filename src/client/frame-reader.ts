@@ -37,7 +37,7 @@ export class FrameReader {
   ) {}
 
   /** The layout is beside the constants in protocol/record.ts. */
-  readRoster(reader: BitReader, roster: Copy[]): void {
+  readRoster(reader: BitReader, roster: Copy[], tick: number): void {
     const departuresBefore = this.departures.length;
     let at = 0;
     for (;;) {
@@ -59,6 +59,8 @@ export class FrameReader {
         this.departures.push(copy);
       } else {
         this.readOwnershipIfAny(reader, copy);
+        if (reader.flag()) copy.teleportedAt = tick;
+        this.replica.markChanged(copy);
         this.readValues(reader, copy);
       }
     }

@@ -2,30 +2,19 @@ import { callbackFailed, guard, SyncError } from "../errors.js";
 import type { Class } from "../schema/synchronisable.js";
 import type { Copy } from "./copy.js";
 import type { Replica } from "./replica.js";
-
-interface Subscription {
-  Class: Class<object>;
-  listener(object: object): unknown;
-  /** Each object that it has been given, and what it returned. */
-  given: Map<Copy, unknown>;
-}
+import { Subscriptions } from "./subscriptions.js";
 
 /** Runs the game's code for objects that come, change and go. Each callback fails alone. */
 export class Lifecycle {
-  private readonly subscriptions = new Set<Subscription>();
+  private readonly subscriptions: Subscriptions;
 
-  constructor(private readonly replica: Replica) {}
+  constructor(private readonly replica: Replica) {
+    this.subscriptions = new Subscriptions(replica);
+  }
 
   each(Class: Class<object>, listener: (object: object) => unknown): () => void {
-    const { registry, population } = this.replica;
-    registry.checkRelated(Class);
-    const subscription: Subscription = { Class, listener, given: new Map() };
-    this.subscriptions.add(subscription);
-    for (const copy of population.byID.values()) this.give(subscription, copy);
-    return () => {
-      this.subscriptions.delete(subscription);
-      for (const copy of subscription.given.keys()) this.takeBack(subscription, copy);
-    };
+    const present = [...this.replica.population.byID.values()].filter((copy) => copy.created);
+    return this.subscriptions.add(Class, listener, present);
   }
 
   create(arrivals: Copy[]): void {
@@ -58,35 +47,16 @@ export class Lifecycle {
       copy.changed = false;
       for (const observer of copy.observers ?? []) observer.check();
     }
-    for (const copy of arrivals) for (const subscription of this.subscriptions) this.give(subscription, copy);
+    for (const copy of arrivals) if (copy.created) this.subscriptions.arrive(copy);
   }
 
   destroy(departures: Copy[]): void {
     for (const copy of departures) {
       if (!copy.created) continue;
       for (const observer of copy.observers ?? []) observer.end?.();
-      for (const subscription of this.subscriptions) this.takeBack(subscription, copy);
+      this.subscriptions.depart(copy);
       copy.created = false;
       guard(this.replica.report, `${copy.schema.name}.destroy()`, () => copy.object.destroy());
     }
-  }
-
-  private give(subscription: Subscription, copy: Copy): void {
-    const { Class, listener, given } = subscription;
-    if (!copy.created || !(copy.object instanceof Class) || given.has(copy)) return;
-    given.set(copy, undefined);
-    given.set(
-      copy,
-      guard(this.replica.report, `each(${copy.schema.name})`, () => listener(copy.object)),
-    );
-    // The listener may have unsubscribed before returning its clean-up.
-    if (!this.subscriptions.has(subscription)) this.takeBack(subscription, copy);
-  }
-
-  private takeBack({ given }: Subscription, copy: Copy): void {
-    const cleanUp = given.get(copy);
-    given.delete(copy);
-    if (typeof cleanUp !== "function") return;
-    guard(this.replica.report, `The clean-up of each(${copy.schema.name})`, cleanUp as () => unknown);
   }
 }

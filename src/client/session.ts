@@ -7,6 +7,7 @@ import type { Handlers } from "../protocol/handlers.js";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
 import { Section, type Welcome } from "../protocol/packets.js";
 import { type Post, readPost } from "../protocol/post.js";
+import { RemoteTime } from "../protocol/remote-time.js";
 import type { Meter } from "../protocol/traffic.js";
 import { Audit } from "./audit.js";
 import type { Copy } from "./copy.js";
@@ -29,11 +30,30 @@ export interface SessionHost {
   exclusively(run: () => void): void;
 }
 
+/** Where `Motion` plugs in, so that a game without it carries none of it. */
+export interface SessionExtension {
+  /** A frame's values are in, and none of its callbacks has run. */
+  applied(tick: number): void;
+  /** They all have. */
+  finished(): void;
+  /** Writes, inputs or calls are about to be queued. */
+  sending(): void;
+  interrupted(): void;
+  end(): void;
+}
+
 /** One login's worth of a client: its channel, and the order in which a frame is applied. */
 export class Session {
   readonly channel: Channel;
   readonly limits: Limits;
   readonly tickRate: number;
+  readonly ticksPerSend: number;
+  readonly rewinds: boolean;
+  resumes: number;
+  readonly time: RemoteTime;
+  extension: SessionExtension | undefined;
+  /** By ObjectID: the last input that the frame being applied includes. */
+  readonly stepped = new Map<number, number>();
   readonly outbox: Outbox;
   readonly mail: Mail;
   /** Sends writes and audits the replica. */
@@ -42,7 +62,7 @@ export class Session {
   hasState = false;
   private posts: Post[] = [];
   private flushQueued = false;
-  private readonly upstream: Upstream;
+  readonly upstream: Upstream;
   private readonly frames: FrameReader;
   private readonly reader = new BitReader();
   private readonly common: Copy[] = [];
@@ -63,9 +83,14 @@ export class Session {
     if (!(this.tickRate > 0 && Object.values(this.limits).every((limit) => limit >= 0)))
       malformed("a welcome makes no sense");
     replica.peerID = welcome.peerID;
+    this.ticksPerSend = welcome.ticksPerSend;
+    this.rewinds = welcome.rewinds;
+    this.resumes = welcome.resumes;
+    this.time = new RemoteTime(welcome.time, clock.now());
     this.channel = new Channel("client", clock, this.limits, host.meter, {
       frame: (bytes) => this.applyFrame(bytes),
       silent,
+      timed: (sentAt, time, now) => this.time.add(sentAt, time, now),
     });
     this.outbox = new Outbox(this.channel, clock, this.limits);
     this.upstream = new Upstream(replica, this.outbox);
@@ -82,11 +107,15 @@ export class Session {
     this.ticker.start(1000 / this.tickRate);
   }
 
-  flush(last = false): void {
-    const { outbox } = this;
-    if (!this.collect()) return;
-    outbox.flush();
-    if (last || outbox.clear) this.upstream.queue();
+  /** With `exact`, fields with a tolerance are sent as they are. With `last`, there will be no other chance. */
+  flush(exact = false, last = false): void {
+    const { outbox, upstream } = this;
+    if (!this.collect(exact)) return;
+    if (!outbox.clear) outbox.flush();
+    if (upstream.hasUnsent && (last || outbox.clear)) {
+      this.extension?.sending();
+      upstream.queue();
+    }
     outbox.flush(last);
   }
 
@@ -97,9 +126,7 @@ export class Session {
     } catch (problem) {
       throw (problem as Unfit).toError(label);
     }
-    this.collect();
-    this.upstream.queue();
-    this.outbox.add(bytes, 1);
+    this.enqueue(bytes, 1);
     this.host.meter.traffic.messagesSent++;
     if (this.flushQueued) return;
     this.flushQueued = true;
@@ -107,6 +134,14 @@ export class Session {
       this.flushQueued = false;
       this.outbox.flush();
     });
+  }
+
+  /** Queues a section behind the writes made before it. `cost` is what it counts against the rate. */
+  enqueue(bytes: Uint8Array, cost: number): void {
+    this.collect(cost > 0);
+    this.extension?.sending();
+    this.upstream.queue();
+    this.outbox.add(bytes, cost);
   }
 
   /** Stops everything, and destroys every object. */
@@ -121,12 +156,13 @@ export class Session {
       replica.references.noteFlip(copy);
     }
     this.remove(copies);
+    this.extension?.end();
   }
 
-  private collect(): boolean {
+  private collect(exact: boolean): boolean {
     if (this.applying) return false;
     this.applying = true;
-    this.upstream.collect();
+    this.upstream.collect(exact);
     this.applying = false;
     return true;
   }
@@ -140,6 +176,8 @@ export class Session {
     const first = this.readSections(bytes);
     frames.apply();
     this.mail.restoreInterimWrites();
+    this.extension?.applied(this.outbox.seenTick);
+    if (this.stepped.size > 0) this.stepped.clear();
     this.applying = false;
     const { arrivals, departures } = frames;
     frames.arrivals = [];
@@ -151,22 +189,25 @@ export class Session {
     if (this.posts.length > 0 || first) this.mail.deliver(this.posts.splice(0), first);
     this.remove(departures);
     this.hasState ||= first;
+    this.extension?.finished();
     host.updated(first);
   }
 
   private readSections(bytes: Uint8Array): boolean {
     const { reader, frames } = this;
     let first = false;
-    this.outbox.seenTick = openFrame(reader, bytes);
+    const tick = openFrame(reader, bytes);
+    this.outbox.seenTick = tick;
     while (reader.remaining > 0) {
       const tag = reader.bits(8);
-      if (tag === Section.common) frames.readRoster(reader, this.common);
-      else if (tag === Section.personal) frames.readRoster(reader, this.personal);
+      if (tag === Section.common) frames.readRoster(reader, this.common, tick);
+      else if (tag === Section.personal) frames.readRoster(reader, this.personal, tick);
       else if (tag === Section.processed) this.upstream.processed += reader.uint();
       else if (tag === Section.details) frames.readDetails(reader);
       else if (tag === Section.post) this.posts.push(readPost(reader, this.host.replica.registry.procedures));
       else if (tag === Section.visitors) frames.readVisitors(reader);
       else if (tag === Section.adoption) this.readAdoption();
+      else if (tag === Section.stepped) this.stepped.set(reader.uint(), reader.uint());
       else if (tag === Section.ready) first = true;
       else malformed("an unknown section");
       reader.align();

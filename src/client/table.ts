@@ -11,6 +11,7 @@ const plainAssign: Assign = (object, table, row, mask) => {
   for (let rest = mask; rest !== 0; rest &= rest - 1) {
     const slot = 31 - Math.clz32(rest & -rest);
     const { path } = table.schema.slots[slot];
+    if (path.length === 0) continue;
     let holder = object as Members;
     for (let i = 0; i < path.length - 1; i++) holder = holder[path[i]] as Members;
     holder[path[path.length - 1]] = table.get(row, slot);
@@ -35,6 +36,7 @@ export class ClientTable extends Slots {
     let wholeFields = 0;
     const lines = schema.slots.slice(0, MASK_SLOTS).map(({ path, codec: { steps }, field }, slot) => {
       if (!field.hasSetter) assignable |= 1 << slot;
+      if (path.length === 0) return "";
       if (path.length === 1) wholeFields |= 1 << slot;
       const number = `numbers[base + ${slot}]`;
       const snapshot = `table.snapshots[row * ${this.snapshotWidth} + ${this.places[slot]}]`;

@@ -19,6 +19,11 @@ export interface Claim {
   value: Snapshot;
   /** The number of its latest write. */
   written: number;
+  /** Counts its writes and the server's answers. */
+  version: number;
+  /** Set by `Motion` when it decides when to write, and when it has left the server extrapolating. */
+  paced?: boolean;
+  coasting?: boolean;
 }
 
 /** Finds what the game has written to the objects that it owns, and takes the server's answers. */
@@ -26,7 +31,7 @@ export class Upstream {
   /** How many writes have been queued, and how many of them the server has dealt with. */
   private written = 0;
   processed = 0;
-  private readonly claims = new Set<Claim>();
+  readonly claims = new Set<Claim>();
   /** Writes that wait for the channel, already encoded. A newer one replaces them, so a slow link gets the present. */
   private readonly unsent = new Map<Claim, Uint8Array>();
   private readonly writer = new BitWriter();
@@ -41,16 +46,24 @@ export class Upstream {
     this.check = new Capture(replica, outbox.valueLimits);
   }
 
-  collect(): void {
-    for (const claim of this.claims) {
-      const { copy, field } = claim;
-      try {
-        if (copy.alive) this.collectField(claim);
-      } catch (problem) {
-        this.reject(claim, problem);
-        this.replica.show(copy, field, true);
-      }
+  /** With `exact`, paced fields are collected too. */
+  collect(exact: boolean): void {
+    for (const claim of this.claims) if (exact || !claim.paced) this.collectClaim(claim, !!claim.coasting);
+  }
+
+  /** With `always`, it is written even if it has not changed. `more` adds sections that belong with the write. */
+  collectClaim(claim: Claim, always: boolean, more?: (writer: BitWriter) => void): void {
+    const { copy, field } = claim;
+    try {
+      if (copy.alive) this.collectField(claim, always, more);
+    } catch (problem) {
+      this.reject(claim, problem);
+      this.replica.show(copy, field, true);
     }
+  }
+
+  get hasUnsent(): boolean {
+    return this.unsent.size > 0;
   }
 
   /** Numbers the collected writes and hands them to the outbox. */
@@ -74,7 +87,7 @@ export class Upstream {
     }
     const value = field.codec.read(reader);
     if (!claim) {
-      claim = { copy, field, value, written: 0 };
+      claim = { copy, field, value, written: 0, version: 0 };
       copy.claims ??= [];
       copy.claims[field.index] = claim;
       this.claims.add(claim);
@@ -84,6 +97,8 @@ export class Upstream {
     if (kind === CORRECT && (claim.written > this.processed || this.unsent.has(claim))) return false;
     claim.value = inherit(claim.value, value);
     claim.written = 0;
+    claim.version++;
+    claim.coasting = false;
     this.unsent.delete(claim);
     return true;
   }
@@ -97,17 +112,20 @@ export class Upstream {
     if (!copy.claims?.some(Boolean)) copy.claims = null;
   }
 
-  private collectField(claim: Claim): void {
+  private collectField(claim: Claim, always: boolean, more?: (writer: BitWriter) => void): void {
     const { copy, field } = claim;
     const live = (copy.object as unknown as Members)[field.name];
     const value = this.compare.run(field.codec, live, claim.value, true);
     const { repair } = this.compare;
-    if (!Object.is(value, claim.value)) {
+    if (always || !Object.is(value, claim.value)) {
       // The server's own values may be past a client's limits, so only what is sent is held to them.
       this.check.run(field.codec, live, undefined, true);
       writeWrite(this.writer.reset(), { objectID: copy.id, schema: copy.schema, field, value });
+      more?.(this.writer);
       this.unsent.set(claim, this.outbox.checkSize(this.writer.finish()));
       claim.value = value;
+      claim.version++;
+      claim.coasting = false;
       if (field.codec.holdsRefs) this.replica.references.update(copy, field, value);
       this.replica.markChanged(copy);
     }

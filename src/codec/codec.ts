@@ -51,6 +51,8 @@ export interface Codec extends Type {
   /** A server's shortcut for arrays of this type: how many leading items are sure to be as they were. */
   countUnchanged?: (list: unknown[], before: Snapshot[]) => number;
   readonly nullable?: boolean;
+  /** Whether it rounds numbers, itself or in its parts. */
+  readonly rounds?: boolean;
   /** Whether a value can hold references, whether `t.ref` is named inside, and whether it is named in a collection. */
   readonly holdsRefs?: boolean;
   readonly namesRefs?: boolean;

@@ -48,6 +48,7 @@ export function collection(name: keyof typeof COLLECTIONS, types: unknown[], opt
     holdsRefs: parts.some((part) => part.holdsRefs),
     namesRefs,
     collectsRefs: namesRefs,
+    rounds: parts.some((part) => part.rounds),
     capture: (value, before, capture) =>
       value instanceof Native
         ? captureCollection(codec, shape, max, value, before, capture)
@@ -69,6 +70,7 @@ export function struct(types: Record<string, unknown>, make: (() => object) | nu
     zero: build(members.map((member) => member.zero)),
     struct: layout,
     holdsRefs: members.some((member) => member.holdsRefs),
+    rounds: members.some((member) => member.rounds),
     namesRefs: members.some((member) => member.namesRefs),
     collectsRefs: members.some((member) => member.collectsRefs),
     capture(value, before, capture) {

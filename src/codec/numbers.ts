@@ -48,6 +48,7 @@ function stepped(signature: string, steps: Steps): Codec {
   return {
     signature,
     steps,
+    rounds: true,
     zero: valueOfCount(Math.min(Math.max(0, min), max), steps),
     capture(value, before, capture) {
       if (typeof value !== "number") return wrongType(value, "a number");
@@ -121,6 +122,7 @@ export const float32: Codec = {
   signature: "float32",
   zero: 0,
   float: 32,
+  rounds: true,
   capture(value, before, { limits }) {
     if (typeof value !== "number") return wrongType(value, "a number");
     return before && Math.fround(value) === before ? before : checkFinite(Math.fround(value), limits);

@@ -5,10 +5,12 @@ import { type Clock, Timer } from "./clock.js";
 import type { Limits } from "./limits.js";
 import type { Line } from "./line.js";
 import { Packet } from "./packets.js";
+import { checkTime, TIME_SAMPLES } from "./remote-time.js";
 import type { Meter } from "./traffic.js";
 
 const ACK_MS = 100;
 const PING_MS = 1000;
+const QUICK_PING_MS = 40;
 /** Larger frames go in parts, with a ping after each, so that a long download shows signs of life to both ends. */
 const PART_BYTES = 32 * 1024;
 /** No header is longer. */
@@ -21,6 +23,9 @@ export interface ChannelHandlers {
   /** A frame, from its first byte. Call `consume` when it has been dealt with. */
   frame(bytes: Uint8Array): void;
   silent(error: SyncError): void;
+  /** A server's time in milliseconds, which goes in its pongs, and what a client does with it. */
+  time?(): number;
+  timed?(sentAt: number, time: number, now: number): void;
 }
 
 /** Starts reading a frame, and returns its tick. */
@@ -37,7 +42,7 @@ export function openFrame(reader: BitReader, bytes: Uint8Array): number {
  *
  *   frame  kind, frames consumed, tick, then sections. Links are ordered, so a frame's own number is its place in line
  *   ack    kind, frames consumed
- *   ping   kind, 16 random bits, which the pong repeats: only a side that really reads can answer
+ *   ping   kind, 16 random bits, which the pong repeats: only a side that really reads can answer. A server adds its time
  */
 export class Channel {
   line: Line | null = null;
@@ -54,6 +59,7 @@ export class Channel {
   private bytesSincePing = 0;
   private heardAt = 0;
   private beatAt = 0;
+  private beats = 0;
   private parts: Uint8Array[] = [];
   private readonly ackTimer: Timer;
   private readonly pulse: Timer;
@@ -147,12 +153,15 @@ export class Channel {
     } else if (kind === Packet.ack) {
       return !this.acknowledge(reader.uint());
     } else if (kind === Packet.ping) {
-      this.transmit(new Uint8Array([Packet.pong, reader.bits(8), reader.bits(8)]));
+      controlWriter.reset().bits(Packet.pong | (reader.bits(16) << 8), 24);
+      if (this.handlers.time) controlWriter.float64(this.handlers.time());
+      this.transmit(controlWriter.finish());
     } else if (kind === Packet.pong) {
       const ping = this.pings.shift();
       if (ping?.nonce !== reader.bits(16)) return malformed("a pong answers no ping");
       this.heardAt = this.clock.now();
       this.meter.roundTripMs = this.heardAt - ping.sentAt;
+      this.handlers.timed?.(ping.sentAt, checkTime(reader.float64()), this.heardAt);
       return false;
     } else if (this.side === "client" && (kind === Packet.part || kind === Packet.lastPart)) {
       this.parts.push(new Uint8Array(bytes.subarray(1)));
@@ -221,7 +230,10 @@ export class Channel {
   }
 
   private get pulseMs(): number {
-    return Math.min(PING_MS, this.limits.silenceMs / 4);
+    const { silenceMs, perSecond } = this.limits;
+    // A client's first pings come quickly, to set its clock, but take no more than a tenth of its rate.
+    const quick = this.side === "client" && this.beats < TIME_SAMPLES;
+    return Math.min(quick ? Math.max(QUICK_PING_MS, 10_000 / perSecond) : PING_MS, PING_MS, silenceMs / 4);
   }
 
   private beat(): void {
@@ -232,6 +244,7 @@ export class Channel {
       return;
     }
     this.beatAt = this.clock.now();
+    this.beats++;
     this.pulse.start(this.pulseMs);
     this.ping();
   }

@@ -35,6 +35,11 @@ export const Section = {
   // From the server
   visitors: 8,
   adoption: 9,
+  stepped: 10,
+  // From a client with `Motion`
+  screen: 11,
+  input: 12,
+  coast: 13,
 } as const;
 
 export interface Login {
@@ -50,6 +55,12 @@ export interface Login {
 export interface Welcome {
   peerID: number;
   tickRate: number;
+  ticksPerSend: number;
+  /** The world's time in milliseconds, and whether it wants to know what is on the client's screen. */
+  time: number;
+  rewinds: boolean;
+  /** How many links this login has had before. */
+  resumes: number;
   token: string;
   /** How many frames the server has, if this is a resume. */
   received?: number;

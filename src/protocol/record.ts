@@ -15,7 +15,7 @@ import { ABSENT, DOUBLE, SINGLE, type Slots, STEPPED } from "./slots.js";
  *
  *   REPEAT  the same slots as the object's last record, each predicted to change as it did then
  *   LISTED  one bit for whether the last record still predicts, a list of slots, and their changes
- *   WHOLE   one bit and the owner and mode, a list of slots, and their values
+ *   WHOLE   one bit and the owner and mode, one bit for a teleport, a list of slots, and their values
  *   LEAVE   the object is no longer on this roster
  *   END     arrivals follow, each after a one bit: ID, class, owner and mode, a list of slots, their values
  */

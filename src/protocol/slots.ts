@@ -20,6 +20,20 @@ export function grown<T extends { length: number; set(from: never): void }>(arra
   return larger;
 }
 
+/** A whole field from its slots, with its structs put together again. */
+export function gatherField(field: Field, get: (slot: number) => Cell): Cell {
+  let slot = field.firstSlot;
+  const first = get(slot);
+  if (first === ABSENT || !flatMembers(field.codec)) return first;
+  const next = (codec: Codec): Snapshot => {
+    const struct = flatMembers(codec);
+    if (struct) return new Composite(STRUCT, struct.members.map(next), struct.names, null, struct.make);
+    const cell = get(slot++);
+    return cell === ABSENT ? undefined : cell;
+  };
+  return next(field.codec);
+}
+
 /**
  * The last synchronised values of every object of one class, a row each. Both sides keep one, and deltas are between
  * these copies, never between the game's properties. A slot's cell is `row * width + slot`.
@@ -93,18 +107,9 @@ export class Slots {
     this.put(row, slot, this.numberFor(slot, snapshot), snapshot);
   }
 
-  /** A whole field, with its structs put together again. `ABSENT` if this side does not have it. */
+  /** A whole field, or `ABSENT` if this side does not have it. */
   gather(row: number, field: Field): Cell {
-    let slot = field.firstSlot;
-    const first = this.get(row, slot);
-    if (first === ABSENT || !flatMembers(field.codec)) return first;
-    const next = (codec: Codec): Snapshot => {
-      const struct = flatMembers(codec);
-      if (struct) return new Composite(STRUCT, struct.members.map(next), struct.names, null, struct.make);
-      const cell = this.get(row, slot++);
-      return cell === ABSENT ? undefined : cell;
-    };
-    return next(field.codec);
+    return gatherField(field, (slot) => this.get(row, slot));
   }
 
   /** What `numbers` holds for a snapshot. */

@@ -14,6 +14,10 @@ export interface FieldOptions<Value, T> {
   audience?: Audience<T>;
   /** Checks a client's write on the server, and returns the value to store. Return `previous`, or throw, to refuse. */
   validate?(next: Value, previous: Value, object: T, peer: SomePeer): Value;
+  /** How `Motion` displays its numbers: between two known states, or carried on from the last one. */
+  smooth?: "interpolate" | "reckon-linear" | "reckon-bezier";
+  /** For a reckoned field: it is sent only when extrapolating it would be off by more than this. */
+  tolerance?: number;
 }
 
 export interface FieldDeclaration extends FieldOptions<unknown, Synchronisable> {
@@ -39,7 +43,12 @@ export interface MethodDeclaration extends MethodOptions<unknown, Synchronisable
   returns: Codec | undefined;
 }
 
-export type Declaration = FieldDeclaration | MethodDeclaration;
+export interface StepDeclaration {
+  kind: "step";
+  input: Codec;
+}
+
+export type Declaration = FieldDeclaration | MethodDeclaration | StepDeclaration;
 type Declarations = Map<string, Declaration>;
 
 /** A decorator of either dialect that only records `declaration`. */

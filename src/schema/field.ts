@@ -19,6 +19,9 @@ export interface Field extends Omit<FieldDeclaration, "codec" | "audience"> {
   /** Its slots are `firstSlot` up to `endSlot`. */
   readonly firstSlot: number;
   readonly endSlot: number;
+  /** How many of them hold its value. A reckoned field has more, for velocities and a tick. */
+  readonly valueSlots: number;
+  readonly reckoned: boolean;
   /** The initial value as it would travel, or the type's zero if it could not. */
   readonly initial: Snapshot;
   /** The initial value as the constructor gives it, for clients that do not receive the field. Detach it before use. */
@@ -30,7 +33,7 @@ export interface Field extends Omit<FieldDeclaration, "codec" | "audience"> {
 /** One unit of comparing and sending: a field, or one member of a struct. */
 export interface Slot {
   readonly field: Field;
-  /** The property names that lead from the object to the value. */
+  /** The property names that lead from the object to the value. None for a velocity or its tick. */
   readonly path: string[];
   readonly label: string;
   readonly codec: Codec;

@@ -86,12 +86,12 @@ export class Registry {
   }
 
   describe(): Description {
-    const entries = this.schemas.flatMap(({ name, fields }) => [
-      [name, "a class"],
-      ...fields.map(({ label, direction, codec }) => [
-        label,
-        direction === toClient ? codec.signature : `${DIRECTION_NAMES[direction]} ${codec.signature}`,
-      ]),
+    const entries = this.schemas.flatMap(({ name, fields, step }) => [
+      [name, step ? `a class predicted by ${step.input.signature}` : "a class"],
+      ...fields.map(({ label, direction, codec, reckoned, tolerance }) => {
+        const words = [direction !== toClient && DIRECTION_NAMES[direction], codec.signature, reckoned && "reckoned"];
+        return [label, [...words, tolerance && "with a tolerance"].filter(Boolean).join(" ")];
+      }),
     ]);
     for (const { kind, label, direction = 0, parameters, returns } of this.procedures) {
       if (kind !== "message" && kind !== "method") continue;

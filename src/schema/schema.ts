@@ -1,6 +1,7 @@
 import { Capture, type Codec, Unfit } from "../codec/codec.js";
+import { fixed, float32 } from "../codec/numbers.js";
 import { type Composite, detach, Ref, type Snapshot } from "../codec/snapshot.js";
-import { explain, SyncError } from "../errors.js";
+import { checkOption, explain, SyncError } from "../errors.js";
 import { declarationsOf, type FieldDeclaration, type MethodDeclaration, reservedName } from "./declarations.js";
 import { toClient, toServer } from "./direction.js";
 import { type Field, flatMembers, type Members, type Slot } from "./field.js";
@@ -56,6 +57,8 @@ export class Schema {
   readonly restricted: Field[];
   /** Whether a function decides who receives some field. */
   readonly guarded: boolean;
+  /** Its `@predicted` method. */
+  readonly step: { name: string; label: string; input: Codec } | undefined;
   readonly declaredMethods: [string, MethodDeclaration][] = [];
   /** Filled in by the registry, which numbers the procedures of all classes together. */
   readonly methods = new Map<string, Procedure>();
@@ -75,7 +78,9 @@ export class Schema {
       if (declaration.kind === "field") this.addField(template, member, declaration);
       else if (Object.hasOwn(template, member))
         throw new SyncError("bad-decorator", `A field hides ${name}.${member}()`);
-      else this.declaredMethods.push([member, declaration]);
+      else if (declaration.kind === "method") this.declaredMethods.push([member, declaration]);
+      else if (this.step) throw new SyncError("bad-decorator", `${name} has two @predicted methods, and can have one`);
+      else this.step = { name: member, label: `${name}.${member}()`, input: declaration.input };
     }
     this.writable = this.fields.filter((field) => field.writable);
     this.restricted = this.fields.filter((field) => !field.open && field.direction & toClient);
@@ -112,15 +117,37 @@ export class Schema {
       open: audience === "everyone" && (declaration.direction & toClient) !== 0,
       firstSlot: this.slots.length,
       endSlot: 0,
+      valueSlots: 0,
+      reckoned: !!declaration.smooth && declaration.smooth !== "interpolate",
       initial,
       hidden: Object(value) === value ? initial : (value as Snapshot),
       hasSetter: !!descriptor?.set,
       getterOnly: !!descriptor?.get && !descriptor.set,
     };
     this.addSlots(field, [name], codec, initial);
+    field.valueSlots = this.slots.length - field.firstSlot;
+    if (field.smooth) this.addMotionSlots(field);
     field.endSlot = this.slots.length;
     this.fields.push(field);
     this.named.set(name, field);
+  }
+
+  private addMotionSlots(field: Field): void {
+    const values = this.slots.slice(field.firstSlot);
+    const numeric = values.filter(({ codec }) => codec.steps || codec.float);
+    const enough = numeric.length >= (field.reckoned ? values.length : 1);
+    checkOption(enough, `${field.label} cannot be smoothed: it must be a number, or a struct of numbers`);
+    if (!field.reckoned) return;
+    const add = (label: string, codec: Codec): unknown =>
+      this.slots.push({ field, path: [], label, codec, initial: 0 });
+    // With a tolerance one velocity has to last for many ticks, so it is finer.
+    for (const {
+      label,
+      codec: { steps },
+    } of values) {
+      add(`${label} (velocity)`, steps ? fixed("fixed", 1 / steps.scale / (field.tolerance ? 16 : 1)) : float32);
+    }
+    add(`${field.label} (tick)`, fixed("int", 1));
   }
 
   private addSlots(field: Field, path: string[], codec: Codec, initial: Snapshot): void {

@@ -81,7 +81,17 @@ export function sync(direction: unknown = toClient, second?: unknown, third?: un
   checkOption(typeof second !== "function", "@sync needs a type with its parentheses, such as t.int()");
   const codec = isCodec(second) ? second : undefined;
   const options = ((codec ? third : (second ?? third)) ?? {}) as FieldOptions<unknown, Synchronisable>;
-  checkKeys("@sync", options, ["audience", "validate"]);
+  checkKeys("@sync", options, ["audience", "validate", "smooth", "tolerance"]);
+  const { smooth, tolerance } = options;
+  const reckoned = smooth === "reckon-linear" || smooth === "reckon-bezier";
+  checkOption(
+    !smooth || reckoned || smooth === "interpolate",
+    'smooth is "interpolate", "reckon-linear" or "reckon-bezier"',
+  );
+  checkOption(
+    tolerance === undefined || (reckoned && tolerance > 0),
+    "A tolerance must be above 0, on a reckoned field",
+  );
   checkAudience("@sync", options.audience ?? "everyone");
   return recorder("sync", { ...options, kind: "field", direction, codec });
 }

@@ -56,6 +56,11 @@ export function bind(object: object, binding: Binding): void {
   (object as Bound)[BINDING] = binding;
 }
 
+/** Gives a stand-in the IDs and owner of the object that it stands for. */
+export function shareBinding(object: object, binding: Binding): void {
+  Object.defineProperty(object, BINDING, { value: binding });
+}
+
 export function isSynchronisable(value: unknown): value is Synchronisable {
   return (value as { [PACKAGE]?: symbol } | undefined)?.[PACKAGE] === BINDING;
 }

@@ -11,6 +11,8 @@ export class Writable {
   /** When it last took or refused a write, and the one peer that already has the outcome, if any. */
   answeredAt = 0;
   knownTo: Peer | null = null;
+  /** Counts its writes and overrides. */
+  writes = 0;
   /** The first and the latest tick of the present run of dropped writes. */
   droppedFrom = -Infinity;
   droppedUntil = -Infinity;
@@ -48,6 +50,7 @@ export class Authority {
   }
 
   override(writable: Writable): void {
+    writable.writes++;
     writable.overriddenAt = this.capturer.ledger.stamp;
     this.capturer.ledger.touch(this.entry);
   }

@@ -6,7 +6,9 @@ import { Comparer } from "./comparer.js";
 import type { Entry } from "./entry.js";
 import { Ledger } from "./ledger.js";
 import type { Problems } from "./problems.js";
+import { Reckoner } from "./reckoner.js";
 import { plainScan, type Scan, scanFor } from "./scan.js";
+import type { Settings } from "./settings.js";
 import { ASLEEP, AWAKE, Table, UNWATCHED } from "./table.js";
 
 const UNSPAWNED = new Unfit(
@@ -32,10 +34,10 @@ export class Capturer {
   constructor(
     world: unknown,
     registry: Registry,
-    sendsPerSecond: number,
+    { tickRate, ticksPerSend }: Settings,
     private readonly problems: Problems,
   ) {
-    this.period = Math.max(1, Math.floor(sendsPerSecond));
+    this.period = Math.max(1, Math.floor(tickRate / ticksPerSend));
     this.references = {
       refTo(value, capture) {
         const binding = bindingOf(value);
@@ -48,6 +50,9 @@ export class Capturer {
     };
     this.comparer = new Comparer(this.references, problems);
     this.tables = registry.schemas.map((schema) => new Table(schema, this.ledger));
+    for (const table of this.tables) {
+      if (table.schema.fields.some((field) => field.reckoned)) table.reckoner = new Reckoner(table, tickRate);
+    }
     this.scans = this.tables.map(scanFor);
   }
 
@@ -65,6 +70,8 @@ export class Capturer {
   captureNow(entry: Entry): void {
     this.problems.exclusively(() => {
       if (!entry.frozen || entry.uncaptured) {
+        entry.table.reckoner?.forget(entry.row);
+        entry.table.reckoner?.look(entry.row, this.ledger.tick);
         const count = this.comparer.row(entry.table, entry.row);
         if (count > 0) entry.table.commitAside(entry.row, count);
         entry.uncaptured = false;
@@ -75,7 +82,11 @@ export class Capturer {
 
   /** Call it during a send, before showing a peer something new, so that no stale secret goes out. */
   refresh(entry: Entry): void {
-    if (!entry.alive || !(entry.asleep || entry.uncaptured) || entry.capturedAsideAt === this.ledger.stamp) return;
+    // A velocity would give away where a hidden object was, as a delta would.
+    const secret =
+      entry.audience !== "everyone" || entry.ownershipAt > this.ledger.previousTick || entry.schema.guarded;
+    const stale = entry.asleep || entry.uncaptured || (secret && !!entry.table.reckoner?.isMoving(entry.row));
+    if (!entry.alive || !stale || entry.capturedAsideAt === this.ledger.stamp) return;
     this.captureNow(entry);
     entry.capturedAsideAt = this.ledger.stamp;
     this.refreshed?.(entry);
@@ -91,6 +102,7 @@ export class Capturer {
     for (let i = 0; i < tables.length; i++) {
       const table = tables[i];
       table.beginSend();
+      table.reckoner?.run(tick, turn, period);
       const scan = ledger.meter ? plainScan : this.scans[i];
       if (table.counts[AWAKE] > 0) scan(table, comparer, 0, 1, AWAKE);
       if (table.counts[ASLEEP] > 0) scan(table, comparer, turn, period, ASLEEP);

@@ -57,8 +57,9 @@ export class Comparer {
     let count = 0;
     for (let slot = 0; slot < slots.length; slot++) {
       try {
-        const { path, codec } = slots[slot];
-        const value = read(table.objects[row], path);
+        const { path, codec, field } = slots[slot];
+        const stated = field.reckoned ? table.reckoned[row * table.width + slot] : NaN;
+        const value = Number.isNaN(stated) ? read(table.objects[row], path) : stated;
         const number = codec.steps && typeof value === "number" ? countWithin(value, codec.steps) : NaN;
         if (Number.isNaN(number)) {
           if (Object.is(value, table.snapshot(row, slot)) || !this.slot(table, row, slot, value)) continue;

@@ -6,6 +6,7 @@ import { Exchange } from "../protocol/exchange.js";
 import type { Line } from "../protocol/line.js";
 import { Packet } from "../protocol/packets.js";
 import { Meter } from "../protocol/traffic.js";
+import type { Writable } from "./authority.js";
 import type { Engine } from "./engine.js";
 import type { Entry } from "./entry.js";
 import { Share } from "./inbox.js";
@@ -13,6 +14,7 @@ import { Knowledge } from "./knowledge.js";
 import type { Admission } from "./login.js";
 import { Mailbag } from "./mailbag.js";
 import type { Peer } from "./peer.js";
+import type { Sight } from "./rewind.js";
 
 /** The inside of a `Peer`, for one login. It outlives its links, and a reloaded page gets a new one. */
 export class Connection {
@@ -25,6 +27,13 @@ export class Connection {
   readonly meter: Meter;
   readonly owned: Set<Entry>;
   open = true;
+  /** How many links it has had before the present one. */
+  resumes = -1;
+  /** What it last said of its screen. Without `Motion` that is the last frame that it had. */
+  sight: Sight;
+  reportsScreen = false;
+  /** The field of its last write, if that was stored as it was. */
+  lastAccepted: Writable | null = null;
   /** The tokens that resume it, newest last. The one before holds until the client shows that it has the newest. */
   tokens: string[] = [];
   private readonly allowance: Allowance;
@@ -42,6 +51,8 @@ export class Connection {
     const { clock, limits } = engine.settings;
     this.meter = previous?.meter ?? new Meter(clock);
     this.owned = previous?.owned ?? new Set();
+    const { tickNumber } = engine;
+    this.sight = { displayTick: tickNumber, presentTick: tickNumber, seenTick: tickNumber, appliedAt: tickNumber };
     this.knowledge = new Knowledge(capturer);
     this.mailbag = new Mailbag(limits.queuedBytes, capturer.ledger);
     for (const letter of previous?.mailbag.take() ?? []) if (letter.plain) this.mailbag.add(letter);
@@ -50,6 +61,7 @@ export class Connection {
     this.channel = new Channel("server", clock, limits, this.meter, {
       frame: (bytes) => inbox.addFrame(this, bytes),
       silent: (error) => this.drop(error),
+      time: () => engine.timeMs,
     });
     this.expiry = new Timer(clock, () =>
       this.end(new SyncError("link-lost", `Not back within ${limits.resumeMs} ms (limits.resumeMs)`)),

@@ -1,12 +1,16 @@
 import { checkOption } from "../errors.js";
 import { Events } from "../events.js";
+import { readCoast, readInput, readScreen, type Screen } from "../protocol/motion.js";
 import { Section } from "../protocol/packets.js";
 import { readPost } from "../protocol/post.js";
 import { readWrite } from "../protocol/write.js";
 import { Registry } from "../schema/registry.js";
 import { Capturer } from "./capturer.js";
+import { Coasting } from "./coasting.js";
+import type { Connection } from "./connection.js";
 import { Inbox } from "./inbox.js";
 import { Incoming } from "./incoming.js";
+import { Inputs } from "./inputs.js";
 import { Loop } from "./loop.js";
 import { Mail } from "./mail.js";
 import { Objects } from "./objects.js";
@@ -15,6 +19,7 @@ import { Peers } from "./peers.js";
 import { Problems } from "./problems.js";
 import { Replicator } from "./replicator.js";
 import { Requests } from "./requests.js";
+import { Rewind } from "./rewind.js";
 import { type Settings, settle, type WorldOptions } from "./settings.js";
 import { Statistics } from "./stats.js";
 import { Views } from "./views.js";
@@ -45,7 +50,11 @@ export class Engine {
   readonly statistics: Statistics;
   /** Whether it has no classes, and so is a plain message server. */
   readonly stateless: boolean;
+  readonly rewind: Rewind | null;
+  private readonly inputs: Inputs;
+  private readonly coasting: Coasting;
   tickNumber = 0;
+  private tickedAt: number;
   /** Lets a simulation deliver what is under way while the game stands still. */
   paused = false;
   ticking = false;
@@ -53,10 +62,10 @@ export class Engine {
   constructor(world: World, options: WorldOptions) {
     const { problems } = this;
     this.settings = settle(options);
-    const { clock, limits, tickRate, ticksPerSend } = this.settings;
+    const { clock, limits, tickRate } = this.settings;
     this.registry = new Registry(options.classes, options.messages);
     this.stateless = this.registry.schemas.length === 0;
-    this.capturer = new Capturer(world, this.registry, tickRate / ticksPerSend, problems);
+    this.capturer = new Capturer(world, this.registry, this.settings, problems);
     const views = options.interest ? new Views(options.interest(), this.registry, this.capturer, problems) : null;
     this.visibility = new Visibility(this.members, views, this.capturer, problems);
     this.objects = new Objects(world, this.registry, this.capturer, this.visibility, problems);
@@ -69,7 +78,42 @@ export class Engine {
     this.writes = new Writes(this.objects, this.capturer, this.visibility, this.incoming, problems, tickRate);
     this.requests = new Requests(this);
     this.statistics = new Statistics(this, clock);
+    this.rewind = options.rewindMs ? new Rewind(this, options.rewindMs) : null;
+    this.inputs = new Inputs(this);
+    this.coasting = new Coasting(this);
+    this.tickedAt = clock.now();
+    this.routeSections();
+  }
 
+  /** The world's time, running on evenly between ticks. It stops soon after they do. */
+  get timeMs(): number {
+    const stepMs = 1000 / this.settings.tickRate;
+    return this.tickNumber * stepMs + Math.min(this.settings.clock.now() - this.tickedAt, 6 * stepMs);
+  }
+
+  private routeSections(): void {
+    const see = (connection: Connection, screen: Screen, seenTick: number): void => {
+      connection.sight = { ...screen, seenTick, appliedAt: this.tickNumber };
+    };
+    if (this.rewind) {
+      // Unless the frame goes on to say otherwise, its sender displays the last frame that it had.
+      this.inbox.opened = (connection, seenTick) => {
+        if (!connection.reportsScreen) see(connection, { displayTick: seenTick, presentTick: seenTick }, seenTick);
+      };
+    }
+    this.inbox.sections.set(Section.screen, (reader, connection, seenTick) => {
+      const screen = readScreen(reader, seenTick);
+      connection.reportsScreen = true;
+      return () => see(connection, screen, seenTick);
+    });
+    this.inbox.sections.set(Section.input, (reader, connection, seenTick) => {
+      const input = readInput(reader, this.registry);
+      return () => this.inputs.add(connection, input, seenTick);
+    });
+    this.inbox.sections.set(Section.coast, (reader, { peer }) => {
+      const coast = readCoast(reader, this.registry);
+      return () => this.coasting.start(peer, coast);
+    });
     this.inbox.sections.set(Section.post, (reader, connection) => {
       const post = readPost(reader, this.registry.procedures);
       return () => this.requests.apply(connection, post);
@@ -92,12 +136,21 @@ export class Engine {
     this.ticking = true;
     try {
       const tick = ++this.tickNumber;
+      this.tickedAt = startedAt - this.loop.lateMs;
       this.inbox.drain();
+      this.coasting.run(tick);
+      this.inputs.run();
       if (!this.paused) this.events.emit("tick", 1 / tickRate);
-      if (tick % ticksPerSend === 0) this.problems.exclusively(() => this.replicator.send(tick, clock.now()));
+      if (tick % ticksPerSend === 0) this.problems.exclusively(() => this.send(tick));
     } finally {
       this.ticking = false;
       this.statistics.noteTick(clock.now() - startedAt);
     }
+  }
+
+  private send(tick: number): void {
+    const touched = this.capturer.run(tick);
+    this.rewind?.record(touched);
+    this.replicator.send(tick, this.settings.clock.now(), touched);
   }
 }

@@ -35,6 +35,7 @@ export class Entry implements Binding {
   capturedAsideAt = 0;
   /** The stamp of its last call to clients. */
   calledAt = 0;
+  teleportedAt = 0;
   /** How many rosters and queued calls still name it. */
   holders = 0;
   authority: Authority | null = null;

@@ -45,6 +45,8 @@ interface Item {
  */
 export class Inbox {
   readonly sections = new Map<number, SectionReader>();
+  /** Told of each frame before its sections. */
+  opened: ((connection: Connection, seenTick: number) => void) | undefined;
   private queue: Item[] = [];
   private round = 0;
   private readonly reader: BitReader;
@@ -145,12 +147,12 @@ export class Inbox {
     const { reader } = this;
     const seenTick = openFrame(reader, frame);
     if (seenTick > connection.knowledge.sentTick) malformed("a frame names a tick that was never sent");
-    const actions: Action[] = [];
+    const actions: Action[] = [{ run: () => this.opened?.(connection, seenTick), isPost: false }];
     while (reader.remaining > 0) {
       const tag = reader.bits(8);
       const read = this.sections.get(tag) ?? malformed("an unknown section");
-      const isPost = tag !== Section.write;
-      if (tag === Section.post) connection.charge();
+      const isPost = tag === Section.post;
+      if (isPost) connection.charge();
       actions.push({ run: read(reader, connection, seenTick), isPost });
       reader.align();
     }

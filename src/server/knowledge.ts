@@ -29,6 +29,8 @@ export class Knowledge {
   processedTold = 0;
   /** Pairs of a spawn request's number and the ObjectID that it got. */
   adoptions: number[] = [];
+  /** By ObjectID: the last input dealt with, where it has not been told yet. */
+  readonly stepped = new Map<number, number>();
   ready = false;
   budget: Budget | null = null;
   /** Whether its budget held anything back from its last frame. */

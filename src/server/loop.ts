@@ -7,6 +7,8 @@ const MAX_CATCH_UP = 5;
 export class Loop {
   /** Time given up because the steps could not keep pace. */
   lostMs = 0;
+  /** During a step, how long after its deadline it began. */
+  lateMs = 0;
   private startedAt = 0;
   private steps = 0;
   private readonly timer: Timer;
@@ -42,9 +44,11 @@ export class Loop {
       this.startedAt += excess;
       this.lostMs += excess;
     }
+    this.lateMs = now - this.deadline;
     this.steps++;
     this.timer.start(Math.max(0, this.deadline - now));
     this.step();
+    this.lateMs = 0;
   }
 
   private get deadline(): number {

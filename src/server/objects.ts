@@ -176,6 +176,15 @@ export class Objects {
     this.capturer.touch(entry);
   }
 
+  teleport(entry: Entry): void {
+    const { ledger } = this.capturer;
+    entry.teleportedAt = ledger.stamp;
+    entry.table.reckoner?.forget(entry.row);
+    ledger.changeAside(entry);
+    this.override(entry, []);
+    this.visibility.views?.moved(entry);
+  }
+
   /** Despawns what was spawned for a peer, and leaves what was handed to it without an owner. */
   releaseOwner(peer: Peer): void {
     for (const entry of peer.connection.owned) {

@@ -3,7 +3,7 @@ import type { Clock } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Line } from "../protocol/line.js";
 import type { Link } from "../protocol/link.js";
-import { asProtocolError, encodeJson, fingerprint, type Login, Packet } from "../protocol/packets.js";
+import { asProtocolError, encodeJson, fingerprint, type Login, Packet, type Welcome } from "../protocol/packets.js";
 import { isToken, randomToken } from "../protocol/token.js";
 import type { Description } from "../schema/registry.js";
 import { Connection } from "./connection.js";
@@ -125,8 +125,17 @@ export class Peers implements HandshakeHost {
     const token = randomToken();
     // A client that still shows the token that it came with has had no welcome, and so nothing else, from this login.
     const resumed = login.token !== connection.firstToken;
-    const { tickRate } = engine.settings;
-    const welcome = { peerID: peer.id, tickRate, limits, token, received: resumed ? channel.received : undefined };
+    const welcome: Welcome = {
+      peerID: peer.id,
+      tickRate: engine.settings.tickRate,
+      ticksPerSend: engine.settings.ticksPerSend,
+      time: engine.timeMs,
+      rewinds: engine.rewind !== null,
+      resumes: ++connection.resumes,
+      limits,
+      token,
+      received: resumed ? channel.received : undefined,
+    };
     handshake.finish();
     this.dropped.delete(peer);
     this.tokens.assign(connection, [login.token, token]);

@@ -16,7 +16,7 @@ import type { Visibility } from "./visibility.js";
 const NOBODY = new Set<Entry>();
 const NO_VISITORS: Entry[] = [];
 
-/** One send: captures the world, and gives each peer that can take it the frame that brings it to the present. */
+/** One send: gives each peer that can take it the frame that brings it to the present. */
 export class Replicator {
   private readonly writer = new BitWriter();
   private readonly details: DetailsWriter;
@@ -38,9 +38,9 @@ export class Replicator {
     this.details = new DetailsWriter(capturer, visibility);
   }
 
-  send(tick: number, now: number): void {
+  /** `touched` is what the capture of this send returned. */
+  send(tick: number, now: number, touched: Entry[]): void {
     const { visibility, capturer } = this;
-    const touched = capturer.run(tick);
     for (const entry of touched) {
       visibility.tellOwners(entry);
       this.objects.checkMode(entry);
@@ -111,6 +111,7 @@ export class Replicator {
       writer.align();
       knowledge.processedTold = knowledge.processed;
     }
+    if (knowledge.stepped.size > 0) this.writeStepped(knowledge);
     const leaving = mailbag.hasCalls ? knowledge.leaving() : NOBODY;
     this.details.write(writer, peer, mailbag.hasCalls ? this.writeVisitors(peer, leaving) : NO_VISITORS, hold);
     if (!knowledge.ready && (hold === 0 || !this.scheduler.firstStatePending)) {
@@ -123,6 +124,18 @@ export class Replicator {
     knowledge.sentTick = tick;
     if (!sharing && hold === 0 && knowledge.common.unsettled === 0 && knowledge.common.ordered) this.share(knowledge);
     if (writer.length > headerLength) channel.send(writer, now);
+  }
+
+  /** Tells a client which of its inputs the state of this frame includes. */
+  private writeStepped({ stepped }: Knowledge): void {
+    const { writer } = this;
+    for (const [objectID, serial] of stepped) {
+      writer.bits(Section.stepped, 8);
+      writer.uint(objectID);
+      writer.uint(serial);
+      writer.align();
+    }
+    stepped.clear();
   }
 
   /** Tells a client which of its own instances to use for the objects that it asked for. */

@@ -189,6 +189,7 @@ export class Roster {
     }
     writeKind(writer, WHOLE);
     if (writer.flag(entry.ownershipAt > since)) writeOwnership(writer, entry);
+    writer.flag(entry.teleportedAt > since);
     entry.table.writeOpenSince(writer, entry.row, since);
     this.unsettled++;
     return NO_DELTAS;

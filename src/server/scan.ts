@@ -95,8 +95,10 @@ export function scanFor(table: Table): Scan {
   const { slots, classID } = table.schema;
   for (const { codec } of slots) addShortcuts(codec);
   const repeatable = slots.map((_, slot) => slot).filter((slot) => canRepeat(table, slot));
-  const comparisons = slots.map(({ path, codec: { steps } }, slot) => {
-    return `{ const value = ${access(path)}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
+  const comparisons = slots.map(({ path, field, codec: { steps } }, slot) => {
+    const stated = `table.reckoned[${cell(slot)}]`;
+    const value = field.reckoned ? `Number.isNaN(${stated}) ? ${access(path)} : ${stated}` : access(path);
+    return `{ const value = ${value}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
   });
   const source = `return (table, comparer, first, stride, state) => {
     const { objects, states, numbers, snapshots, deltas, stamps, masks, indexes, owned, changed, next, rows, ledger } = table;

@@ -14,6 +14,8 @@ export interface WorldOptions<M extends Messages = Messages, Auth = unknown> ext
   /** Sends a second. It must divide `tickRate`, which is also its default. */
   sendRate?: number;
   clock?: Clock;
+  /** How far back `seenBy` may go. Without it no history is kept. */
+  rewindMs?: number;
   /** Lets each peer see only what is in its `view`. Make one with `grid`. */
   interest?: Interest;
   limits?: Partial<Limits>;
@@ -35,6 +37,7 @@ export function settle(options: WorldOptions): Settings {
     "tickRate",
     "sendRate",
     "clock",
+    "rewindMs",
     "interest",
     "limits",
   ]);
@@ -44,6 +47,8 @@ export function settle(options: WorldOptions): Settings {
     !options.interest || typeof options.interest === "function",
     "interest must be a function, as grid() returns",
   );
+  const { rewindMs = 0 } = options;
+  checkOption(rewindMs >= 0 && rewindMs <= 10_000, `rewindMs must be between 0 and 10,000, not ${rewindMs}`);
   const ticksPerSend = Math.round(tickRate / sendRate);
   checkOption(
     ticksPerSend >= 1 && Math.abs(ticksPerSend * sendRate - tickRate) < 1e-9,

@@ -18,6 +18,7 @@ import { ABSENT, DOUBLE, grown, Slots, STEPPED } from "../protocol/slots.js";
 import type { Schema } from "../schema/schema.js";
 import type { Entry } from "./entry.js";
 import type { Ledger } from "./ledger.js";
+import type { Reckoner } from "./reckoner.js";
 
 /** Whether a row is compared: never, at every send, or once a second. */
 export const UNWATCHED = 0;
@@ -35,6 +36,9 @@ export class Table extends Slots {
   owned = new Uint8Array();
   /** By cell: the stamp of its last change. */
   stamps = new Float64Array();
+  /** By cell, for reckoned fields: what a scan takes in place of the object's own value, unless it is NaN. */
+  reckoned = new Float64Array();
+  reckoner: Reckoner | null = null;
   /** By slot: whether every viewer receives it. */
   readonly open: Uint8Array;
   /** A scan puts one row's changed slots in `changed`, and their values in `next`, or if that is NaN in `nextSnapshots`. */
@@ -65,6 +69,7 @@ export class Table extends Slots {
     this.indexes[row] = entry.index;
     this.objects[row] = entry.object;
     this.owned[row] = 0;
+    this.reckoner?.add(row);
     const { slots } = this.schema;
     for (let slot = 0; slot < slots.length; slot++) {
       this.set(row, slot, detach(slots[slot].initial));

@@ -38,6 +38,11 @@ export class Views {
 
   add(entry: Entry): void {
     this.index.add(entry.index, entry.object);
+    this.moved(entry);
+  }
+
+  /** It may be anywhere by the next call of `near`. */
+  moved(entry: Entry): void {
     this.unlocated.push(entry);
   }
 

@@ -1,4 +1,4 @@
-import type { SyncError } from "../errors.js";
+import { checkOption, type SyncError } from "../errors.js";
 import type { Link } from "../protocol/link.js";
 import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/messages.js";
 import type { Objects } from "../schema/population.js";
@@ -8,6 +8,7 @@ import type { View } from "./interest.js";
 import type { BroadcastOptions } from "./mail.js";
 import type { SpawnOptions } from "./objects.js";
 import type { Peer } from "./peer.js";
+import type { PastView } from "./rewind.js";
 import type { WorldOptions } from "./settings.js";
 import type { AllowSpawnOptions } from "./spawns.js";
 import type { WorldStats } from "./stats.js";
@@ -128,6 +129,19 @@ export class World<M extends Messages = Messages, Auth = unknown> {
   override<T extends Synchronisable>(object: T, ...fields: (keyof T & string)[]): void {
     const { objects } = this.engine;
     objects.override(objects.entryOf(object), fields);
+  }
+
+  /** Has clients display this tick's move as a jump, not a glide. It is also an `override`. */
+  teleport(object: Synchronisable): void {
+    const { objects } = this.engine;
+    objects.teleport(objects.entryOf(object));
+  }
+
+  /** The world as a peer's screen had it when it made the input, call or write being handled, at most `rewindMs` ago. */
+  seenBy(peer: Peer): PastView {
+    const { rewind } = this.engine;
+    checkOption(!!rewind, "seenBy needs a history: pass rewindMs, such as 500, to new World");
+    return rewind.seenBy(peer);
   }
 
   /** Has an object compared once a second instead of at every send. A change to it is late, never lost. */

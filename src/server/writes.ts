@@ -35,6 +35,7 @@ export class Writes {
   apply(peer: Peer, { objectID, schema, field, value }: Write, seenTick: number, tick: number): void {
     const { knowledge } = peer.connection;
     knowledge.processed++;
+    peer.connection.lastAccepted = null;
     const entry = this.objects.population.byID.get(objectID);
     const authority = entry?.schema === schema && entry.isOwnedBy(peer) ? entry.authority : null;
     const grantedAt = entry && knowledge.details.get(entry)?.grantedAt[field.index];
@@ -48,13 +49,16 @@ export class Writes {
       return;
     }
     writable.droppedUntil = -Infinity;
+    writable.writes++;
     authority.answer(writable, null);
     if (!this.visibility.sees(peer, entry) || !this.visibility.seesField(peer, entry, field)) return;
 
     const next = this.incoming.value(peer, field.label, field.codec, value, { present: writable.value });
     if (!this.store(entry, field, next, peer, writable.value)) return;
     writable.value = authority.read(writable);
-    if (equal(writable.value, value)) authority.answer(writable, peer);
+    if (!equal(writable.value, value)) return;
+    authority.answer(writable, peer);
+    peer.connection.lastAccepted = writable;
   }
 
   /** Validates a peer's value and puts it in the field, in the instances of `present`. Returns false if it was refused. */

@@ -1,0 +1,63 @@
+import { slew } from "../protocol/remote-time.js";
+import type { Session } from "./session.js";
+
+/** How long a frame's lateness counts, and the part of the frames that should be in time. */
+const WINDOW_MS = 2000;
+const IN_TIME = 0.97;
+/** A stall is not jitter: the delay grows no further than this beyond the quickest frame's. */
+const MOST_JITTER_MS = 300;
+const SPARE_MS = 4;
+/** Reads this close together are of one rendered frame, and get one time, but only for so long. */
+const BURST_GAP_MS = 1;
+const BURST_MS = 8;
+
+/** The time on the screen: far enough behind the server's that the next frame has nearly always arrived. */
+export class DisplayClock {
+  /** In ticks: the displayed moment, the last frame that has arrived, and the server's present. */
+  tick = 0;
+  until = Infinity;
+  presentTick = 0;
+  /** The time of the last update, by the client's clock. */
+  now = -Infinity;
+  delayMs: number;
+  private targetMs: number;
+  private readAt = -Infinity;
+  private readonly lateness: { at: number; ms: number }[] = [];
+  private readonly sendMs: number;
+
+  constructor(
+    private readonly session: Session,
+    private readonly fixedMs: number | undefined,
+    roundTripMs: number,
+  ) {
+    this.sendMs = (1000 * session.ticksPerSend) / session.tickRate;
+    this.delayMs = this.targetMs = fixedMs ?? this.sendMs * 1.5 + roundTripMs / 2;
+    this.tick = -Infinity;
+  }
+
+  noteFrame(tick: number, now: number): void {
+    const { lateness, session } = this;
+    this.update(now);
+    if (this.fixedMs !== undefined) return;
+    lateness.push({ at: now, ms: ((this.presentTick - tick) * 1000) / session.tickRate });
+    while (lateness[0].at < now - WINDOW_MS || lateness.length > 256) lateness.shift();
+    const sorted = lateness.map(({ ms }) => ms).sort((a, b) => a - b);
+    const late = Math.min(sorted[Math.floor(sorted.length * IN_TIME)], sorted[0] + MOST_JITTER_MS);
+    this.targetMs = Math.max(late, 0) + this.sendMs + SPARE_MS;
+  }
+
+  /** Like `update`, but everything drawn in one go is drawn at one time. */
+  read(now: number): void {
+    if (now - this.readAt >= BURST_GAP_MS || now - this.now >= BURST_MS) this.update(now);
+    this.readAt = now;
+  }
+
+  update(now: number): void {
+    const { time, tickRate } = this.session;
+    this.delayMs -= slew(this.delayMs - this.targetMs, Math.min(now - this.now, 60_000));
+    this.now = now;
+    const presentMs = time.read(now);
+    this.presentTick = (presentMs * tickRate) / 1000;
+    this.tick = Math.max(this.tick, ((presentMs - this.delayMs) * tickRate) / 1000);
+  }
+}

@@ -1,0 +1,208 @@
+import { BitWriter } from "../codec/bit-writer.js";
+import { Capture, Unfit } from "../codec/codec.js";
+import { Presenter } from "../codec/show.js";
+import { detach, type Snapshot } from "../codec/snapshot.js";
+import { callbackFailed, SyncError } from "../errors.js";
+import { blend, span } from "../motion/blend.js";
+import { change, type Layout, layoutOf, readPath, wrapAngle } from "../motion/layout.js";
+import type { Stepper } from "../motion/stepper.js";
+import { writeInput } from "../protocol/motion.js";
+import { type Members, showField } from "../schema/field.js";
+import type { Copy } from "./copy.js";
+import type { Session } from "./session.js";
+
+/** A correction has faded to a third after this long. */
+const EASE_MS = 100;
+/** With this much unacknowledged, no more input is taken. */
+const PENDING_SECONDS = 2;
+/** A field that the step changes and gets wrong for this long, nearly every time, is reported. */
+const STEADY_SECONDS = 2;
+
+interface Pending {
+  serial: number;
+  input: Snapshot;
+  /** By slot, the scalars before the step and after it. */
+  before: unknown[];
+  after: unknown[];
+}
+
+/** Runs one controlled object ahead of the server, and replays its inputs on top of whatever the server says. */
+export class Prediction {
+  private pending: Pending[] = [];
+  private readonly layout: Layout;
+  private readonly smoothed: number[];
+  /** Two rows of numbers: before the last step, and after it. */
+  private readonly rows: Float64Array;
+  /** By slot: how far the display was off when the last correction came. */
+  private readonly errors: Float64Array;
+  private correctedAt = 0;
+  private steppedAt = -Infinity;
+  /** By slot: rises with each misprediction, and falls faster with each good one. */
+  private readonly suspicion: Float64Array;
+  private readonly capture: Capture;
+  private readonly writer = new BitWriter();
+
+  constructor(
+    readonly copy: Copy,
+    private readonly session: Session,
+    private readonly stepper: Stepper,
+  ) {
+    this.layout = layoutOf(copy.schema);
+    this.smoothed = [...this.layout.interpolated, ...this.layout.reckoned];
+    this.rows = new Float64Array(2 * this.layout.width);
+    this.errors = new Float64Array(this.layout.width);
+    this.suspicion = new Float64Array(this.layout.width);
+    this.capture = new Capture(copy.replica, session.outbox.valueLimits);
+    this.readNumbers(0);
+    this.readNumbers(this.layout.width);
+    copy.predicted = true;
+  }
+
+  /** Whether any input is unacknowledged. */
+  get busy(): boolean {
+    return this.pending.length > 0;
+  }
+
+  /** Takes one input, sends it and runs it. `now` is when its tick began. */
+  step(read: () => unknown, serial: number, now: number, send: (bytes: Uint8Array) => void): void {
+    const { copy, session } = this;
+    const { schema, replica } = copy;
+    if (this.pending.length >= PENDING_SECONDS * session.tickRate) return;
+    const label = `The input of ${schema.step?.label}`;
+    let input: Snapshot;
+    try {
+      input = this.capture.run(schema.step?.input as never, read(), undefined, true);
+      const { repair } = this.capture;
+      if (repair) replica.reportOnce(`${repair.code} ${label}`, () => repair.toError(label));
+      writeInput(this.writer.reset(), { objectID: copy.id, schema, serial, resumes: session.resumes, value: input });
+      send(session.outbox.checkSize(this.writer.finish()));
+    } catch (problem) {
+      replica.reportOnce(label, () =>
+        problem instanceof Unfit ? problem.toError(label) : callbackFailed(label, problem),
+      );
+      return;
+    }
+    const pending: Pending = { serial, input, before: [], after: [] };
+    this.pending.push(pending);
+    this.readNumbers(0);
+    this.run(pending, false);
+    this.readNumbers(this.layout.width);
+    this.steppedAt = now;
+    replica.markChanged(copy);
+  }
+
+  /** Call it when a frame's values are in. `acknowledged` is the last input that they include, if that is news. */
+  reconcile(acknowledged: number | undefined, now: number): void {
+    const { copy, rows, errors } = this;
+    const { width, isAngle } = this.layout;
+    if (acknowledged !== undefined) {
+      const last = this.pending.find(({ serial }) => serial === acknowledged);
+      if (last) this.judge(last);
+      this.pending = this.pending.filter(({ serial }) => serial > acknowledged);
+    }
+    const shown = rows.slice(width);
+    const restoreWrites = this.keepWrites();
+    this.restore();
+    for (const pending of this.pending) this.run(pending, true);
+    restoreWrites();
+    this.readNumbers(width);
+
+    const jump = copy.teleportedAt === this.session.outbox.seenTick;
+    const left = Math.exp((this.correctedAt - now) / EASE_MS);
+    this.correctedAt = now;
+    for (const slot of this.smoothed) {
+      const correction = change(shown[slot], rows[width + slot], isAngle[slot] !== 0) || 0;
+      rows[slot] = jump ? rows[width + slot] : rows[slot] + correction;
+      errors[slot] = jump ? 0 : errors[slot] * left - correction;
+    }
+  }
+
+  /** The smoothed numbers: on their way through the last step, with what is left of any correction. */
+  read(moment: { now: number }, out: Float64Array): void {
+    const { layout, smoothed, errors } = this;
+    span.from = 0;
+    span.to = layout.width;
+    span.part = Math.min(Math.max(((moment.now - this.steppedAt) * this.session.tickRate) / 1000, 0), 1);
+    blend(layout, smoothed, this.rows, out);
+    const sinceCorrection = (moment.now - this.correctedAt) / EASE_MS;
+    for (let i = 0; i < smoothed.length; i++) {
+      const slot = smoothed[i];
+      const error = errors[slot] * Math.exp(-Math.max(sinceCorrection, 0));
+      if (span.part === 1) out[slot] = this.rows[layout.width + slot];
+      if (Math.abs(error) > 1e-6) out[slot] = layout.isAngle[slot] ? wrapAngle(out[slot] + error) : out[slot] + error;
+    }
+  }
+
+  /** Gives the object back to the server's values. */
+  end(): void {
+    this.copy.predicted = false;
+    if (this.copy.alive) this.restore();
+  }
+
+  private restore(): void {
+    const { copy } = this;
+    for (const field of copy.schema.fields) if (!copy.claims?.[field.index]) copy.replica.show(copy, field, true);
+  }
+
+  /** Fields that this client writes are not wound back, so a replay must not change them a second time. */
+  private keepWrites(): () => void {
+    const { object, claims, replica } = this.copy;
+    const kept = (claims ?? []).flatMap((claim) => {
+      if (!claim) return [];
+      try {
+        const value = (object as unknown as Members)[claim.field.name];
+        return [
+          { field: claim.field, value: Object(value) === value ? this.capture.run(claim.field.codec, value) : value },
+        ];
+      } catch {
+        return [];
+      }
+    });
+    const presenter = new Presenter((ref) => replica.resolve(ref));
+    return () => {
+      for (const { field, value } of kept) showField(object, field, value as Snapshot, presenter);
+    };
+  }
+
+  private run(pending: Pending, replaying: boolean): void {
+    const { object, schema } = this.copy;
+    pending.before = this.readScalars();
+    this.stepper.run(object, schema, detach(pending.input), replaying);
+    pending.after = this.readScalars();
+  }
+
+  private judge({ before, after }: Pending): void {
+    const { copy, suspicion } = this;
+    const { table, row, schema, replica } = copy;
+    schema.slots.forEach(({ field, label }, slot) => {
+      if (
+        Object.is(before[slot], after[slot]) ||
+        copy.claims?.[field.index] ||
+        !(field.open || field.audience === "owner")
+      )
+        return;
+      const wrong = after[slot] !== table.get(row, slot);
+      suspicion[slot] = Math.max(0, suspicion[slot] + (wrong ? this.session.ticksPerSend : -4));
+      if (suspicion[slot] < STEADY_SECONDS * this.session.tickRate) return;
+      const advice = `${schema.step?.label} must depend only on its input and on synchronised fields`;
+      const message = `${label} keeps being mispredicted: ${advice}, and the server should change it nowhere else`;
+      replica.reportOnce(`mispredicted ${label}`, () => new SyncError("mispredicted", message));
+    });
+  }
+
+  private readScalars(): unknown[] {
+    return this.copy.schema.slots.map(({ path }) => {
+      try {
+        const value = readPath(this.copy.object, path);
+        return Object(value) === value ? undefined : value;
+      } catch {
+        return undefined;
+      }
+    });
+  }
+
+  private readNumbers(at: number): void {
+    const scalars = this.readScalars();
+    for (const slot of this.smoothed) this.rows[at + slot] = typeof scalars[slot] === "number" ? scalars[slot] : NaN;
+  }
+}

@@ -1,0 +1,76 @@
+import type { Ref } from "../codec/snapshot.js";
+import { normaliseQuaternions } from "../motion/blend.js";
+import { type Layout, layoutOf } from "../motion/layout.js";
+import { Likeness } from "../motion/likeness.js";
+import { Timeline } from "../motion/timeline.js";
+import type { Field, Members } from "../schema/field.js";
+import { Convergence } from "./convergence.js";
+import type { Copy, Observer } from "./copy.js";
+import type { DisplayClock } from "./display-clock.js";
+import type { Prediction } from "./prediction.js";
+import type { Session } from "./session.js";
+
+/** One object on the display timeline. It lasts until the screen has caught up with the object's going. */
+export class Track implements Observer {
+  /** Whether the screen has reached its arrival, and not yet its departure. */
+  visible = false;
+  prediction: Prediction | null = null;
+  private readonly layout: Layout;
+  private readonly timeline: Timeline;
+  private readonly convergence: Convergence | null;
+  private likeness: Likeness | null = null;
+  /** Shows the fields that are not displayed late. It shares the instance's own structs and collections. */
+  private immediate: Members | null = null;
+  private appearancesShown = -1;
+
+  constructor(
+    readonly copy: Copy,
+    private readonly session: Session,
+    private readonly clock: DisplayClock,
+    private readonly resolve: (ref: Ref) => object | null,
+  ) {
+    this.layout = layoutOf(copy.schema);
+    this.timeline = new Timeline(this.layout);
+    this.convergence = this.layout.reckoned.length > 0 ? new Convergence(this.layout, session.tickRate) : null;
+    this.check();
+  }
+
+  check(): void {
+    const { copy, timeline, clock, session } = this;
+    const tick = session.outbox.seenTick;
+    const jump = copy.teleportedAt === tick;
+    timeline.trim(clock.tick);
+    timeline.record(copy.table, copy.row, tick, tick - session.ticksPerSend, jump);
+    this.convergence?.correct(timeline.numbers, timeline.newest, clock.presentTick, jump);
+  }
+
+  /** `appearances` counts the comings and goings on the screen, which decide what references read. */
+  display(appearances: number): object {
+    const { copy, layout, clock, prediction } = this;
+    this.likeness ??= new Likeness(layout, copy.object, this.resolve);
+    const { likeness } = this;
+    const { numbers } = likeness;
+    const others = this.timeline.read(clock, numbers);
+    if (this.convergence) this.convergence.read(clock, numbers);
+    if (prediction) prediction.read(clock, numbers);
+    if (this.convergence || prediction) normaliseQuaternions(layout, numbers);
+    likeness.show(others, appearances !== this.appearancesShown);
+    this.appearancesShown = appearances;
+    return copy.claims || prediction ? this.withOwnFields(likeness.object) : likeness.object;
+  }
+
+  /** What this client writes or predicts is never displayed late. */
+  private withOwnFields(late: Members): Members {
+    const { copy, prediction } = this;
+    const { fields } = copy.schema;
+    this.immediate ??= Object.create(late);
+    const immediate = this.immediate as Members;
+    for (let i = 0; i < fields.length; i++) {
+      const field: Field = fields[i];
+      const own = !!copy.claims?.[i] || (!!prediction && !field.smooth);
+      if (own) immediate[field.name] = (copy.object as unknown as Members)[field.name];
+      else if (Object.hasOwn(immediate, field.name)) delete immediate[field.name];
+    }
+    return immediate;
+  }
+}

@@ -1,0 +1,56 @@
+import { Presenter } from "../codec/show.js";
+import { detach, type Ref, type Snapshot } from "../codec/snapshot.js";
+import { ABSENT, type Cell, gatherField } from "../protocol/slots.js";
+import { defineField, type Field, type Members } from "../schema/field.js";
+import { type Binding, bindingOf, shareBinding } from "../schema/synchronisable.js";
+import type { Layout } from "./layout.js";
+
+/**
+ * A stand-in for an object at another moment. It has the object's class, so getters and methods work on it, and its own
+ * copy of every synchronised field.
+ */
+export class Likeness {
+  readonly object: Members;
+  /** Fill this by slot before calling `show`. */
+  readonly numbers: Float64Array;
+  private others: Cell[] | null = null;
+  private readonly presenter: Presenter;
+
+  constructor(
+    private readonly layout: Layout,
+    original: object,
+    resolve: (ref: Ref) => object | null,
+  ) {
+    this.object = Object.create(Object.getPrototypeOf(original));
+    this.numbers = new Float64Array(layout.width);
+    this.presenter = new Presenter(resolve);
+    shareBinding(this.object, bindingOf(original) as Binding);
+  }
+
+  /** Everything but numbers is looked at only when `others` is another list than last time, or references have changed. */
+  show(others: Cell[], referencesChanged: boolean): void {
+    const { layout } = this;
+    if (others !== this.others || referencesChanged) {
+      for (const field of layout.schema.fields) {
+        if ((referencesChanged && field.codec.holdsRefs) || this.differs(field, others)) this.showField(field, others);
+      }
+      this.others = others;
+    }
+    layout.assign(this.object, this.numbers);
+  }
+
+  private differs({ firstSlot, endSlot }: Field, others: Cell[]): boolean {
+    if (!this.others) return true;
+    for (let slot = firstSlot; slot < endSlot; slot++) if (!Object.is(others[slot], this.others[slot])) return true;
+    return false;
+  }
+
+  private showField(field: Field, others: Cell[]): void {
+    const { numbers, object } = this;
+    const known = gatherField(field, (slot) => (Number.isNaN(numbers[slot]) ? others[slot] : numbers[slot]));
+    const snapshot: Snapshot = detach(known === ABSENT ? field.hidden : known);
+    // An own property, so that no setter of the game's runs for a mere likeness.
+    if (Object.hasOwn(object, field.name)) object[field.name] = this.presenter.show(snapshot, object[field.name]);
+    else defineField(object, field.name, this.presenter.show(snapshot));
+  }
+}

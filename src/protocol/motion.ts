@@ -1,0 +1,81 @@
+import type { BitReader } from "../codec/bit-reader.js";
+import type { BitWriter } from "../codec/bit-writer.js";
+import { float32 } from "../codec/numbers.js";
+import type { Snapshot } from "../codec/snapshot.js";
+import { malformed } from "../errors.js";
+import type { Field } from "../schema/field.js";
+import type { Registry } from "../schema/registry.js";
+import type { Schema } from "../schema/schema.js";
+import { asProtocolError, Section } from "./packets.js";
+import { readSchema } from "./write.js";
+
+/** The moment on a client's screen, and the present as it reckons it. Both travel as ticks after its frame's tick. */
+export interface Screen {
+  displayTick: number;
+  presentTick: number;
+}
+
+export function writeScreen(writer: BitWriter, { displayTick, presentTick }: Screen, seenTick: number): void {
+  writer.bits(Section.screen, 8);
+  writer.float32(displayTick - seenTick);
+  writer.float32(presentTick - seenTick);
+}
+
+export function readScreen(reader: BitReader, seenTick: number): Screen {
+  const read = (): number => seenTick + (float32.read(reader) as number);
+  return { displayTick: read(), presentTick: read() };
+}
+
+/** One tick's input to a controlled object. `resumes` is from the last welcome, and tells stale inputs from new ones. */
+export interface Input {
+  objectID: number;
+  schema: Schema;
+  serial: number;
+  resumes: number;
+  value: Snapshot;
+}
+
+export function writeInput(writer: BitWriter, { objectID, schema, serial, resumes, value }: Input): void {
+  writer.bits(Section.input, 8);
+  writer.uint(objectID);
+  writer.small(schema.classID - 1);
+  writer.uint(serial);
+  writer.uint(resumes);
+  schema.step?.input.write(writer, value);
+  writer.align();
+}
+
+export function readInput(reader: BitReader, registry: Registry): Input {
+  const objectID = reader.uint();
+  const schema = readSchema(reader, registry);
+  const { input, label } = schema.step ?? malformed(`an input for ${schema.name}, which has no @predicted method`);
+  try {
+    return { objectID, schema, serial: reader.uint(), resumes: reader.uint(), value: input.read(reader) };
+  } catch (problem) {
+    throw asProtocolError(problem, `The input of ${label}`);
+  }
+}
+
+/** Follows the write of a field with a `tolerance`: how fast each of its numbers is moving, per tick. */
+export interface Coast {
+  objectID: number;
+  field: Field;
+  velocities: number[];
+}
+
+export function writeCoast(writer: BitWriter, { objectID, field, velocities }: Coast, schema: Schema): void {
+  writer.bits(Section.coast, 8);
+  writer.uint(objectID);
+  writer.small(schema.classID - 1);
+  writer.small(field.index);
+  for (const velocity of velocities) writer.float32(velocity);
+  writer.align();
+}
+
+export function readCoast(reader: BitReader, registry: Registry): Coast {
+  const objectID = reader.uint();
+  const field = readSchema(reader, registry).fields[reader.small()];
+  if (!field?.tolerance || !field.writable) malformed("a velocity for a field that has none");
+  const velocities = Array.from({ length: field.valueSlots }, () => float32.read(reader) as number);
+  return { objectID, field, velocities };
+}
