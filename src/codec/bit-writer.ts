@@ -8,7 +8,8 @@ const KEPT_WORDS = 4096;
 
 /** Packs values into bits, lowest bit first. It grows as needed and is meant to be reused. */
 export class BitWriter {
-  private words: Int32Array;
+  /** Whole only once settled. */
+  words: Int32Array;
   private view: Uint8Array;
   private full = 0;
   /** The word being filled, of which `used` bits are taken. */
@@ -124,6 +125,12 @@ export class BitWriter {
   }
 
   string(value: string): void {
+    // For a few letters, calling the encoder costs more than the encoding.
+    if (value.length <= 16 && isAscii(value)) {
+      this.uint(value.length);
+      for (let i = 0; i < value.length; i++) this.bits(value.charCodeAt(i), 8);
+      return;
+    }
     const short = value.length * 3 <= shortText.length;
     const bytes = short ? shortText : encoder.encode(value);
     const length = short ? encoder.encodeInto(value, bytes).written : bytes.length;
@@ -160,7 +167,8 @@ export class BitWriter {
     return this.view.slice(0, (this.length + 7) >>> 3);
   }
 
-  private copyWords(source: Int32Array, start: number, count: number): void {
+  /** Appends `count` words, from bit `start` of `source`, which must have one more to spare. */
+  copyWords(source: Int32Array, start: number, count: number): void {
     this.reserve(count);
     const { words, used } = this;
     let { full, pending } = this;
@@ -183,8 +191,13 @@ export class BitWriter {
   }
 }
 
+function isAscii(text: string): boolean {
+  for (let i = 0; i < text.length; i++) if (text.charCodeAt(i) > 127) return false;
+  return true;
+}
+
 /** The 32 bits from bit `start` on. */
-function wordAt(words: Int32Array, start: number): number {
+export function wordAt(words: Int32Array, start: number): number {
   return (words[start >>> 5] >>> start) | ((words[(start >>> 5) + 1] << 1) << (31 - (start & 31)));
 }
 

@@ -1,4 +1,5 @@
 import { checkKeys, checkOption } from "../errors.js";
+import type { Finds } from "./finds.js";
 import type { View } from "./interest.js";
 
 /** A view worked out into numbers. Reused from one search to the next. */
@@ -39,6 +40,58 @@ export class Area {
     // The squares of huge coordinates overflow.
     if (length === Infinity) length = Math.hypot(x, y, z);
     return length <= outer[0] ? length / inner[0] : Infinity;
+  }
+
+  /**
+   * Fills `finds` from lists of keys, whose positions are at three times the key. Whether a key is inside cannot be
+   * predicted, so each is written down, and kept by counting it: a branch would cost more than all the rest.
+   */
+  select(lists: readonly { keys: number[] }[], positions: Float64Array, finds: Finds): void {
+    const { centre, outer } = this;
+    const centreX = centre[0];
+    const centreY = centre[1];
+    const outerX = outer[0];
+    const outerY = outer[1];
+    finds.count = 0;
+    for (let list = 0; list < lists.length; list++) {
+      const { keys } = lists[list];
+      finds.reserve(keys.length);
+      const found = finds.keys;
+      let { count } = finds;
+      for (let i = 0; i < keys.length; i++) {
+        const key = keys[i];
+        found[count] = key;
+        const at = Math.imul(key, 3);
+        const beyond = Math.max(
+          Math.abs(positions[at] - centreX) - outerX,
+          Math.abs(positions[at + 1] - centreY) - outerY,
+        );
+        count = (count + +(beyond <= 0)) | 0;
+      }
+      finds.count = count;
+    }
+    this.measure(positions, finds);
+  }
+
+  /** `distance` for many positions that are within reach along x and y, with the area's numbers read once. */
+  private measure(positions: Float64Array, { keys, distances, count }: Finds): void {
+    const { centre, inner, outer, round } = this;
+    const centreX = centre[0];
+    const centreY = centre[1];
+    const centreZ = centre[2];
+    const innerX = inner[0];
+    const innerY = inner[1];
+    const innerZ = inner[2];
+    const outerZ = outer[2];
+    for (let i = 0; i < count; i++) {
+      const at = Math.imul(keys[i], 3);
+      const x = Math.abs(positions[at] - centreX);
+      const y = Math.abs(positions[at + 1] - centreY);
+      const z = Math.abs(positions[at + 2] - centreZ);
+      const length = round ? Math.sqrt(x * x + y * y + z * z) : z;
+      const distance = round ? length / innerX : Math.max(x / innerX, y / innerY, z === 0 ? 0 : z / innerZ);
+      distances[i] = length <= outerZ ? distance : Infinity;
+    }
   }
 }
 

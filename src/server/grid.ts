@@ -4,6 +4,7 @@ import type { Members } from "../schema/field.js";
 import { access, generate } from "../schema/generate.js";
 import { bindingOf, type Class, nameOf, type Synchronisable } from "../schema/synchronisable.js";
 import { Area, checkViewKeys } from "./area.js";
+import { Finds } from "./finds.js";
 import type { Interest, InterestIndex, View } from "./interest.js";
 
 export interface GridOptions {
@@ -39,7 +40,7 @@ function read(object: unknown, path: string[]): unknown {
 }
 
 /** A hashed grid: only cells with something in them exist, so the world needs no bounds. */
-class Grid implements InterestIndex {
+export class Grid implements InterestIndex {
   private readonly paths: string[][];
   private readonly cells = new Map<number, Cell>();
   private readonly locators = new Map<unknown, Locate>();
@@ -110,14 +111,18 @@ class Grid implements InterestIndex {
   }
 
   search(view: View, found: (key: number, distance: number) => void): void {
-    const { positions } = this;
+    const finds = new Finds();
+    this.collect(view, finds);
+    const { keys, distances, count } = finds;
+    for (let i = 0; i < count; i++) if (distances[i] !== Infinity) found(keys[i], distances[i]);
+  }
+
+  /** `search` without a call for each object. */
+  collect(view: View, finds: Finds): void {
     const area = this.aim(view);
-    for (const { keys } of this.cellsAround(area.outer, 0)) {
-      for (let i = 0; i < keys.length; i++) {
-        const distance = area.distance(positions, 3 * keys[i]);
-        if (distance !== Infinity) found(keys[i], distance);
-      }
-    }
+    area.select(this.cellsAround(area.outer, 0), this.positions, finds);
+    // Row by row, in strips about as tall as a view.
+    finds.place = (this.cellAt(area.centre[1] / 4) << 16) + (this.cellAt(area.centre[0]) & 0xffff);
   }
 
   /** Goes by where objects are now. It finds any that has moved by less than half a cell since its update. */
@@ -133,7 +138,7 @@ class Grid implements InterestIndex {
     }
   }
 
-  private cellsAround(reach: Float64Array, slack: number): Iterable<Cell> {
+  private cellsAround(reach: Float64Array, slack: number): Cell[] {
     const { centre } = this.area;
     const deep = this.paths.length === 3;
     const low = (axis: number): number => (axis < 2 || deep ? this.cellAt(centre[axis] - reach[axis] - slack) : 0);

@@ -32,6 +32,8 @@ export class Knowledge {
   /** By ObjectID: the last input dealt with, where it has not been told yet. */
   readonly stepped = new Map<number, number>();
   ready = false;
+  /** The `place` of its last search. */
+  place = 0;
   budget: Budget | null = null;
   /** Whether its budget held anything back from its last frame. */
   behind = false;
@@ -65,8 +67,8 @@ export class Knowledge {
   }
 
   forget(entry: Entry): void {
-    this.details.delete(entry);
-    this.due.delete(entry);
-    this.guarded.delete(entry);
+    if (this.details.size > 0) this.details.delete(entry);
+    if (this.due.size > 0) this.due.delete(entry);
+    if (this.guarded.size > 0) this.guarded.delete(entry);
   }
 }

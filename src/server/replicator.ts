@@ -16,6 +16,14 @@ import type { Visibility } from "./visibility.js";
 const NOBODY = new Set<Entry>();
 const NO_VISITORS: Entry[] = [];
 
+/** Neighbours see the same objects, so serving them in turn finds those in the processor's cache. */
+function byPlace(peers: Peer[]): Peer[] {
+  // Sorting plain numbers, each a place and then a position in `peers`, needs no comparing function.
+  const order = new Float64Array(peers.length);
+  for (let i = 0; i < peers.length; i++) order[i] = (peers[i].connection.knowledge.place >>> 0) * peers.length + i;
+  return Array.from(order.sort(), (key) => peers[key % peers.length]);
+}
+
 /** One send: gives each peer that can take it the frame that brings it to the present. */
 export class Replicator {
   private readonly writer = new BitWriter();
@@ -58,7 +66,7 @@ export class Replicator {
       if (onItsOwn && knowledge.common === this.shared) this.setCommon(knowledge, knowledge.common.clone());
     }
     this.writeShared();
-    for (const peer of receivers) this.sendFrame(peer, tick, now);
+    for (const peer of visibility.views ? byPlace(receivers) : receivers) this.sendFrame(peer, tick, now);
   }
 
   /** Lets go of all that a peer was sent. */

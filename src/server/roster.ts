@@ -1,4 +1,5 @@
-import type { BitWriter } from "../codec/bit-writer.js";
+import { type BitWriter, wordAt } from "../codec/bit-writer.js";
+import { Section } from "../protocol/packets.js";
 import { END, LEAVE, WHOLE, writeKind, writeOwnership } from "../protocol/record.js";
 import { grown } from "../protocol/slots.js";
 import type { Capturer } from "./capturer.js";
@@ -11,6 +12,9 @@ const IN_STEP = 0;
 /** The client was last sent plain values. It has no deltas to predict from, as a delta gives away the value before. */
 const NO_DELTAS = -1;
 // A state above 0 is the tick up to which the client has an object that its budget has been holding back.
+
+/** Scratch space for `writeStreak`. */
+let packed = new Int32Array(64);
 
 export interface Departure {
   entry: Entry;
@@ -139,7 +143,16 @@ export class Roster {
     let runStart = 0;
     let runEnd = 0;
     this.unsettled = 0;
+    const scattered = this.tag === Section.personal && mark !== 0 && hold === 0 && sentTick === previousTick && !meter;
     for (let i = 0; i < count; i++) {
+      if (scattered && gap === 0) {
+        writer.copy(records, runStart, runEnd - runStart);
+        runStart = runEnd = 0;
+        const streak = this.writeStreak(writer, mark, i, kept);
+        kept += streak;
+        i += streak;
+        if (i === count) break;
+      }
       const index = indexes[i];
       const leaves = mark !== 0 && marks[index] !== mark;
       if (mark !== 0) marks[index] = 0;
@@ -177,6 +190,41 @@ export class Roster {
     }
     writer.copy(records, runStart, runEnd - runStart);
     this.count = kept;
+  }
+
+  /**
+   * A shortcut through the usual case in a view: objects, from `from` on, that stay, are in step and have a short shared
+   * record. They move down to `to`. Their records are packed into words here, as they are too scattered to form runs.
+   * Returns how many there were.
+   */
+  private writeStreak(writer: BitWriter, mark: number, from: number, to: number): number {
+    const { indexes, states, count, sentTick } = this;
+    const { marks, stamps, spans, starts, records } = this.ledger;
+    const source = records.words;
+    if (packed.length <= count) packed = new Int32Array(2 * count);
+    const words = packed;
+    let length = 0;
+    let pending = 0;
+    let i = from;
+    for (; i < count; i++) {
+      const index = indexes[i];
+      const bits = spans[index] >>> 1;
+      if (marks[index] !== mark || states[i] !== IN_STEP || stamps[index] <= sentTick || bits === 0 || bits > 31) break;
+      marks[index] = 0;
+      indexes[to] = index;
+      states[to++] = IN_STEP;
+      const record = wordAt(source, starts[index]) & ~(-1 << bits);
+      const used = length & 31;
+      pending |= record << used;
+      words[length >>> 5] = pending;
+      length += bits;
+      // All ones if that filled the word. It is a mask because a branch here could not be predicted.
+      const filled = ((used + bits) << 26) >> 31;
+      pending = (pending & ~filled) | ((record >>> 1) >>> (31 - used));
+    }
+    writer.copyWords(words, 0, length >>> 5);
+    writer.bits(pending, length & 31);
+    return i - from;
   }
 
   /** For a client that cannot use the shared record. Returns the object's new state. */

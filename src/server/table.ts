@@ -195,7 +195,8 @@ export class Table extends Slots {
   private listOpenSince(row: number, since: number): number {
     let count = 0;
     for (let slot = 0; slot < this.width; slot++) {
-      if (this.open[slot] !== 0 && this.stamps[row * this.width + slot] > since) this.list[count++] = slot;
+      if (this.open[slot] !== 0 && (since < 0 || this.stamps[row * this.width + slot] > since))
+        this.list[count++] = slot;
     }
     return count;
   }

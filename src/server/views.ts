@@ -3,12 +3,12 @@ import type { Registry } from "../schema/registry.js";
 import type { Class } from "../schema/synchronisable.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
+import { Finds } from "./finds.js";
+import { Grid } from "./grid.js";
 import type { InterestIndex, View } from "./interest.js";
 import type { Ledger } from "./ledger.js";
 import type { Problems } from "./problems.js";
 import { ASLEEP, AWAKE, type Table } from "./table.js";
-
-type Found = (key: number, distance: number) => void;
 
 /** Keeps a world's `InterestIndex` up to date, and keeps its exceptions in. An object's key is its ledger index. */
 export class Views {
@@ -20,6 +20,7 @@ export class Views {
   private unlocated: Entry[] = [];
   /** The tick in which `near` last updated everything. */
   private nearTick = -1;
+  private readonly finds = new Finds();
 
   constructor(
     private readonly index: InterestIndex,
@@ -86,12 +87,18 @@ export class Views {
     }
   }
 
-  search(view: View, found: Found): void {
+  /** The result is reused. */
+  search(view: View): Finds {
+    const { index, finds } = this;
+    finds.count = 0;
     try {
-      this.index.search(view, found);
+      // A game may have replaced the `search` of a grid that it builds on.
+      if (index instanceof Grid && index.search === Grid.prototype.search) index.collect(view, finds);
+      else index.search(view, finds.add);
     } catch (problem) {
       this.report(this, problem);
     }
+    return finds;
   }
 
   /** Inside a tick, whose number is given, only the first call goes through all objects. */

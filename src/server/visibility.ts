@@ -4,6 +4,7 @@ import type { Audience } from "../schema/synchronisable.js";
 import { isYes } from "./audience.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
+import type { Finds } from "./finds.js";
 import { IndexList } from "./index-list.js";
 import type { View } from "./interest.js";
 import type { Ledger } from "./ledger.js";
@@ -24,8 +25,7 @@ export class Visibility {
   /** Personal objects that no view decides on, and that someone besides their owner may see. */
   private readonly asked = new Set<Entry>();
   private readonly personal = new IndexList();
-  /** While a view is searched: its peer's roster, the mark of its own objects, and the finds that need a closer look. */
-  private roster!: Roster;
+  /** While a view is searched: the mark of its peer's own objects, and the finds that need a closer look. */
   private ownMark = 0;
   private readonly doubtful = new IndexList();
   private readonly ledger: Ledger;
@@ -148,12 +148,14 @@ export class Visibility {
 
   private searchView(peer: Peer, views: Views, view: View): void {
     const { doubtful, ledger } = this;
-    doubtful.count = 0;
-    this.roster = peer.connection.knowledge.personal;
-    views.search(view, this.found);
+    const { knowledge } = peer.connection;
+    const roster = knowledge.personal;
+    const finds = views.search(view);
+    knowledge.place = finds.place;
+    this.sift(finds, roster);
     for (let i = 0; i < doubtful.count; i++) {
       const entry = ledger.entry(doubtful.items[i]);
-      if (entry.asleep && !this.roster.has(entry)) {
+      if (entry.asleep && !roster.has(entry)) {
         // A sleeper may have moved unnoticed, and must not be shown at a place that is out of view.
         views.update(entry);
         if (!this.isInView(peer, entry)) continue;
@@ -162,12 +164,24 @@ export class Visibility {
     }
   }
 
-  private readonly found = (index: number, distance: number): void => {
-    const { ledger } = this;
-    if (ledger.marks[index] === this.ownMark || (distance > 1 && !this.roster.hasIndex(index))) return;
-    ledger.distances[index] = distance;
-    (ledger.particular[index] === 0 ? this.personal : this.doubtful).push(index);
-  };
+  /** Parts finds into `personal` and `doubtful`. In the margin, only what is on the roster already stays. */
+  private sift({ keys, distances, count }: Finds, roster: Roster): void {
+    const { personal, doubtful, ownMark } = this;
+    const { marks, particular, distances: distancesByIndex } = this.ledger;
+    doubtful.count = 0;
+    personal.reserve(count);
+    const { items } = personal;
+    let kept = personal.count;
+    for (let i = 0; i < count; i++) {
+      const index = keys[i];
+      const distance = distances[i];
+      if (marks[index] === ownMark || (distance > 1 && (distance === Infinity || !roster.hasIndex(index)))) continue;
+      distancesByIndex[index] = distance;
+      if (particular[index] === 0) items[kept++] = index;
+      else doubtful.push(index);
+    }
+    personal.count = kept;
+  }
 
   private include({ index }: Entry): void {
     this.ledger.distances[index] = 0;
