@@ -70,12 +70,14 @@ export class Area {
       }
       finds.count = count;
     }
-    this.measure(positions, finds);
+    const { keys, distances, count } = finds;
+    if (this.round) for (let i = 0; i < count; i++) distances[i] = this.distance(positions, 3 * keys[i]);
+    else this.measureBox(positions, finds);
   }
 
-  /** `distance` for many positions that are within reach along x and y, with the area's numbers read once. */
-  private measure(positions: Float64Array, { keys, distances, count }: Finds): void {
-    const { centre, inner, outer, round } = this;
+  /** `distance` for positions that are within a box's reach along x and y, with its numbers read only once. */
+  private measureBox(positions: Float64Array, { keys, distances, count }: Finds): void {
+    const { centre, inner, outer } = this;
     const centreX = centre[0];
     const centreY = centre[1];
     const centreZ = centre[2];
@@ -88,9 +90,7 @@ export class Area {
       const x = Math.abs(positions[at] - centreX);
       const y = Math.abs(positions[at + 1] - centreY);
       const z = Math.abs(positions[at + 2] - centreZ);
-      const length = round ? Math.sqrt(x * x + y * y + z * z) : z;
-      const distance = round ? length / innerX : Math.max(x / innerX, y / innerY, z === 0 ? 0 : z / innerZ);
-      distances[i] = length <= outerZ ? distance : Infinity;
+      distances[i] = z <= outerZ ? Math.max(x / innerX, y / innerY, z === 0 ? 0 : z / innerZ) : Infinity;
     }
   }
 }
