@@ -5,7 +5,7 @@ import type { Duplex } from "node:stream";
 import { Server as TlsServer } from "node:tls";
 import { checkKeys, checkOption, explain, SyncError } from "../errors.js";
 import type { Link } from "../protocol/link.js";
-import type { World } from "../server/world.js";
+import type { Servable } from "../server/host.js";
 import { checkOrigins } from "./origins.js";
 import { acceptWebSockets } from "./websocket.js";
 
@@ -30,10 +30,10 @@ export interface Server {
   close(): Promise<void>;
 }
 
-const serverCounts = new WeakMap<World, number>();
+const serverCounts = new WeakMap<Servable, number>();
 
 /** Serves a world over WebSocket, and starts it. */
-export async function serve(world: World, options: ServeOptions = {}): Promise<Server> {
+export async function serve(world: Servable, options: ServeOptions = {}): Promise<Server> {
   checkKeys("serve", options, ["port", "host", "server", "path", "origins"]);
   const { port = 8080, host = "localhost", path, origins = [] } = options;
   checkOrigins(origins);
@@ -43,7 +43,7 @@ export async function serve(world: World, options: ServeOptions = {}): Promise<S
     "serve takes a server, or a port and host",
   );
   checkOption(!options.server || "address" in options.server, "server must be an http.Server, as app.listen() returns");
-  const { limits } = world.engine.settings;
+  const { limits } = world.host;
   const links = new Map<Link, Promise<void>>();
   /** Sockets of our own server that are not links yet. */
   const strangers = new Map<Duplex, NodeJS.Timeout>();
@@ -84,7 +84,6 @@ export async function serve(world: World, options: ServeOptions = {}): Promise<S
     }
   }
   serverCounts.set(world, (serverCounts.get(world) ?? 0) + 1);
-  world.start();
 
   const close = async (): Promise<void> => {
     const others = (serverCounts.get(world) ?? 1) - 1;
@@ -92,10 +91,9 @@ export async function serve(world: World, options: ServeOptions = {}): Promise<S
     stopAccepting();
     const stopped = options.server ? undefined : new Promise((resolve) => http.close(resolve));
     for (const socket of strangers.keys()) socket.destroy();
-    if (others === 0) world.stop();
     const reason = new SyncError("server-closed", "The server is shutting down");
-    world.engine.peers.close(reason, others === 0 ? undefined : new Set(links.keys()));
-    await Promise.all([stopped, ...links.values()]);
+    const ended = others === 0 ? world.host.stop(reason) : world.host.close(reason, new Set(links.keys()));
+    await Promise.all([stopped, ended, ...links.values()]);
   };
   let closing: Promise<void> | undefined;
   let address = http.address() as AddressInfo | null;
@@ -104,7 +102,7 @@ export async function serve(world: World, options: ServeOptions = {}): Promise<S
     address ??= http.address() as AddressInfo | null;
     return address;
   };
-  return {
+  const server: Server = {
     get port() {
       return bound()?.port ?? 0;
     },
@@ -122,4 +120,11 @@ export async function serve(world: World, options: ServeOptions = {}): Promise<S
       return closing;
     },
   };
+  try {
+    if (serverCounts.get(world) === 1) await world.host.start(server.url);
+  } catch (error) {
+    await server.close();
+    throw error;
+  }
+  return server;
 }

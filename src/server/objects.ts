@@ -182,7 +182,7 @@ export class Objects {
     entry.table.reckoner?.forget(entry.row);
     ledger.changeAside(entry);
     this.override(entry, []);
-    this.visibility.views?.moved(entry);
+    this.visibility.views?.relocate(entry);
   }
 
   /** Despawns what was spawned for a peer, and leaves what was handed to it without an owner. */

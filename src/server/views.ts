@@ -39,12 +39,7 @@ export class Views {
 
   add(entry: Entry): void {
     this.index.add(entry.index, entry.object);
-    this.moved(entry);
-  }
-
-  /** It may be anywhere by the next call of `near`. */
-  moved(entry: Entry): void {
-    this.unlocated.push(entry);
+    this.relocate(entry);
   }
 
   /** Has the next `near` of this tick find an object, however far it has moved. */

@@ -1,0 +1,24 @@
+import type { Report, SyncError } from "../errors.js";
+import type { Limits } from "../protocol/limits.js";
+import type { Link } from "../protocol/link.js";
+
+/** What a listener needs of whatever it serves. */
+export interface Host {
+  readonly limits: Limits;
+  /** How long arriving frames wait for a tick anyway, so that a listener may gather them. 0 if they are answered at once. */
+  readonly tickMs: number;
+  readonly report: Report;
+  /** Called when its first listener is up. */
+  start(url: string): void | Promise<void>;
+  /** Closes the connections that came by `links`, as when one listener of several closes. */
+  close(reason: SyncError, links: ReadonlySet<Link>): void;
+  /** Closes every connection and stops. Called when its last listener closes. */
+  stop(reason: SyncError): void | Promise<void>;
+}
+
+/** What `serve` takes: a `World`, or `Rooms`. */
+export interface Servable {
+  accept(link: Link): void;
+  /** @internal */
+  readonly host: Host;
+}
