@@ -10,11 +10,11 @@ import { useBrowser } from "./support/browser.js";
 const openPage = useBrowser();
 const patiently = { timeout: 20_000 };
 
-/** Runs what `npm start` runs, without bots so that only the test acts, and returns the address that it prints. */
-async function startDemo(context: TestContext, awaySeconds = 60): Promise<string> {
+/** Runs what `npm start` runs, by default without bots so that only the test acts, and returns the address that it prints. */
+async function startDemo(context: TestContext, awaySeconds = 60, bots = 0): Promise<string> {
   const demo = spawn(process.execPath, ["--import", "tsx", "demo/snowballs/main.ts"], {
     cwd: fileURLToPath(new URL("..", import.meta.url)),
-    env: { ...process.env, HOST: "", PORT: "0", BOTS: "0", AWAY_SECONDS: `${awaySeconds}` },
+    env: { ...process.env, HOST: "", PORT: "0", BOTS: `${bots}`, AWAY_SECONDS: `${awaySeconds}` },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(demo, "exit");
@@ -106,6 +106,14 @@ test("a player who walks on one page moves on the other, and goes when the page 
 
   await walker.close();
   await expect.poll(() => watcher.locator(".tag").allTextContents(), patiently).toEqual(["Player 2"]);
+});
+
+test("a page is sent the players near it, and of far ones only the leaderboard", async (context) => {
+  const page = await openPage(context, await startDemo(context, 60, 200));
+
+  await expectTexts(page, "#sent", [expect.stringMatching(/^([2-9]|[1-3]\d) of 201$/)]);
+  expect(await page.locator(".tag").count()).toBeLessThan(40);
+  expect(await page.locator("#scores li").count()).toBeGreaterThan(5);
 });
 
 test("a name reaches the other page tidied, and as text", async (context) => {

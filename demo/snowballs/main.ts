@@ -19,7 +19,7 @@ function wholeNumber(name: string, fallback: number, max: number): number {
 
 const host = process.env.HOST || "localhost";
 const port = wholeNumber("PORT", 8080, 65_535);
-const bots = wholeNumber("BOTS", 6, 500);
+const bots = wholeNumber("BOTS", 250, 2000);
 const awaySeconds = wholeNumber("AWAY_SECONDS", 20, 3600);
 
 const site = await createSite();

@@ -1,7 +1,13 @@
 import type { Point } from "../shared/geometry.js";
+import { MAX_SIGHT } from "../shared/rules.js";
+import { penOf } from "./hud/dom.js";
 
 /** Every window shows about this much of the arena, whatever its size and shape. */
 const VISIBLE_AREA = 1180 * 700;
+/** But a phone shows less, rather than smaller. */
+const MIN_ZOOM = 0.72;
+/** Things are wanted this far beyond the screen, so that they arrive unseen even on a slow link. */
+const LEAD = 150;
 
 /** Converts between the arena and the screen. */
 export class Camera implements Point {
@@ -13,9 +19,7 @@ export class Camera implements Point {
   private zoom = 1;
 
   constructor(private readonly canvas: HTMLCanvasElement) {
-    const pen = canvas.getContext("2d", { alpha: false });
-    if (!pen) throw new Error("This browser cannot draw on a canvas");
-    this.pen = pen;
+    this.pen = penOf(canvas);
     this.fitWindow();
     addEventListener("resize", () => this.fitWindow());
   }
@@ -26,6 +30,11 @@ export class Camera implements Point {
     this.y = centre.y;
     const scale = this.canvas.width / (2 * this.halfWidth);
     this.pen.setTransform(scale, 0, 0, scale, (this.halfWidth - this.x) * scale, (this.halfHeight - this.y) * scale);
+  }
+
+  /** What to ask the server for. */
+  get sight(): { sightX: number; sightY: number } {
+    return { sightX: Math.floor(this.halfWidth + LEAD), sightY: Math.floor(this.halfHeight + LEAD) };
   }
 
   sees(point: Point, margin: number): boolean {
@@ -43,7 +52,8 @@ export class Camera implements Point {
   }
 
   private fitWindow(): void {
-    this.zoom = Math.sqrt((innerWidth * innerHeight) / VISIBLE_AREA);
+    const withinSight = Math.max(innerWidth, innerHeight) / 2 / (MAX_SIGHT - LEAD);
+    this.zoom = Math.max(Math.sqrt((innerWidth * innerHeight) / VISIBLE_AREA), withinSight, MIN_ZOOM);
     this.halfWidth = innerWidth / this.zoom / 2;
     this.halfHeight = innerHeight / this.zoom / 2;
     this.canvas.width = innerWidth * devicePixelRatio;

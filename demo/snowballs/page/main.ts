@@ -7,6 +7,7 @@ import { Controls } from "./controls.js";
 import { showChat } from "./hud/chat.js";
 import { byID } from "./hud/dom.js";
 import { showFeed } from "./hud/feed.js";
+import { showMinimap } from "./hud/minimap.js";
 import { editName } from "./hud/name.js";
 import { showNotice } from "./hud/notice.js";
 import { showPockets } from "./hud/pockets.js";
@@ -24,6 +25,7 @@ function play(client: Client<GameMessages>): void {
 
   showStatus(client);
   showScoreboard(client);
+  showMinimap(client);
   showFeed(client);
   showChat(client);
   showTraffic(client);
@@ -44,6 +46,7 @@ function play(client: Client<GameMessages>): void {
     const dt = Math.min((now - previous) / 1000, 0.1);
     previous = now;
     controls.update(dt);
+    for (const player of client.owned(classes.Player)) Object.assign(player, camera.sight);
     scene.draw(dt);
     requestAnimationFrame(frame);
   });

@@ -17,8 +17,7 @@ export class SnowballView implements Drawable {
   ) {
     this.position = new Glide(snowball);
     this.start = { x: snowball.x, y: snowball.y };
-    // The reference reads null once the thrower has left.
-    this.colour = COLOURS[snowball.thrower?.colour ?? 0];
+    this.colour = COLOURS[snowball.colour];
   }
 
   advance(dt: number): void {

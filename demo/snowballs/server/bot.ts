@@ -1,15 +1,26 @@
 import type { World } from "synchronisable";
-import { HALF_HEIGHT } from "../shared/arena.js";
-import { bearing, distance } from "../shared/geometry.js";
+import { HALF_HEIGHT, HALF_WIDTH } from "../shared/arena.js";
+import { ahead, bearing, distance, type Point, TURN } from "../shared/geometry.js";
 import { Player } from "../shared/objects.js";
 import { SNOWBALL_RANGE } from "../shared/rules.js";
 import { newPlayer } from "./player.js";
 
 const NAMES = ["Icicle", "Slush", "Flurry", "Sleet", "Snowdrift", "Hailstone", "Glacier", "Tundra"];
+/** How far a bot looks for a target, and how far it follows one from home. */
+const SIGHT = 520;
+const ROAMING = 400;
+/** This many live round the pond, so that a newcomer has company. */
+const LOCALS = 4;
+
+function homeOf(index: number): Point {
+  if (index < LOCALS) return ahead({ x: 0, y: 0 }, (index / LOCALS) * TURN, 280);
+  return { x: (Math.random() * 2 - 1) * (HALF_WIDTH - 200), y: (Math.random() * 2 - 1) * (HALF_HEIGHT - 200) };
+}
 
 /** Plays through the same fields that a page writes, so it is bound by the same rules. */
 export class Bot {
   private readonly player: Player;
+  private readonly home: Point;
   private target: Player | null = null;
   private untilDecision = 0;
   private circling = 1;
@@ -20,7 +31,8 @@ export class Bot {
   ) {
     const lap = Math.floor(index / NAMES.length);
     const name = NAMES[index % NAMES.length] + (lap ? ` ${lap + 1}` : "");
-    this.player = world.spawn(Object.assign(newPlayer(world, name, HALF_HEIGHT * 0.7), { isBot: true }));
+    this.home = homeOf(index);
+    this.player = world.spawn(Object.assign(newPlayer(world, name, this.home), { isBot: true }));
   }
 
   think(dt: number): void {
@@ -38,13 +50,12 @@ export class Bot {
     }
   }
 
-  /** Closes in, circles at a distance, and drifts back to the middle so that the fight is easy to find. */
+  /** Closes in, circles at a distance, and drifts back home so that the arena stays evenly filled. */
   private steer(): void {
-    const { player, target } = this;
-    const middle = { x: 0, y: 0 };
+    const { player, target, home } = this;
     if (Math.random() < 0.25) this.circling *= -1;
-    let heading = bearing(player, middle) + this.circling * 0.5;
-    if (target && distance(player, middle) < HALF_HEIGHT * 0.85) {
+    let heading = bearing(player, home) + this.circling * 0.5;
+    if (target && distance(player, home) < ROAMING) {
       const gap = distance(player, target);
       heading = bearing(player, target) + this.circling * (gap > 320 ? 0.4 : gap > 190 ? 1.5 : 2.5);
     }
@@ -55,7 +66,7 @@ export class Bot {
 
   private nearestOpponent(): Player | null {
     let nearest: Player | null = null;
-    for (const other of this.world.all(Player)) {
+    for (const other of this.world.near(Player, { follow: this.player, radius: SIGHT })) {
       if (other === this.player || other.frozen || other.shielded) continue;
       if (!nearest || distance(this.player, other) < distance(this.player, nearest)) nearest = other;
     }

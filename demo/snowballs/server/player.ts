@@ -1,5 +1,6 @@
 import { Refusal, type World } from "synchronisable";
-import { ahead, TURN } from "../shared/geometry.js";
+import { POND_RADIUS } from "../shared/arena.js";
+import { ahead, type Point, TURN } from "../shared/geometry.js";
 import { Player } from "../shared/objects.js";
 import {
   COLOURS,
@@ -82,9 +83,13 @@ export class ServerPlayer extends Player {
   }
 }
 
-/** A player ready to be spawned, `radius` from the middle of the arena. */
-export function newPlayer(world: World, name: string, radius: number): ServerPlayer {
-  const player = Object.assign(new ServerPlayer(), ahead({ x: 0, y: 0 }, Math.random() * TURN, radius));
+/** Where people start, so that they find each other. */
+export function placeOnPond(): Point {
+  return ahead({ x: 0, y: 0 }, Math.random() * TURN, POND_RADIUS * 0.7);
+}
+
+export function newPlayer(world: World, name: string, { x, y }: Point): ServerPlayer {
+  const player = Object.assign(new ServerPlayer(), { x, y });
   player.name = name;
   player.colour = rarestColour(world);
   player.refresh(world.time);

@@ -19,7 +19,6 @@ export class ServerRound extends Round {
 
   private begin(world: World): void {
     this.over = false;
-    this.winner = null;
     this.timeLeft = ROUND_TIME;
     for (const player of world.all(ServerPlayer)) {
       player.score = 0;
@@ -29,7 +28,9 @@ export class ServerRound extends Round {
 
   private end(world: World): void {
     this.over = true;
-    this.winner = soleLeader([...world.all(ServerPlayer)]);
+    const winner = soleLeader([...world.all(ServerPlayer)]);
+    this.winnerName = winner?.name ?? "";
+    this.winnerID = winner?.objectID ?? 0;
     this.timeLeft = BREAK_TIME;
     for (const snowball of world.all(ServerSnowball)) world.despawn(snowball);
   }

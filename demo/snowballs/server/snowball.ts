@@ -1,11 +1,12 @@
 import type { World } from "synchronisable";
 import { obstacleAt } from "../shared/arena.js";
-import { ahead, distance } from "../shared/geometry.js";
+import { ahead } from "../shared/geometry.js";
 import { type Player, Snowball } from "../shared/objects.js";
 import { PLAYER_RADIUS, SNOWBALL_RADIUS, SNOWBALL_RANGE, SNOWBALL_SPEED } from "../shared/rules.js";
 import { ServerPlayer } from "./player.js";
 
 export class ServerSnowball extends Snowball {
+  thrower: Player | null = null;
   private flown = 0;
 
   step(world: World, dt: number): void {
@@ -18,14 +19,12 @@ export class ServerSnowball extends Snowball {
   }
 
   private touchedPlayer(world: World): ServerPlayer | undefined {
-    for (const player of world.all(ServerPlayer)) {
-      if (player !== this.thrower && distance(this, player) < PLAYER_RADIUS + SNOWBALL_RADIUS) return player;
-    }
-    return undefined;
+    const area = { x: this.x, y: this.y, radius: PLAYER_RADIUS + SNOWBALL_RADIUS };
+    return world.near(ServerPlayer, area).find((player) => player !== this.thrower);
   }
 }
 
 export function throwSnowball(world: World, thrower: Player): void {
-  const { x, y, aim } = thrower;
-  world.spawn(Object.assign(new ServerSnowball(), { x, y, heading: aim, thrower }));
+  const { x, y, aim, colour } = thrower;
+  world.spawn(Object.assign(new ServerSnowball(), { x, y, heading: aim, colour, thrower }));
 }

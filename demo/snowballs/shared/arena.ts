@@ -1,4 +1,5 @@
 import { distance, type Point, seededRandom } from "./geometry.js";
+import { PLAYER_RADIUS } from "./rules.js";
 
 export interface Obstacle extends Point {
   kind: "pine" | "rock";
@@ -6,8 +7,8 @@ export interface Obstacle extends Point {
 }
 
 /** The arena is centred on the origin. */
-export const HALF_WIDTH = 780;
-export const HALF_HEIGHT = 520;
+export const HALF_WIDTH = 3600;
+export const HALF_HEIGHT = 2400;
 /** The pond in the middle is free of obstacles. */
 export const POND_RADIUS = 190;
 
@@ -32,6 +33,23 @@ function scatter(): Obstacle[] {
 
 export const obstacles: readonly Obstacle[] = scatter();
 
+const CELL = 128;
+const cellOf = (coordinate: number): number => Math.floor(coordinate / CELL);
+const keyOf = (column: number, row: number): number => column * 1024 + row;
+
+/** For each cell, the obstacles that a player in it could touch. Scenery is not synced, so `world.near` cannot find it. */
+const cells = new Map<number, Obstacle[]>();
+for (const obstacle of obstacles) {
+  const reach = obstacle.radius + PLAYER_RADIUS;
+  for (let column = cellOf(obstacle.x - reach); column <= cellOf(obstacle.x + reach); column++) {
+    for (let row = cellOf(obstacle.y - reach); row <= cellOf(obstacle.y + reach); row++) {
+      cells.set(keyOf(column, row), [...(cells.get(keyOf(column, row)) ?? []), obstacle]);
+    }
+  }
+}
+
+/** `radius` is at most a player's. */
 export function obstacleAt(centre: Point, radius: number): Obstacle | undefined {
-  return obstacles.find((obstacle) => distance(centre, obstacle) < obstacle.radius + radius);
+  const nearby = cells.get(keyOf(cellOf(centre.x), cellOf(centre.y)));
+  return nearby?.find((obstacle) => distance(centre, obstacle) < obstacle.radius + radius);
 }

@@ -1,9 +1,10 @@
 // Everything that crosses the network is declared in this file and in messages.ts.
-import { bidirectional, rpc, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
-import { MAX_AMMO, MAX_NAME_LENGTH, MAX_WARMTH, ROUND_TIME } from "./rules.js";
+import { bidirectional, rpc, Synchronisable, sync, t, toClient, toServer, type ValueOf } from "synchronisable";
+import { MAX_AMMO, MAX_NAME_LENGTH, MAX_SIGHT, MAX_WARMTH, ROUND_TIME } from "./rules.js";
 import { tidy } from "./text.js";
 
 const coordinate = t.fixed(0.25);
+const sight = t.fixed(10, { min: 0, max: MAX_SIGHT });
 const axis = t.fixed(0.1, { min: -1, max: 1 });
 
 /** Refuses a blank name. */
@@ -17,6 +18,9 @@ export class Player extends Synchronisable {
   @sync(toServer, axis) walkY = 0;
   /** A count, as a flag would miss a click that starts and ends between two ticks. */
   @sync(toServer, t.int()) throwsAsked = 0;
+  /** Half the size of the area that the page wants to be sent. */
+  @sync(toServer, sight) sightX = 600;
+  @sync(toServer, sight) sightY = 600;
 
   // What the owner chooses and everyone sees.
   @sync(bidirectional, t.angle(8)) aim = 0;
@@ -56,21 +60,31 @@ export class Snowball extends Synchronisable {
   @sync(toClient, coordinate) x = 0;
   @sync(toClient, coordinate) y = 0;
   @sync(toClient, t.angle(8)) heading = 0;
-  @sync(
-    toClient,
-    t.ref(() => Player),
-  )
-  thrower: Player | null = null;
+  @sync(toClient) colour = 0;
+}
+
+const leader = t.struct({
+  objectID: t.int(),
+  name: t.string(),
+  colour: t.int(),
+  score: t.int(),
+  isBot: t.boolean(),
+  away: t.boolean(),
+});
+export type Leader = ValueOf<typeof leader>;
+
+/** Sent to everyone, wherever they are. It holds copies, as a reference to a far player would read null. */
+export class Leaderboard extends Synchronisable {
+  @sync(toClient, t.array(leader)) leaders: Leader[] = [];
+  @sync(toClient) playerCount = 0;
 }
 
 export class Round extends Synchronisable {
   @sync(toClient) secondsLeft = ROUND_TIME;
   @sync(toClient) over = false;
-  @sync(
-    toClient,
-    t.ref(() => Player),
-  )
-  winner: Player | null = null;
+  /** Empty after a draw. */
+  @sync(toClient) winnerName = "";
+  @sync(toClient) winnerID = 0;
 }
 
-export const classes = { Player, Snowball, Round };
+export const classes = { Player, Snowball, Leaderboard, Round };

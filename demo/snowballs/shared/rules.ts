@@ -2,6 +2,9 @@
 
 export const SOCKET_PATH = "/play";
 
+/** The furthest that a page may ask to be sent things, along either axis. */
+export const MAX_SIGHT = 850;
+
 export const PLAYER_RADIUS = 17;
 export const WALK_SPEED = 190;
 export const MAX_NAME_LENGTH = 16;

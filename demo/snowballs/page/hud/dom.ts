@@ -10,3 +10,15 @@ export function element(tag: string, ...children: (Node | string)[]): HTMLElemen
   made.append(...children);
   return made;
 }
+
+/** Rewriting the same text would make a screen reader say it again. */
+export function setText(id: string, text: string): void {
+  const target = byID(id);
+  if (target.textContent !== text) target.textContent = text;
+}
+
+export function penOf(canvas: HTMLCanvasElement): CanvasRenderingContext2D {
+  const pen = canvas.getContext("2d", { alpha: false });
+  if (!pen) throw new Error("This browser cannot draw on a canvas");
+  return pen;
+}

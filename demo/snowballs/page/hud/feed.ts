@@ -5,12 +5,13 @@ import { byID, element } from "./dom.js";
 
 const MAX_LINES = 4;
 
-/** Announces who froze whom. It needs no message: the reference changing is the news. */
+/** Announces who froze whom nearby. It needs no message: the change of state is the news. */
 export function showFeed(client: Client): void {
   const feed = byID("feed");
   client.each(Player, (player) =>
-    client.watch(player, "frozenBy", (thrower) => {
-      if (!thrower) return;
+    client.watch(player, "warmth", () => {
+      const thrower = player.frozenBy;
+      if (!player.frozen || !thrower) return;
       const line = feed.appendChild(element("li", colouredName(thrower), " froze ", colouredName(player)));
       line.onanimationend = (): void => line.remove();
       if (feed.children.length > MAX_LINES) feed.firstElementChild?.remove();

@@ -1,30 +1,29 @@
 import type { Client } from "synchronisable";
-import { Player } from "../../shared/objects.js";
+import { type Leader, Leaderboard, Player } from "../../shared/objects.js";
 import { COLOURS } from "../../shared/rules.js";
 import { byID, element } from "./dom.js";
-
-const LEADERS = 8;
 
 export function showScoreboard(client: Client): void {
   const list = byID("scores");
   let shown = "";
   const refresh = (): void => {
-    const players = [...client.all(Player)]
-      .sort((a, b) => b.score - a.score || a.objectID - b.objectID)
-      .filter((player, place) => place < LEADERS || player.isOwner);
+    const [me] = client.owned(Player);
+    const players = [...(client.one(Leaderboard)?.leaders ?? [])];
+    if (me && !players.some(({ objectID }) => objectID === me.objectID)) players.push(me);
     // Most updates are only movement, and should not rebuild the list.
     const summary = JSON.stringify(players.map(({ objectID, name, score, away }) => [objectID, name, score, away]));
-    if (summary !== shown) list.replaceChildren(...players.map(row));
+    if (summary !== shown)
+      list.replaceChildren(...players.map((player) => row(player, player.objectID === me?.objectID)));
     shown = summary;
   };
   client.on("update", refresh);
   refresh();
 }
 
-function row(player: Player): HTMLElement {
-  const note = player.isOwner ? "you" : player.isBot ? "bot" : player.away ? "away" : "";
+function row(player: Leader, mine: boolean): HTMLElement {
+  const note = mine ? "you" : player.isBot ? "bot" : player.away ? "away" : "";
   const item = element("li", element("bdi", player.name), element("small", note), element("b", `${player.score}`));
-  item.classList.toggle("mine", player.isOwner);
+  item.classList.toggle("mine", mine);
   item.style.setProperty("--colour", COLOURS[player.colour]);
   return item;
 }

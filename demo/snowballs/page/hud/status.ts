@@ -1,6 +1,6 @@
 import type { Client } from "synchronisable";
 import { Player, Round } from "../../shared/objects.js";
-import { byID } from "./dom.js";
+import { setText } from "./dom.js";
 
 /** Keeps the clock and the banner up to date. */
 export function showStatus(client: Client): void {
@@ -17,17 +17,11 @@ export function showStatus(client: Client): void {
 function headline(client: Client): string {
   if (client.status === "closed") return "The connection is lost. Reload to rejoin.";
   if (client.status === "reconnecting") return "Reconnecting…";
+  const [me] = client.owned(Player);
   const round = client.one(Round);
   if (round?.over) {
-    if (!round.winner) return "The round is a draw";
-    return round.winner.isOwner ? "You win the round!" : `${round.winner.name} wins the round`;
+    if (!round.winnerName) return "The round is a draw";
+    return round.winnerID === me?.objectID ? "You win the round!" : `${round.winnerName} wins the round`;
   }
-  const me = [...client.all(Player)].find((player) => player.isOwner);
   return me?.frozen ? "You are a snowman! Thawing…" : "";
-}
-
-/** Rewriting the same text would make a screen reader say it again. */
-function setText(id: string, text: string): void {
-  const target = byID(id);
-  if (target.textContent !== text) target.textContent = text;
 }
