@@ -1,1 +1,2 @@
+export * from "./firefly.js";
 export { type ServeOptions, type Server, serve } from "./serve.js";
