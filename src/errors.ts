@@ -40,6 +40,15 @@ export type ErrorCode =
   | "too-long"
   | "unspawned-reference"
   | "wrong-type"
+  // Rooms and services
+  | "redirect"
+  | "room-full"
+  | "room-gone"
+  | "room-locked"
+  | "store-unavailable"
+  | "too-many-rooms"
+  | "unknown-room-type"
+  | "unreachable"
   // Connections
   | "closed"
   | "connect-failed"

@@ -29,8 +29,11 @@ export class Events<Listeners extends { [Name in keyof Listeners]: Listener } & 
     }
   }
 
-  readonly report: Report = (error) => {
-    if (this.lists.get("error")?.length) this.emit("error", ...([error] as Parameters<Listeners["error"]>));
-    else console.error(error);
+  /** Where errors go while nobody listens. */
+  unheard: Report = (error) => console.error(error);
+
+  readonly report = (error: SyncError, ...context: unknown[]): void => {
+    if (this.lists.get("error")?.length) this.emit("error", ...([error, ...context] as Parameters<Listeners["error"]>));
+    else this.unheard(error);
   };
 }

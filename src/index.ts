@@ -7,6 +7,7 @@ export { type ErrorCode, Refusal, SyncError } from "./errors.js";
 export type { Clock } from "./protocol/clock.js";
 export type { Limits } from "./protocol/limits.js";
 export type { Dial, Link, LinkInfo } from "./protocol/link.js";
+export type { RoomFilter, RoomRequest } from "./protocol/packets.js";
 export type { ConnectionStats } from "./protocol/traffic.js";
 export { bidirectional, type Direction, toClient, toServer } from "./schema/direction.js";
 export { type Message, type Messages, message } from "./schema/messages.js";

@@ -2,6 +2,7 @@ import { checkKeys, checkOption, type SyncError } from "../errors.js";
 import { Events } from "../events.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Dial } from "../protocol/link.js";
+import type { RoomRequest } from "../protocol/packets.js";
 import type { ConnectionStats } from "../protocol/traffic.js";
 import type { Answer, BodyAnd, BodyOf, Messages, ReplyOf, RequestOptions } from "../schema/messages.js";
 import type { Objects } from "../schema/population.js";
@@ -18,6 +19,8 @@ export interface ClientOptions<M extends Messages = Messages> {
   auth?: unknown;
   /** Whether to dial again when the link is lost. Default true. */
   reconnect?: boolean;
+  /** For a server with `Rooms`. */
+  room?: RoomRequest;
   /** Opens a link to the server. */
   dial: Dial;
   clock?: Clock;
@@ -48,7 +51,7 @@ export class Client<M extends Messages = Messages> {
   private readonly events = new Events<ClientEvents>(["update", "status", "error"]);
 
   constructor(options: ClientOptions<M>) {
-    checkKeys("new Client", options, ["classes", "messages", "auth", "reconnect", "dial", "clock"]);
+    checkKeys("new Client", options, ["classes", "messages", "auth", "reconnect", "room", "dial", "clock"]);
     checkOption(typeof options.dial === "function", "new Client needs a dial function. For a URL, use connect()");
     this.connection = new Connection(options, this.events);
   }
@@ -61,6 +64,11 @@ export class Client<M extends Messages = Messages> {
   /** The `id` of this client's `Peer`. 0 until it has logged in. */
   get peerID(): number {
     return this.connection.replica.peerID;
+  }
+
+  /** The room that it is in, on a server with `Rooms`. Others can join it by this ID. */
+  get roomID(): string | undefined {
+    return this.connection.roomID;
   }
 
   get status(): Status {

@@ -46,7 +46,7 @@ export async function connect<M extends Messages = Messages>(
   url: string | URL,
   options: ConnectOptions<M> = {},
 ): Promise<Client<M>> {
-  const client = new Client({ ...options, dial: () => dialWebSocket(url) });
+  const client = new Client({ ...options, dial: (redirect) => dialWebSocket(redirect ?? url) });
   await client.ready;
   return client;
 }

@@ -10,6 +10,7 @@ import {
   fingerprint,
   type Login,
   Packet,
+  type RoomRequest,
   type Welcome,
 } from "../protocol/packets.js";
 import { randomToken } from "../protocol/token.js";
@@ -29,6 +30,7 @@ const PASSING: ErrorCode[] = [
   "login-timeout",
   "server-closed",
   "server-full",
+  "store-unavailable",
 ];
 /** How often a first login is tried again when its link breaks. Any other failure of it is the game's to handle. */
 const FIRST_LOGIN_RETRIES = 3;
@@ -44,6 +46,8 @@ export class Connection implements SessionHost, DiallerHost {
   readonly handlers: Handlers;
   readonly meter: Meter;
   private settleReady!: { resolve(): void; reject(error: SyncError): void };
+  roomID: string | undefined;
+  private room: RoomRequest | undefined;
   private token = randomToken();
   private readonly dialler: Dialler;
   private readonly description: Description;
@@ -64,6 +68,7 @@ export class Connection implements SessionHost, DiallerHost {
     this.lifecycle = new Lifecycle(this.replica);
     this.handlers = new Handlers(registry, events.report);
     this.meter = new Meter(this.clock);
+    this.room = options.room;
     this.description = registry.describe();
     this.ready = new Promise((resolve, reject) => {
       this.settleReady = { resolve, reject };
@@ -93,7 +98,13 @@ export class Connection implements SessionHost, DiallerHost {
   }
 
   login(auth: unknown): Login {
-    return { schema: fingerprint(this.description), token: this.token, received: this.session?.channel.received, auth };
+    return {
+      schema: fingerprint(this.description),
+      token: this.token,
+      room: this.room,
+      received: this.session?.channel.received,
+      auth,
+    };
   }
 
   packet(line: Line, bytes: Uint8Array): void {
@@ -112,6 +123,8 @@ export class Connection implements SessionHost, DiallerHost {
       this.end(reason);
       return;
     }
+    // If the room's process has died, only the one that was dialled first can say so.
+    if (session && dialler.failures > 0) dialler.redirect = undefined;
     dialler.redial();
     if (this.status === "connected") this.setStatus("reconnecting", reason);
   }
@@ -145,7 +158,11 @@ export class Connection implements SessionHost, DiallerHost {
 
   private receive(line: Line, bytes: Uint8Array): void {
     if (bytes[0] === Packet.close) {
-      const { code, message, description } = decodeJson<Close>(bytes);
+      const { code, message, description, redirect } = decodeJson<Close>(bytes);
+      if (redirect && this.dialler.follow(redirect.url)) {
+        this.room = redirect.room;
+        return;
+      }
       this.dialler.lose(new SyncError(code, description ? difference(description, this.description) : String(message)));
     } else if (this.session?.channel.line === line) {
       this.session.channel.receive(bytes);
@@ -159,6 +176,8 @@ export class Connection implements SessionHost, DiallerHost {
   private welcome(line: Line, welcome: Welcome): void {
     this.dialler.welcomed();
     this.token = welcome.token;
+    this.roomID = welcome.roomID;
+    if (welcome.roomID) this.room = { id: welcome.roomID };
     if (this.session && welcome.received !== undefined) {
       this.session.resumes = welcome.resumes;
       this.session.channel.attach(line, null, welcome.received);

@@ -6,6 +6,7 @@ import { encodeJson, HELLO, type Login, Packet } from "../protocol/packets.js";
 
 /** How long an attempt may take up to its welcome, which is a little over the server's default `loginMs`. */
 const ATTEMPT_MS = 12_000;
+const MOST_HOPS = 3;
 const FIRST_BACKOFF_MS = 200;
 const LONGEST_BACKOFF_MS = 5000;
 
@@ -22,8 +23,11 @@ export class Dialler {
   line: Line | null = null;
   /** Attempts since the last welcome. */
   failures = 0;
+  /** Where to dial in place of the address that the game gave. */
+  redirect: string | undefined;
   /** Tells a slow dial that it has been given up. */
   private attempt = 0;
+  private hops = 0;
   private readonly deadline: Timer;
   private readonly backoff: Timer;
 
@@ -46,7 +50,7 @@ export class Dialler {
     try {
       const auth = typeof this.auth === "function" ? await this.auth() : this.auth;
       if (attempt !== this.attempt) return;
-      const line = new Line(await this.dial());
+      const line = new Line(await this.dial(this.redirect));
       const ifCurrent = (run: () => void): void => host.exclusively(() => line === this.line && run());
       // Before listening, as a link that has been refused already may say so from inside `listen`.
       if (attempt === this.attempt) this.line = line;
@@ -73,8 +77,18 @@ export class Dialler {
 
   /** Jitter keeps the clients of a restarted server from all coming back at once. */
   redial(): void {
+    this.hops = 0;
     const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** this.failures++, LONGEST_BACKOFF_MS);
     this.backoff.start((ceiling * (1 + (this.clock.random ?? Math.random)())) / 2);
+  }
+
+  /** Returns false after so many in a row that the servers must be pointing at each other. */
+  follow(url: string): boolean {
+    if (++this.hops > MOST_HOPS) return false;
+    this.stop();
+    this.redirect = url;
+    void this.open();
+    return true;
   }
 
   lose(reason: SyncError): void {

@@ -46,8 +46,8 @@ export class Line {
   close(reason?: Close): void {
     if (!this.open) return;
     if (reason) {
-      const { code, message, description } = reason;
-      this.send(encodeJson(Packet.close, { code, message, description }));
+      const { code, message, description, redirect } = reason;
+      this.send(encodeJson(Packet.close, { code, message, description, redirect }));
     }
     this.open = false;
     try {

@@ -18,4 +18,5 @@ export interface LinkInfo {
   headers?: Record<string, string>;
 }
 
-export type Dial = () => Link | Promise<Link>;
+/** `redirect` is the URL of another process of the cluster, when that one has the client's room. */
+export type Dial = (redirect?: string) => Link | Promise<Link>;

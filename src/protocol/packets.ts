@@ -42,7 +42,24 @@ export const Section = {
   coast: 13,
 } as const;
 
+export type RoomFilter = Record<string, string | number | boolean>;
+
+/** Which room a client wants: one with this `id`, or one of this `type`. */
+export interface RoomRequest {
+  type?: string;
+  id?: string;
+  /** Only a room whose metadata has these values. */
+  filter?: RoomFilter;
+  /** A new room, even if others have free seats. */
+  create?: boolean;
+  /** With `create`: a room that only its ID leads to. */
+  unlisted?: boolean;
+  /** @internal Claims the seat that a redirect has reserved. */
+  seat?: string;
+}
+
 export interface Login {
+  room?: RoomRequest;
   /** The fingerprint of the client's description. */
   schema: string;
   /** From its last welcome, or before the first one, of its own choosing. */
@@ -54,6 +71,7 @@ export interface Login {
 
 export interface Welcome {
   peerID: number;
+  roomID?: string;
   tickRate: number;
   ticksPerSend: number;
   /** The world's time in milliseconds, and whether it wants to know what is on the client's screen. */
@@ -73,6 +91,8 @@ export interface Close {
   message: string;
   /** With `schema-mismatch`: what the server has, for the client to compare. */
   description?: Description;
+  /** With `redirect`: where to log in instead, and what to ask for there. */
+  redirect?: { url: string; room: RoomRequest };
 }
 
 /** The few packets of the handshake are JSON after their first byte. */

@@ -9,7 +9,7 @@ import type { Description } from "../schema/registry.js";
 import { Connection } from "./connection.js";
 import type { Engine } from "./engine.js";
 import { Handshake, type HandshakeHost } from "./handshake.js";
-import { type Admission, admit } from "./login.js";
+import { type Admission, identifyClient, spend } from "./login.js";
 import { Peer } from "./peer.js";
 import { Tokens } from "./tokens.js";
 
@@ -20,6 +20,7 @@ export class Peers implements HandshakeHost {
   readonly clock: Clock;
   readonly limits: Limits;
   lastID = 0;
+  roomID: string | undefined;
   private readonly tokens = new Tokens();
   private readonly identities = new Map<Admission["identity"], Peer>();
   private readonly dropped = new Set<Peer>();
@@ -42,18 +43,37 @@ export class Peers implements HandshakeHost {
   }
 
   login(handshake: Handshake, login: Login): void {
-    const { settings, problems, inbox } = this.engine;
+    const { settings } = this.engine;
     const { token, received = 0 } = login;
     if (!isToken(token) || !Number.isSafeInteger(received)) malformed("a login has no token");
     handshake.claim(token);
-    const enter = (admission?: Admission): void => inbox.add(() => this.enter(handshake, login, admission));
-    const admitted = (admission: Admission): void => {
-      if (login.schema === this.fingerprint) enter(admission);
-      else handshake.refuse({ code: "schema-mismatch", message: "The schemas differ", description: this.description });
-    };
-    if (this.tokens.connectionOf(token) || this.tokens.verdictOn(token)) enter();
-    else if (!settings.authenticate) admitted({ auth: undefined, identity: undefined });
-    else admit(settings, login.auth, handshake.line.info, problems).then(admitted, (error) => handshake.refuse(error));
+    if (this.recognises(token)) this.resume(handshake, login, () => this.login(handshake, login));
+    else if (settings.authenticate) this.authenticate(handshake, login).catch((error) => handshake.refuse(error));
+    else if (this.accepts(handshake, login)) this.admit(handshake, login, { auth: undefined, identity: undefined });
+  }
+
+  recognises(token: string): boolean {
+    return !!(this.tokens.connectionOf(token) ?? this.tokens.verdictOn(token));
+  }
+
+  has(identity: Admission["identity"]): boolean {
+    return this.identities.has(identity);
+  }
+
+  /** Refuses a client whose schema differs. Call it only after login, as the refusal spells the schema out. */
+  accepts(handshake: Handshake, login: Login): boolean {
+    if (login.schema === this.fingerprint) return true;
+    handshake.refuse({ code: "schema-mismatch", message: "The schemas differ", description: this.description });
+    return false;
+  }
+
+  /** Both take effect at the start of a tick. If the token has been forgotten by then, `otherwise` runs. */
+  resume(handshake: Handshake, login: Login, otherwise: () => void): void {
+    this.engine.inbox.add(() => this.reenter(handshake, login) || otherwise());
+  }
+
+  admit(handshake: Handshake, login: Login, admission: Admission): void {
+    this.engine.inbox.add(() => this.reenter(handshake, login) || this.enter(handshake, login, admission));
   }
 
   /** The link is gone, and the peer may yet resume. */
@@ -92,16 +112,27 @@ export class Peers implements HandshakeHost {
     for (const { connection } of this.engine.members) if (chosen(connection.channel.line)) connection.end(reason);
   }
 
-  /** Runs at the start of a tick, by when anything may have happened to the token. */
-  private enter(handshake: Handshake, login: Login, admission: Admission | undefined): void {
-    if (!handshake.line.open) return;
+  private async authenticate(handshake: Handshake, login: Login): Promise<void> {
+    const { settings, problems } = this.engine;
+    const admission = await identifyClient(settings, login.auth, handshake.line.info, problems);
+    if (!handshake.line.open || !this.accepts(handshake, login)) return;
+    await spend(settings, login.auth, problems);
+    this.admit(handshake, login, admission);
+  }
+
+  /** Returns whether the token, or the link's end, has settled the matter. */
+  private reenter(handshake: Handshake, login: Login): boolean {
+    if (!handshake.line.open) return true;
     const known = this.tokens.connectionOf(login.token);
     const verdict = this.tokens.verdictOn(login.token);
-    const reloaded = this.identities.get(admission?.identity);
     if (verdict) handshake.refuse(verdict);
     else if (known) this.welcome(handshake, known, login, "resume");
-    else if (!admission) this.login(handshake, login);
-    else if (!reloaded && this.engine.members.size >= this.limits.peers) handshake.refuse(this.full());
+    return !!(verdict ?? known);
+  }
+
+  private enter(handshake: Handshake, login: Login, admission: Admission): void {
+    const reloaded = this.identities.get(admission.identity);
+    if (!reloaded && this.engine.members.size >= this.limits.peers) handshake.refuse(this.full());
     else this.welcome(handshake, this.connect(admission, login, reloaded), login, reloaded ? "resume" : "join");
   }
 
@@ -127,6 +158,7 @@ export class Peers implements HandshakeHost {
     const resumed = login.token !== connection.firstToken;
     const welcome: Welcome = {
       peerID: peer.id,
+      roomID: this.roomID,
       tickRate: engine.settings.tickRate,
       ticksPerSend: engine.settings.ticksPerSend,
       time: engine.timeMs,

@@ -1,0 +1,192 @@
+import { checkOption, guard, SyncError } from "../errors.js";
+import { Timer } from "../protocol/clock.js";
+import type { Login, RoomFilter } from "../protocol/packets.js";
+import { randomToken } from "../protocol/token.js";
+import type { Handshake } from "../server/handshake.js";
+import type { Admission } from "../server/login.js";
+import type { World } from "../server/world.js";
+import type { Listing, RoomInfo } from "./directory.js";
+import type { RoomType, Venue } from "./venue.js";
+
+/** One world with a number of seats. */
+export interface Room extends Readonly<RoomInfo> {
+  /** Only those who know its ID can join. */
+  readonly unlisted: boolean;
+  /** Set once the function that makes it has returned. */
+  readonly world: World;
+  /** A locked room takes back those who have a seat, and nobody else. */
+  lock(): void;
+  unlock(): void;
+  /** Changes what lobbies show and filters match. It starts as the filter of the request that made the room. */
+  setMetadata(metadata: RoomFilter): void;
+  /** Runs when the room has ended, for whatever reason. */
+  onClose(listener: () => unknown): void;
+  /** Ends it. Its clients get the code `room-gone` and this reason. */
+  close(reason?: string): void;
+}
+
+type Identity = Admission["identity"];
+
+/** A seat that is kept for someone who has not joined yet. */
+interface Reservation {
+  identity: Identity;
+  expiry: Timer;
+}
+
+/** The inside of a `Room`. Seats are counted here and nowhere else, with no wait between the check and the taking. */
+export class LiveRoom implements Room {
+  world!: World;
+  locked = false;
+  closed = false;
+  /** Settles when its world has been made. */
+  ready!: Promise<void>;
+  private readonly reservations = new Map<string, Reservation>();
+  private readonly closeListeners: (() => unknown)[] = [];
+  private readonly emptiness: Timer;
+
+  constructor(
+    readonly id: string,
+    private readonly definition: RoomType,
+    public metadata: RoomFilter,
+    readonly unlisted: boolean,
+    private readonly origin: Pick<Listing, "creator" | "requested">,
+    private readonly venue: Venue,
+  ) {
+    this.emptiness = new Timer(venue.membership.clock, () => this.close("The room was empty"));
+  }
+
+  get type(): string {
+    return this.definition.type;
+  }
+
+  get seats(): number {
+    return this.definition.seats;
+  }
+
+  get players(): number {
+    return (this.world?.peers.size ?? 0) + this.reservations.size;
+  }
+
+  get listing(): Listing {
+    const { id, type, seats, players, locked, metadata, unlisted } = this;
+    return { id, type, seats, players, locked, metadata, unlisted, ...this.origin };
+  }
+
+  lock(): void {
+    this.locked = true;
+    this.changed();
+  }
+
+  unlock(): void {
+    this.locked = false;
+    this.changed();
+  }
+
+  setMetadata(metadata: RoomFilter): void {
+    const flat = Object.values(metadata).every((value) => ["string", "number", "boolean"].includes(typeof value));
+    checkOption(flat, "A room's metadata holds strings, numbers and booleans");
+    this.metadata = { ...this.metadata, ...metadata };
+    this.changed();
+  }
+
+  onClose(listener: () => unknown): void {
+    this.closeListeners.push(listener);
+  }
+
+  close(reason = "The room has ended"): void {
+    this.end(new SyncError("room-gone", reason));
+  }
+
+  end(reason: SyncError): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.emptiness.stop();
+    for (const { expiry } of this.reservations.values()) expiry.stop();
+    this.reservations.clear();
+    this.venue.remove(this);
+    void this.world?.host.stop(reason);
+    for (const listener of this.closeListeners) guard(this.report, "A listener of onClose", listener);
+  }
+
+  /** Takes over the world that the game has made for it. */
+  adopt(world: World): void {
+    const { peers, settings, events } = world.engine;
+    const { messageBytes } = this.venue.limits;
+    checkOption(peers.roomID === undefined, "Each room needs a World of its own");
+    checkOption(!settings.authenticate, "Give authenticate to Rooms, not to the World of a room");
+    checkOption(
+      settings.limits.messageBytes <= messageBytes,
+      `The limits of Rooms allow a messageBytes of ${messageBytes}`,
+    );
+    this.world = world;
+    peers.roomID = this.id;
+    settings.limits.peers = Math.min(settings.limits.peers, this.seats);
+    events.unheard = this.report;
+    world.on("join", (peer) => this.venue.noteSeat(this, peer.connection.identity, true));
+    world.on("leave", (peer) => {
+      this.venue.noteSeat(this, peer.connection.identity, false);
+      this.changed();
+    });
+    this.changed();
+  }
+
+  /** Whether a player has a seat here already, taken or kept. */
+  seated(identity: Identity): boolean {
+    return identity !== undefined && (!!this.world?.engine.peers.has(identity) || !!this.reservationOf(identity));
+  }
+
+  /** Keeps a seat, and returns the token that claims it. One that a player has already needs none. */
+  reserve(identity: Identity, token?: string): string | undefined {
+    if (this.closed) throw new SyncError("room-gone", "The room has ended");
+    const claimed = token !== undefined && this.reservations.get(token);
+    if (claimed && claimed.identity === identity) return token;
+    if (this.seated(identity)) return this.reservationOf(identity);
+    if (this.locked) throw new SyncError("room-locked", "The room is locked");
+    if (this.players >= this.seats) throw new SyncError("room-full", `All ${this.seats} seats of the room are taken`);
+    const fresh = randomToken();
+    const expiry = new Timer(this.venue.membership.clock, () => this.release(fresh));
+    expiry.start(this.venue.limits.loginMs);
+    this.reservations.set(fresh, { identity, expiry });
+    this.changed();
+    return fresh;
+  }
+
+  /** Hands a client to the world. A reservation is used once: it passes to this handshake, and ends with it. */
+  seat(handshake: Handshake, login: Login, admission: Admission, token: string | undefined): void {
+    const reservation = token === undefined ? undefined : this.reservations.get(token);
+    if (token !== undefined && reservation) {
+      const held = randomToken();
+      this.reservations.delete(token);
+      this.reservations.set(held, reservation);
+      reservation.expiry.stop();
+      handshake.onFinish(() => this.release(held));
+    }
+    this.world.engine.peers.admit(handshake, login, admission);
+  }
+
+  release(token: string | undefined): void {
+    if (token === undefined) return;
+    this.reservations.get(token)?.expiry.stop();
+    if (this.reservations.delete(token)) this.changed();
+  }
+
+  /** An empty room does not tick, unless its type asks for that, and ends after a while. */
+  changed(): void {
+    if (this.closed) return;
+    const { emptyMs, tickWhenEmpty } = this.definition;
+    const empty = this.players === 0;
+    if (!empty) this.emptiness.stop();
+    else if (this.venue.draining) this.emptiness.start(0);
+    else if (!this.emptiness.running && emptyMs < Infinity) this.emptiness.start(emptyMs);
+    if (empty && !tickWhenEmpty) this.world?.stop();
+    else this.world?.start();
+    this.venue.update(this);
+  }
+
+  private reservationOf(identity: Identity): string | undefined {
+    for (const [token, reservation] of this.reservations) if (reservation.identity === identity) return token;
+    return undefined;
+  }
+
+  private readonly report = (error: SyncError): void => this.venue.reportOf(this, error);
+}

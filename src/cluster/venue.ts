@@ -1,0 +1,167 @@
+import { callbackFailed, checkOption, Refusal, SyncError } from "../errors.js";
+import type { Limits } from "../protocol/limits.js";
+import type { RoomFilter } from "../protocol/packets.js";
+import type { Admission } from "../server/login.js";
+import { World } from "../server/world.js";
+import { randomName } from "./courier.js";
+import { Directory, isOpen, type Listing, matches } from "./directory.js";
+import type { Membership } from "./lease.js";
+import { LiveRoom, type Room } from "./room.js";
+import { SeatIndex } from "./seat-index.js";
+
+export interface RoomType {
+  type: string;
+  seats: number;
+  emptyMs: number;
+  filters: string[];
+  tickWhenEmpty: boolean;
+  make(room: Room): World | Promise<World>;
+}
+
+/** What one process asks of another's rooms, or of its own. */
+export interface SeatRequest {
+  type: string;
+  filter: RoomFilter;
+  /** Its own seat in this room, any open room, an open room or else a new one, or a new one. */
+  want: { seatIn: string } | "open" | "any" | "new";
+  unlisted: boolean;
+  identity: Admission["identity"];
+  creator: string;
+}
+
+export interface Seat {
+  room: Listing;
+  token: string | undefined;
+}
+
+export interface VenueOptions {
+  membership: Membership;
+  limits: Limits;
+  maxRooms: number;
+  /** The rooms have changed, here or elsewhere. */
+  changed(): void;
+  reportOf(room: Room, error: SyncError): void;
+}
+
+const SITE_LENGTH = 6;
+
+/** A room's ID starts with its process's, so finding it takes no look-up that could lag. */
+export function siteOf(roomID: string): string {
+  return roomID.slice(0, SITE_LENGTH);
+}
+
+/** The rooms of this process. */
+export class Venue {
+  readonly id = randomName(SITE_LENGTH);
+  readonly types = new Map<string, RoomType>();
+  readonly rooms = new Map<string, LiveRoom>();
+  readonly membership: Membership;
+  readonly limits: Limits;
+  readonly directory: Directory;
+  readonly seats: SeatIndex;
+  readonly reportOf: VenueOptions["reportOf"];
+  url = "";
+  draining = false;
+  /** In all of its rooms. */
+  peers = 0;
+  /** Called when the last room has ended. */
+  emptied: (() => void) | undefined;
+  /** The rooms that matchmaking may fill, so that a join does not look through the full ones. */
+  private readonly open = new Set<LiveRoom>();
+
+  constructor(private readonly options: VenueOptions) {
+    this.membership = options.membership;
+    this.limits = options.limits;
+    this.reportOf = options.reportOf;
+    this.seats = new SeatIndex(options.membership);
+    const describe: Directory["describe"] = () => {
+      const { url, draining } = this;
+      return { url, types: [...this.types.keys()], full: this.full, draining };
+    };
+    this.directory = new Directory(options.membership, this.id, describe, options.changed);
+  }
+
+  private get full(): boolean {
+    return this.draining || this.rooms.size >= this.options.maxRooms;
+  }
+
+  /** Keeps a seat, or resolves with null if there is none of the kind that was asked for. */
+  async reserve(request: SeatRequest): Promise<Seat | null> {
+    const room = this.choose(request);
+    if (!room) return null;
+    const token = room.reserve(request.identity);
+    await room.ready;
+    return { room: room.listing, token };
+  }
+
+  create(
+    type: string,
+    metadata: RoomFilter,
+    unlisted: boolean,
+    origin: Pick<Listing, "creator" | "requested">,
+  ): LiveRoom {
+    const definition = this.definitionOf(type);
+    if (this.full) throw new SyncError("server-full", "This process takes no more rooms");
+    const room = new LiveRoom(this.id + randomName(10), definition, metadata, unlisted, origin, this);
+    this.rooms.set(room.id, room);
+    room.ready = this.make(room, definition);
+    room.changed();
+    return room;
+  }
+
+  update(room: LiveRoom): void {
+    const { listing } = room;
+    if (isOpen(listing)) this.open.add(room);
+    else this.open.delete(room);
+    this.directory.put(room.id, listing);
+  }
+
+  remove(room: LiveRoom): void {
+    this.rooms.delete(room.id);
+    this.open.delete(room);
+    this.directory.put(room.id, null);
+    if (this.rooms.size === 0) this.emptied?.();
+  }
+
+  noteSeat(room: LiveRoom, identity: Admission["identity"], taken: boolean): void {
+    this.peers += taken ? 1 : -1;
+    if (identity !== undefined) this.seats.note(room.type, identity, room.id, taken);
+  }
+
+  private choose({ type, filter, want, unlisted, identity, creator }: SeatRequest): LiveRoom | undefined {
+    if (typeof want === "object") {
+      const room = this.rooms.get(want.seatIn);
+      return room?.seated(identity) ? room : undefined;
+    }
+    const { filters } = this.definitionOf(type);
+    const stray = Object.keys(filter).find((key) => !filters.includes(key));
+    checkOption(stray === undefined, `Rooms of type "${type}" have no filter ${JSON.stringify(stray)}`);
+    // The fullest first, so that games start.
+    let best: LiveRoom | undefined;
+    for (const room of want === "new" || this.draining ? [] : this.open) {
+      if (room.players > (best?.players ?? -1) && matches(room, type, filter)) best = room;
+    }
+    if (best || want === "open" || this.full) return best;
+    return this.create(type, filter, unlisted, { creator, requested: want === "new" });
+  }
+
+  private definitionOf(type: string): RoomType {
+    const definition = this.types.get(type);
+    if (!definition) throw new SyncError("unknown-room-type", `There is no room type ${JSON.stringify(type)}`);
+    return definition;
+  }
+
+  private async make(room: LiveRoom, { type, make }: RoomType): Promise<void> {
+    try {
+      const world = await make(room);
+      checkOption(world instanceof World, `The function given to define("${type}") must return a World`);
+      if (!room.closed) return room.adopt(world);
+      world.stop();
+    } catch (cause) {
+      room.close();
+      if (cause instanceof Refusal) throw cause;
+      this.reportOf(room, callbackFailed(`Making a room of type "${type}"`, cause));
+    }
+    throw new SyncError("room-gone", "The room could not be made");
+  }
+}
