@@ -1,5 +1,5 @@
 export { Client, type ClientOptions, type Status } from "./client/client.js";
-export { type ConnectOptions, connect } from "./client/connect.js";
+export { type ConnectOptions, connect, dialWebSocket } from "./client/connect.js";
 export { Motion, type MotionOptions } from "./client/motion.js";
 export type { Type, ValueOf } from "./codec/codec.js";
 export { t } from "./codec/t.js";

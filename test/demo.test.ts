@@ -116,6 +116,66 @@ test("a page is sent the players near it, and of far ones only the leaderboard",
   expect(await page.locator("#scores li").count()).toBeGreaterThan(5);
 });
 
+/**
+ * Holds a key while the page makes twenty packets, none of which is let out, so the server cannot have answered.
+ * Returns how far the page has moved its player by then, going by a bystander's place on the screen.
+ */
+function walkUnheard(code: string, page: Page): Promise<number> {
+  return page.evaluate(async (code) => {
+    const where = () => document.querySelector(".tag:not(.mine)").getBoundingClientRect().x;
+    const { send } = WebSocket.prototype;
+    const held = [];
+    const start = where();
+    WebSocket.prototype.send = function (data) {
+      held.push(send.bind(this, data.slice()));
+    };
+    dispatchEvent(new KeyboardEvent("keydown", { code }));
+    while (held.length < 20) await new Promise(requestAnimationFrame);
+    dispatchEvent(new KeyboardEvent("keyup", { code }));
+    await new Promise(requestAnimationFrame);
+    WebSocket.prototype.send = send;
+    for (const release of held) release();
+    return Math.abs(where() - start);
+  }, code);
+}
+
+test("with 150 ms on the panel a move shows before the server hears of it, unless prediction is off", async (context) => {
+  const [, page] = await startTwoPlayers(context);
+  await page.getByText("Network lab").click();
+  await page.getByLabel("Latency").fill("150");
+  const ping = async () => Number.parseInt(await page.textContent("#ping"), 10);
+  await expect.poll(ping, patiently).toBeGreaterThan(140);
+
+  await page.getByLabel("Prediction").uncheck();
+  await page.waitForFunction(() => document.activeElement === document.body);
+  const start = await screenX("Player 1", page);
+  expect(await walkUnheard("KeyD", page)).toBeLessThan(1);
+  await expect.poll(() => screenX("Player 1", page), patiently).toBeLessThan(start - 10);
+
+  await page.getByLabel("Prediction").check();
+  // A second of standing still, so that nothing of the first walk is left to show.
+  await expect.poll(() => strayOf("Player 1", page), patiently).toBeLessThan(1);
+  expect(await walkUnheard("KeyA", page)).toBeGreaterThan(10);
+});
+
+test("the stick walks and a tap throws on a touch screen", async (context) => {
+  const [, page] = await startTwoPlayers(context);
+  const device = await page.context().newCDPSession(page);
+  await device.send("Emulation.setTouchEmulationEnabled", { enabled: true, maxTouchPoints: 2 });
+  await page.locator("#stick").waitFor();
+  const stick = await page.locator("#stick").boundingBox();
+  const thumb = { id: 0, x: stick.x + stick.width - 10, y: stick.y + stick.height / 2 };
+  const start = await screenX("Player 1", page);
+
+  await device.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [thumb] });
+  await expect.poll(() => screenX("Player 1", page), patiently).toBeLessThan(start - 20);
+  await device.send("Input.dispatchTouchEvent", {
+    type: "touchStart",
+    touchPoints: [thumb, { id: 1, x: 500, y: 200 }],
+  });
+  await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBeLessThan(6);
+});
+
 test("a name reaches the other page tidied, and as text", async (context) => {
   const [writer, reader] = await startTwoPlayers(context);
 

@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
+import { World } from "synchronisable";
 import { serve } from "synchronisable/node";
-import { createGame } from "./server/game.js";
+import { runGame, worldOptions } from "./server/game.js";
+import { login } from "./server/login.js";
 import { createSite } from "./server/site.js";
 import { SOCKET_PATH } from "./shared/rules.js";
 
@@ -26,7 +28,9 @@ const site = await createSite();
 await once(site.listen(port, host), "listening").catch((error: Error) =>
   fail(`${error.message}\nChoose another PORT or HOST; PORT=0 picks a free port.`),
 );
-await serve(createGame(bots, awaySeconds), { server: site, path: SOCKET_PATH });
+const world = new World({ ...worldOptions, ...login, limits: { resumeMs: awaySeconds * 1000 } });
+runGame(world, bots);
+await serve(world, { server: site, path: SOCKET_PATH });
 
 const address = `http://${host.includes(":") ? `[${host}]` : host}:${(site.address() as AddressInfo).port}`;
 console.log(`Snowballs is running at ${address}\nEach tab that opens it is a player.`);

@@ -1,10 +1,11 @@
 import { Refusal } from "synchronisable";
-import { bearing, type Point } from "../shared/geometry.js";
-import type { Player } from "../shared/objects.js";
-import { THROW_TIME } from "../shared/rules.js";
+import { bearing, clamp, type Point } from "../shared/geometry.js";
+import type { Input, Player } from "../shared/objects.js";
 import { FLIGHT_HEIGHT } from "./art/snowball.js";
 import type { Camera } from "./camera.js";
+import { byID } from "./hud/dom.js";
 import { showNotice } from "./hud/notice.js";
+import { Stick } from "./stick.js";
 
 // Physical keys, so that the cluster is in the same place on every keyboard layout.
 const LEFT = ["KeyA", "ArrowLeft"];
@@ -14,69 +15,69 @@ const DOWN = ["KeyS", "ArrowDown"];
 const THROW = ["Space", "Pointer"];
 const SCOOP = "KeyE";
 
-/** Turns keys and the pointer into plain assignments to the player's fields. The library sends them. */
+/** Turns keys, the pointer and touches into the player's input. */
 export class Controls {
   player: Player | null = null;
   private readonly held = new Set<string>();
+  private readonly stick = new Stick(byID("stick"));
   private pointer: Point | null = null;
-  private untilRepeat = 0;
+  private aim = 0;
+  /** A press that may have ended before the next tick. */
+  private tapped = false;
 
   constructor(
     canvas: HTMLCanvasElement,
     private readonly camera: Camera,
   ) {
     addEventListener("keydown", (event) => {
-      const meantForBrowser = event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey;
+      const meantForBrowser = document.activeElement !== document.body || event.ctrlKey || event.metaKey;
       if (!meantForBrowser && !event.repeat) this.press(event.code);
     });
-    addEventListener("keyup", (event) => this.release(event.code));
-    addEventListener("pointermove", ({ x, y }) => {
+    addEventListener("keyup", (event) => this.held.delete(event.code));
+    canvas.onpointermove = ({ x, y }: PointerEvent): void => {
       this.pointer = { x, y };
-    });
-    canvas.addEventListener("pointerdown", ({ x, y, button }) => {
+    };
+    canvas.onpointerdown = ({ x, y, button, pointerId }: PointerEvent): void => {
+      canvas.setPointerCapture(pointerId);
       this.pointer = { x, y };
       if (button === 0) this.press("Pointer");
-    });
-    addEventListener("pointerup", () => this.release("Pointer"));
-    addEventListener("pointercancel", () => this.release("Pointer"));
+    };
+    canvas.onpointerup = canvas.onpointercancel = (): void => void this.held.delete("Pointer");
+    byID("scoop").onclick = (): void => {
+      byID("scoop").blur();
+      this.scoop();
+    };
     // A key let go in another tab sends no "keyup" here.
-    addEventListener("blur", () => this.release(...this.held));
+    addEventListener("blur", () => this.held.clear());
   }
 
-  update(dt: number): void {
-    this.steer();
-    this.untilRepeat -= dt;
-    if (this.untilRepeat <= 0 && this.holds(THROW)) this.askToThrow();
+  /** `Motion` calls this once a tick. */
+  read(): Input {
+    const { camera, stick } = this;
+    const walkX = clamp(this.holds(RIGHT) - this.holds(LEFT) + stick.x, -1, 1);
+    const walkY = clamp(this.holds(DOWN) - this.holds(UP) + stick.y, -1, 1);
+    const throwing = this.tapped || this.holds(THROW) > 0;
+    // A tap during the wait between two throws is kept for the end of it.
+    if ((this.player?.untilThrow ?? 0) <= 1 || this.player?.frozen) this.tapped = false;
+    if (!throwing && (stick.x || stick.y)) this.pointer = null;
+    if (this.pointer) {
+      // Snowballs are drawn above their place on the ground, and should pass through the pointer as drawn.
+      const { x, y } = camera.toArena(this.pointer);
+      this.aim = bearing(camera, { x, y: y + FLIGHT_HEIGHT });
+    } else if (walkX || walkY) {
+      this.aim = Math.atan2(walkY, walkX);
+    }
+    return { walkX, walkY, aim: this.aim, throwing };
   }
 
   private press(code: string): void {
     this.held.add(code);
-    this.steer();
-    if (THROW.includes(code)) this.askToThrow();
+    if (THROW.includes(code)) this.tapped = true;
     if (code === SCOOP) this.scoop();
-  }
-
-  private release(...codes: string[]): void {
-    for (const code of codes) this.held.delete(code);
-    this.steer();
   }
 
   private holds(codes: string[]): number {
     return Number(codes.some((code) => this.held.has(code)));
-  }
-
-  private steer(): void {
-    const { player, camera } = this;
-    if (!player) return;
-    player.walkX = this.holds(RIGHT) - this.holds(LEFT);
-    player.walkY = this.holds(DOWN) - this.holds(UP);
-    if (this.pointer) {
-      // Snowballs are drawn above their place on the ground, and should pass through the pointer as drawn.
-      const { x, y } = camera.toArena(this.pointer);
-      player.aim = bearing(camera, { x, y: y + FLIGHT_HEIGHT });
-    } else if (player.walkX || player.walkY) {
-      player.aim = Math.atan2(player.walkY, player.walkX);
-    }
   }
 
   private scoop(): void {
@@ -84,10 +85,5 @@ export class Controls {
       (count) => showNotice(`You scooped up ${count} ${count === 1 ? "snowball" : "snowballs"}`),
       (error: unknown) => showNotice(error instanceof Refusal ? error.message : "The server did not answer"),
     );
-  }
-
-  private askToThrow(): void {
-    if (this.player) this.player.throwsAsked++;
-    this.untilRepeat = THROW_TIME;
   }
 }

@@ -1,12 +1,13 @@
-import { type Client, connect } from "synchronisable";
+import { Client, dialWebSocket, Motion } from "synchronisable";
 import { type GameMessages, messages } from "../shared/messages.js";
-import { classes } from "../shared/objects.js";
+import { classes, Player } from "../shared/objects.js";
 import { SOCKET_PATH } from "../shared/rules.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
 import { showChat } from "./hud/chat.js";
 import { byID } from "./hud/dom.js";
 import { showFeed } from "./hud/feed.js";
+import { showLab } from "./hud/lab.js";
 import { showMinimap } from "./hud/minimap.js";
 import { editName } from "./hud/name.js";
 import { showNotice } from "./hud/notice.js";
@@ -16,11 +17,14 @@ import { showStatus } from "./hud/status.js";
 import { showTraffic } from "./hud/traffic.js";
 import { tabSecret } from "./identity.js";
 import { Scene } from "./scene.js";
+import { settings } from "./settings.js";
+import { slowLink } from "./slow-link.js";
 
 function play(client: Client<GameMessages>): void {
   const canvas = byID<HTMLCanvasElement>("field");
   const camera = new Camera(canvas);
-  const scene = new Scene(client, camera);
+  const motion = new Motion(client);
+  const scene = new Scene(client, motion, camera);
   const controls = new Controls(canvas, camera);
 
   showStatus(client);
@@ -30,10 +34,14 @@ function play(client: Client<GameMessages>): void {
   showChat(client);
   showTraffic(client);
   client.handle("notice", showNotice);
-  client.each(classes.Player, (player) => {
+  client.each(Player, (player) => {
     if (!player.isOwner) return;
     controls.player = player;
-    const stops = [editName(client, player), showPockets(client, player)];
+    const stops = [
+      motion.control(player, () => controls.read()),
+      editName(client, player),
+      showPockets(client, player),
+    ];
     return (): void => {
       controls.player = null;
       for (const stop of stops) stop();
@@ -45,15 +53,26 @@ function play(client: Client<GameMessages>): void {
     // Capped, because a hidden tab gets no frames and comes back with a huge gap.
     const dt = Math.min((now - previous) / 1000, 0.1);
     previous = now;
-    controls.update(dt);
-    for (const player of client.owned(classes.Player)) Object.assign(player, camera.sight);
+    for (const player of client.owned(Player))
+      Object.assign(player, camera.sight, { compensated: settings.compensation });
+    motion.update();
     scene.draw(dt);
     requestAnimationFrame(frame);
   });
 }
 
 const url = location.origin.replace(/^http/, "ws") + SOCKET_PATH;
-connect(url, { classes, messages, auth: tabSecret() }).then(play, (error: unknown) => {
-  byID("banner").textContent = "Could not join the game. Reload to try again.";
-  console.error(error);
+showLab();
+const client = new Client({
+  classes,
+  messages,
+  auth: tabSecret(),
+  dial: async () => slowLink(await dialWebSocket(url), settings),
 });
+client.ready.then(
+  () => play(client),
+  (error: unknown) => {
+    byID("banner").textContent = "Could not join the game. Reload to try again.";
+    console.error(error);
+  },
+);

@@ -1,34 +1,61 @@
-import { distance, type Point } from "../shared/geometry.js";
-import type { Snowball } from "../shared/objects.js";
-import { COLOURS } from "../shared/rules.js";
+import type { Motion } from "synchronisable";
+import { obstacleAt } from "../shared/arena.js";
+import { ahead, distance, type Point } from "../shared/geometry.js";
+import type { Player, Snowball } from "../shared/objects.js";
+import { COLOURS, HIT_RADIUS, SNOWBALL_RADIUS, SNOWBALL_RANGE, SNOWBALL_SPEED } from "../shared/rules.js";
 import type { Drawable, Pen } from "./art/pen.js";
 import { drawSnowball } from "./art/snowball.js";
-import type { Effects } from "./effects.js";
-import { Glide } from "./glide.js";
+import { settings } from "./settings.js";
 
+/** A snowball that the server sends. Dead reckoning draws it where it is by now, which is what a dodger needs. */
 export class SnowballView implements Drawable {
-  readonly position: Glide;
+  position: Point;
   private readonly start: Point;
-  private readonly colour: string;
 
   constructor(
+    private readonly motion: Motion,
     private readonly snowball: Snowball,
-    private readonly effects: Effects,
   ) {
-    this.position = new Glide(snowball);
-    this.start = { x: snowball.x, y: snowball.y };
-    this.colour = COLOURS[snowball.colour];
+    this.position = this.start = { x: snowball.x, y: snowball.y };
   }
 
-  advance(dt: number): void {
-    this.position.advance(dt);
+  advance(): void {
+    this.position = settings.reckoning ? this.motion.display(this.snowball) : this.snowball;
   }
 
   draw(pen: Pen): void {
-    drawSnowball(pen, this.position, this.snowball.heading, distance(this.start, this.position), this.colour);
+    const { position, snowball } = this;
+    const flown = Math.min(distance(this.start, position), SNOWBALL_RANGE);
+    drawSnowball(pen, position, snowball.heading, flown, COLOURS[snowball.colour]);
+  }
+}
+
+/** A snowball that this page's player threw. It is only a picture: the server's own decides who is hit. */
+export class PredictedSnowball implements Drawable {
+  position: Point;
+  private readonly heading: number;
+  private readonly colour: string;
+  private flown = 0;
+
+  constructor(
+    { x, y, aim, colour }: Player,
+    private readonly opponents: () => Point[],
+    private readonly land: () => void,
+  ) {
+    this.position = { x, y };
+    this.heading = aim;
+    this.colour = COLOURS[colour];
   }
 
-  remove(): void {
-    this.effects.splat(this.snowball);
+  advance(dt: number): void {
+    const at = ahead(this.position, this.heading, SNOWBALL_SPEED * dt);
+    this.position = at;
+    this.flown += SNOWBALL_SPEED * dt;
+    const hit = this.opponents().some((opponent) => distance(opponent, at) < HIT_RADIUS);
+    if (hit || this.flown >= SNOWBALL_RANGE || obstacleAt(at, SNOWBALL_RADIUS)) this.land();
+  }
+
+  draw(pen: Pen): void {
+    drawSnowball(pen, this.position, this.heading, this.flown, this.colour);
   }
 }

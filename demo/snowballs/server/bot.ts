@@ -1,7 +1,7 @@
 import type { World } from "synchronisable";
 import { HALF_HEIGHT, HALF_WIDTH } from "../shared/arena.js";
 import { ahead, bearing, distance, type Point, TURN } from "../shared/geometry.js";
-import { Player } from "../shared/objects.js";
+import { type Input, Player } from "../shared/objects.js";
 import { SNOWBALL_RANGE } from "../shared/rules.js";
 import { newPlayer } from "./player.js";
 
@@ -17,10 +17,11 @@ function homeOf(index: number): Point {
   return { x: (Math.random() * 2 - 1) * (HALF_WIDTH - 200), y: (Math.random() * 2 - 1) * (HALF_HEIGHT - 200) };
 }
 
-/** Plays through the same fields that a page writes, so it is bound by the same rules. */
+/** Plays through the same step that a page predicts, so it is bound by the same rules. */
 export class Bot {
   private readonly player: Player;
   private readonly home: Point;
+  private readonly input: Input = { walkX: 0, walkY: 0, aim: 0, throwing: false };
   private target: Player | null = null;
   private untilDecision = 0;
   private circling = 1;
@@ -35,9 +36,15 @@ export class Bot {
     this.player = world.spawn(Object.assign(newPlayer(world, name, this.home), { isBot: true }));
   }
 
-  think(dt: number): void {
+  play(dt: number): void {
+    this.think(dt);
+    this.player.step(this.input, { dt, once: (effect) => void effect() });
+  }
+
+  private think(dt: number): void {
+    this.input.throwing = false;
     if (this.player.frozen) return;
-    if (this.target) this.player.aim = bearing(this.player, this.target);
+    if (this.target) this.input.aim = bearing(this.player, this.target);
     // Slow reactions and a shaky arm give people a chance.
     this.untilDecision -= dt;
     if (this.untilDecision > 0) return;
@@ -45,8 +52,8 @@ export class Bot {
     this.target = this.nearestOpponent();
     this.steer();
     if (this.target && distance(this.player, this.target) < SNOWBALL_RANGE && Math.random() < 0.5) {
-      this.player.aim = bearing(this.player, this.target) + (Math.random() - 0.5) * 0.4;
-      this.player.throwsAsked++;
+      this.input.aim = bearing(this.player, this.target) + (Math.random() - 0.5) * 0.4;
+      this.input.throwing = true;
     }
   }
 
@@ -60,8 +67,9 @@ export class Bot {
       heading = bearing(player, target) + this.circling * (gap > 320 ? 0.4 : gap > 190 ? 1.5 : 2.5);
     }
     const pace = Math.random() < 0.2 ? 0 : 0.7;
-    player.walkX = Math.cos(heading) * pace;
-    player.walkY = Math.sin(heading) * pace;
+    this.input.walkX = Math.cos(heading) * pace;
+    this.input.walkY = Math.sin(heading) * pace;
+    if (!target) this.input.aim = heading;
   }
 
   private nearestOpponent(): Player | null {

@@ -2,38 +2,24 @@ import { Refusal, type World } from "synchronisable";
 import { POND_RADIUS } from "../shared/arena.js";
 import { ahead, type Point, TURN } from "../shared/geometry.js";
 import { Player } from "../shared/objects.js";
-import {
-  COLOURS,
-  FROZEN_TIME,
-  MAX_AMMO,
-  MAX_WARMTH,
-  PACK_TIME,
-  SCOOP_TIME,
-  SHIELD_TIME,
-  THROW_TIME,
-} from "../shared/rules.js";
-import { walk } from "../shared/walk.js";
+import { COLOURS, FROZEN_TIME, MAX_AMMO, MAX_WARMTH, SCOOP_TIME, SHIELD_TIME } from "../shared/rules.js";
 import { throwSnowball } from "./snowball.js";
 
 export class ServerPlayer extends Player {
-  private throwsAnswered = 0;
   // Moments in `world.time`.
   private thawsAt = 0;
   private shieldEndsAt = 0;
-  private canThrowAt = 0;
-  private packedAt = 0;
   private canScoopAt = 0;
 
-  step(world: World, dt: number): void {
-    if (this.frozen) {
-      if (world.time >= this.thawsAt) this.refresh(world.time);
-      return;
-    }
-    this.shielded = world.time < this.shieldEndsAt;
-    // The keys that were down when the link went would otherwise stay down.
-    if (!this.away) walk(this, this.walkX, this.walkY, dt);
-    this.packSnowball(world.time);
-    this.answerThrow(world);
+  override onThrow = (): void => {
+    this.shieldEndsAt = 0;
+    if (this.world) throwSnowball(this.world, this);
+  };
+
+  /** What happens to a player whatever they press. */
+  passTime(now: number): void {
+    if (this.frozen && now >= this.thawsAt) this.refresh(now);
+    this.shielded = now < this.shieldEndsAt;
   }
 
   override async scoop(): Promise<number> {
@@ -61,25 +47,6 @@ export class ServerPlayer extends Player {
     this.frozenBy = null;
     this.shielded = true;
     this.shieldEndsAt = now + SHIELD_TIME;
-    this.throwsAnswered = this.throwsAsked;
-  }
-
-  private packSnowball(now: number): void {
-    if (this.ammo === MAX_AMMO || now < this.packedAt) return;
-    this.ammo++;
-    this.packedAt = now + PACK_TIME;
-  }
-
-  /** However far a client raises its count, it gets one snowball, and no sooner than anyone else. */
-  private answerThrow(world: World): void {
-    if (this.throwsAsked === this.throwsAnswered || world.time < this.canThrowAt) return;
-    this.throwsAnswered = this.throwsAsked;
-    if (this.ammo === 0) return;
-    this.ammo--;
-    this.canThrowAt = world.time + THROW_TIME;
-    this.packedAt = world.time + PACK_TIME;
-    this.shieldEndsAt = 0;
-    throwSnowball(world, this);
   }
 }
 

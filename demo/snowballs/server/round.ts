@@ -1,8 +1,7 @@
 import type { World } from "synchronisable";
 import { type Player, Round } from "../shared/objects.js";
 import { BREAK_TIME, ROUND_TIME } from "../shared/rules.js";
-import { ServerPlayer } from "./player.js";
-import { ServerSnowball } from "./snowball.js";
+import { placeOnPond, ServerPlayer } from "./player.js";
 
 export class ServerRound extends Round {
   private timeLeft = ROUND_TIME;
@@ -23,6 +22,9 @@ export class ServerRound extends Round {
     for (const player of world.all(ServerPlayer)) {
       player.score = 0;
       player.refresh(world.time);
+      if (player.isBot) continue;
+      Object.assign(player, placeOnPond());
+      world.teleport(player);
     }
   }
 
@@ -32,7 +34,6 @@ export class ServerRound extends Round {
     this.winnerName = winner?.name ?? "";
     this.winnerID = winner?.objectID ?? 0;
     this.timeLeft = BREAK_TIME;
-    for (const snowball of world.all(ServerSnowball)) world.despawn(snowball);
   }
 }
 

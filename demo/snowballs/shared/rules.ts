@@ -1,6 +1,9 @@
 // Lengths are in arena units (about a pixel) and times in seconds.
 
 export const SOCKET_PATH = "/play";
+export const TICK_RATE = 30;
+/** The longest that the server looks back to judge a hit. */
+export const REWIND_TIME = 0.6;
 
 /** The furthest that a page may ask to be sent things, along either axis. */
 export const MAX_SIGHT = 850;
@@ -19,6 +22,7 @@ export const THROW_TIME = 0.3;
 export const SNOWBALL_RADIUS = 7;
 export const SNOWBALL_SPEED = 500;
 export const SNOWBALL_RANGE = 440;
+export const HIT_RADIUS = PLAYER_RADIUS + SNOWBALL_RADIUS;
 
 export const MAX_CHAT_LENGTH = 120;
 /** A player may say this many lines at once, and then one in each `CHAT_TIME`. */

@@ -3,6 +3,8 @@ import { MAX_WARMTH } from "../../shared/rules.js";
 import { box, INK, line, outline, oval, type Pen, SHADOW, SNOW_SHADE, shape } from "./pen.js";
 
 const arrow = shape("M45 0 33 -8 36 0 33 8Z");
+const GHOST = "M-15 0V-33a15 15 0 0 1 30 0V0l-5 -5 -5 5 -5 -5 -5 5 -5 -5Z";
+const ghost = shape(GHOST);
 const carrot = shape("M0 -31 15 -27 0 -26Z");
 
 /** `stride` swings between -1 and 1 with the legs. */
@@ -86,4 +88,16 @@ export function drawAim(pen: Pen, colour: string, aim: number): void {
 export function drawShield(pen: Pen): void {
   oval(pen, 0, -25, 30, 35, "#ffe9a840");
   outline(pen, "#f7c35a", 2);
+}
+
+export function drawGhost(pen: Pen, x: number, y: number): void {
+  pen.save();
+  pen.translate(x, y);
+  ghost(pen, "#7b6cf040");
+  pen.setLineDash([4, 3]);
+  pen.lineWidth = 1.5;
+  pen.strokeStyle = "#5b4bd6";
+  pen.stroke(new Path2D(GHOST));
+  for (const side of [-1, 1]) oval(pen, side * 5, -32, 2, 3, "#5b4bd6");
+  pen.restore();
 }

@@ -1,0 +1,27 @@
+import { settings } from "../settings.js";
+import { byID, setText } from "./dom.js";
+
+/** Binds the network panel's sliders and switches to `settings`. */
+export function showLab(): void {
+  for (const name of ["latencyMs", "jitterMs"] as const) {
+    bind(name, (slider) => {
+      settings[name] = slider.valueAsNumber;
+      setText(`${name}-value`, `${slider.value} ms`);
+    });
+  }
+  for (const name of ["prediction", "interpolation", "reckoning", "compensation", "ghost"] as const) {
+    bind(name, (box) => {
+      settings[name] = box.checked;
+    });
+  }
+  const lab = byID<HTMLDetailsElement>("lab");
+  lab.open = innerWidth > 900 && innerHeight > 640;
+  // Gives the keys back to the game, or Space would flip the switch that was clicked last.
+  lab.onpointerup = (): void => void setTimeout(() => lab.querySelector<HTMLElement>(":focus")?.blur());
+}
+
+function bind(id: string, read: (input: HTMLInputElement) => void): void {
+  const input = byID<HTMLInputElement>(id);
+  input.oninput = (): void => read(input);
+  read(input);
+}

@@ -1,0 +1,10 @@
+/** What the network panel sets. Each name is the id of a control in index.html. */
+export const settings = {
+  latencyMs: 0,
+  jitterMs: 0,
+  prediction: true,
+  interpolation: true,
+  reckoning: true,
+  compensation: true,
+  ghost: true,
+};
