@@ -93,6 +93,12 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
     expect(sources.filter((path) => /\/dist\/(server|node|testing)\/|node_modules\/ws\//.test(path))).toEqual([]);
   });
 
+  test("a browser bundle without Motion holds none of its modules", async () => {
+    const { sources } = await bundleClient();
+    const modules = /motion|\/(stage|track|display-clock|convergence|pacing|prediction|controls)\.js/;
+    expect(sources.filter((path) => modules.test(path.replace(/.*\/dist/, "")))).toEqual([]);
+  });
+
   test("a minified browser bundle of a client stays within its budget", async () => {
     expect((await bundleClient()).gzipped).toBeLessThan(28_000);
   });

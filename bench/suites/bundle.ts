@@ -1,12 +1,16 @@
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { buildOptions } from "../harness/build.js";
-import type { Figures, Suite } from "../harness/suite.js";
+import type { Figures, Row, Suite } from "../harness/suite.js";
 
-async function measureBundle(): Promise<Figures> {
-  const entry = new URL("small-client.ts", import.meta.url);
-  const options = buildOptions(entry, "bundled");
-  const { outputFiles } = await build({ ...options, platform: "browser", minify: true, write: false });
+async function measureBundle({ options }: Row): Promise<Figures> {
+  const entry = new URL(options as string, import.meta.url);
+  const { outputFiles } = await build({
+    ...buildOptions(entry, "bundled"),
+    platform: "browser",
+    minify: true,
+    write: false,
+  });
   const { contents } = outputFiles[0];
   return { minified: contents.length, gzipped: gzipSync(contents, { level: 9 }).length };
 }
@@ -19,5 +23,8 @@ export const bundle: Suite = {
     { figure: "minified", title: "Minified bytes" },
     { figure: "gzipped", title: "Gzipped bytes" },
   ],
-  rows: [{ id: "client", title: "a small client, with all its dependencies", options: {} }],
+  rows: [
+    { id: "client", title: "a small client, with all its dependencies", options: "small-client.ts" },
+    { id: "client-motion", title: "the same with `Motion`", options: "motion-client.ts" },
+  ],
 };

@@ -1,3 +1,4 @@
+import { type Clock, soon, systemClock } from "../protocol/clock.js";
 import { slew } from "../protocol/remote-time.js";
 import type { Session } from "./session.js";
 
@@ -7,9 +8,6 @@ const IN_TIME = 0.97;
 /** A stall is not jitter: the delay grows no further than this beyond the quickest frame's. */
 const MOST_JITTER_MS = 300;
 const SPARE_MS = 4;
-/** Reads this close together are of one rendered frame, and get one time, but only for so long. */
-const BURST_GAP_MS = 1;
-const BURST_MS = 8;
 
 /** The time on the screen: far enough behind the server's that the next frame has nearly always arrived. */
 export class DisplayClock {
@@ -21,7 +19,10 @@ export class DisplayClock {
   now = -Infinity;
   delayMs: number;
   private targetMs: number;
-  private readAt = -Infinity;
+  private held = false;
+  private readonly release = (): void => {
+    this.held = false;
+  };
   private readonly lateness: { at: number; ms: number }[] = [];
   private readonly sendMs: number;
 
@@ -46,10 +47,16 @@ export class DisplayClock {
     this.targetMs = Math.max(late, 0) + this.sendMs + SPARE_MS;
   }
 
-  /** Like `update`, but everything drawn in one go is drawn at one time. */
-  read(now: number): void {
-    if (now - this.readAt >= BURST_GAP_MS || now - this.now >= BURST_MS) this.update(now);
-    this.readAt = now;
+  /**
+   * Like `update`, but the system's clock is read only once until the present code yields: everything in a frame is then
+   * drawn at one time, and each reading is garbage. Another clock may be moved by that very code.
+   */
+  read(clock: Clock): void {
+    if (this.held) return;
+    const now = clock.now();
+    if (now !== this.now) this.update(now);
+    this.held = clock === systemClock;
+    if (this.held) soon(this.release);
   }
 
   update(now: number): void {

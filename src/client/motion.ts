@@ -25,7 +25,8 @@ export class Motion {
     private readonly options: MotionOptions = {},
   ) {
     checkKeys("new Motion", options, ["delayMs"]);
-    checkOption((options.delayMs ?? 0) >= 0, "delayMs cannot be negative");
+    const { delayMs = 0 } = options;
+    checkOption(Number.isFinite(delayMs) && delayMs >= 0, "delayMs must be a number of milliseconds, 0 or more");
     checkOption("connection" in Object(client) && !attached.has(client), "new Motion takes a Client that has none yet");
     attached.add(client);
     this.connection = (client as Client).connection;
@@ -88,7 +89,7 @@ export class Motion {
 
   private readStage(): Stage | null {
     const { stage } = this;
-    stage?.clock.read(this.connection.clock.now());
+    stage?.clock.read(this.connection.clock);
     return stage;
   }
 

@@ -1,5 +1,5 @@
 import { change, layoutOf, readPath } from "../motion/layout.js";
-import { extrapolate } from "../motion/reckoning.js";
+import { extrapolate, RENEW_SECONDS } from "../motion/reckoning.js";
 import { writeCoast } from "../protocol/motion.js";
 import type { Session } from "./session.js";
 import type { Claim } from "./upstream.js";
@@ -67,9 +67,10 @@ export class Pacing {
             (field.tolerance ?? 0)
           ),
     );
-    if (!off && pace.version !== -1) return;
-    const moving = velocities.some((velocity) => velocity !== 0) && velocities.every(Number.isFinite);
     const wasMoving = sent.velocities.some((velocity) => velocity !== 0);
+    const expiring = wasMoving && tick - sent.tick >= RENEW_SECONDS * tickRate;
+    if (!off && !expiring && pace.version !== -1) return;
+    const moving = velocities.some((velocity) => velocity !== 0) && velocities.every(Number.isFinite);
     upstream.collectClaim(claim, moving || wasMoving, (writer) => {
       if (moving) writeCoast(writer, { objectID: copy.id, field, velocities }, copy.schema);
     });

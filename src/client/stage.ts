@@ -79,7 +79,7 @@ export class Stage implements SessionExtension {
   sending(): void {
     const { clock, writer, session } = this;
     const { seenTick } = session.outbox;
-    clock.read(this.connection.clock.now());
+    clock.read(this.connection.clock);
     const screen = `${clock.tick} ${seenTick}`;
     if (!session.rewinds || screen === this.screenSent) return;
     this.screenSent = screen;

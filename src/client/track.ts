@@ -1,9 +1,9 @@
 import type { Ref } from "../codec/snapshot.js";
 import { normaliseQuaternions } from "../motion/blend.js";
 import { type Layout, layoutOf } from "../motion/layout.js";
-import { Likeness } from "../motion/likeness.js";
+import { Likeness, standIn } from "../motion/likeness.js";
 import { Timeline } from "../motion/timeline.js";
-import type { Field, Members } from "../schema/field.js";
+import { defineField, type Members } from "../schema/field.js";
 import { Convergence } from "./convergence.js";
 import type { Copy, Observer } from "./copy.js";
 import type { DisplayClock } from "./display-clock.js";
@@ -20,7 +20,7 @@ export class Track implements Observer {
   private readonly convergence: Convergence | null;
   private likeness: Likeness | null = null;
   /** Shows the fields that are not displayed late. It shares the instance's own structs and collections. */
-  private immediate: Members | null = null;
+  private immediate: { object: Members; marks: Uint8Array } | null = null;
   private appearancesShown = -1;
 
   constructor(
@@ -63,14 +63,13 @@ export class Track implements Observer {
   private withOwnFields(late: Members): Members {
     const { copy, prediction } = this;
     const { fields } = copy.schema;
-    this.immediate ??= Object.create(late);
-    const immediate = this.immediate as Members;
-    for (let i = 0; i < fields.length; i++) {
-      const field: Field = fields[i];
-      const own = !!copy.claims?.[i] || (!!prediction && !field.smooth);
-      if (own) immediate[field.name] = (copy.object as unknown as Members)[field.name];
-      else if (Object.hasOwn(immediate, field.name)) delete immediate[field.name];
+    if (!this.immediate) {
+      this.immediate = { object: standIn(copy.object), marks: new Uint8Array(fields.length) };
+      for (const { name } of fields) defineField(this.immediate.object, name, late[name]);
     }
-    return immediate;
+    const { object, marks } = this.immediate;
+    for (let i = 0; i < fields.length; i++) marks[i] = copy.claims?.[i] || (prediction && !fields[i].smooth) ? 1 : 0;
+    this.layout.mix(object, late, copy.object as unknown as Members, marks);
+    return object;
   }
 }

@@ -43,6 +43,8 @@ export class Layout {
   readonly quaternions: number[] = [];
   /** Puts the numbers that are not NaN into an object. Generated, as a double assigned by name would be garbage. */
   readonly assign: (object: object, values: Float64Array) => void;
+  /** Fills `object` from `own` in the fields that are marked, by index, and from `late` in the others. */
+  readonly mix: (object: Members, late: Members, own: Members, marks: Uint8Array) => void;
 
   constructor(readonly schema: Schema) {
     const { slots } = schema;
@@ -64,6 +66,15 @@ export class Layout {
       ((object, values) => {
         for (const slot of this.numeric)
           if (!Number.isNaN(values[slot])) writePath(object, slots[slot].path, values[slot]);
+      });
+    const choices = schema.fields.map(({ name, index }) => {
+      const key = `[${JSON.stringify(name)}]`;
+      return `if (marks[${index}]) object${key} = own${key}; else object${key} = late${key};`;
+    });
+    this.mix =
+      generate("object, late, own, marks", `${choices.join("")}//${schema.classID}`) ??
+      ((object, late, own, marks) => {
+        for (const { name, index } of schema.fields) object[name] = (marks[index] ? own : late)[name];
       });
   }
 

@@ -5,6 +5,13 @@ import { defineField, type Field, type Members } from "../schema/field.js";
 import { type Binding, bindingOf, shareBinding } from "../schema/synchronisable.js";
 import type { Layout } from "./layout.js";
 
+/** An object with the class, IDs and owner of `original`, and no fields yet. */
+export function standIn(original: object): Members {
+  const object = Object.create(Object.getPrototypeOf(original));
+  shareBinding(object, bindingOf(original) as Binding);
+  return object;
+}
+
 /**
  * A stand-in for an object at another moment. It has the object's class, so getters and methods work on it, and its own
  * copy of every synchronised field.
@@ -21,10 +28,9 @@ export class Likeness {
     original: object,
     resolve: (ref: Ref) => object | null,
   ) {
-    this.object = Object.create(Object.getPrototypeOf(original));
+    this.object = standIn(original);
     this.numbers = new Float64Array(layout.width);
     this.presenter = new Presenter(resolve);
-    shareBinding(this.object, bindingOf(original) as Binding);
   }
 
   /** Everything but numbers is looked at only when `others` is another list than last time, or references have changed. */

@@ -1,15 +1,13 @@
 import type { Field } from "../schema/field.js";
 
 /** How long a value is carried on by its velocity. After that it stands still, so a lost link sends nothing far. */
-export const RECKON_SECONDS = 1;
+export const RECKON_SECONDS = 1.5;
+/** A sender says again that a value is moving after this long, so that the news arrives before it would stand still. */
+export const RENEW_SECONDS = 1;
 
-/** A reckoned field's slots are its numbers, then a velocity per tick for each, then the tick that they are of. */
+/** A reckoned field's slots are its numbers, then a velocity per tick for each. */
 export function velocitySlot(field: Field, slot: number): number {
   return slot + field.valueSlots;
-}
-
-export function anchorSlot(field: Field): number {
-  return field.endSlot - 1;
 }
 
 /** The one extrapolation that senders and receivers share. */

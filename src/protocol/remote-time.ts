@@ -14,6 +14,7 @@ export class RemoteTime {
   private target: number;
   private offset: number;
   private readAt: number;
+  private latest = -Infinity;
 
   /** `remote` is a reading that has just arrived, so it is late by an unknown delay. */
   constructor(remote: number, now: number) {
@@ -42,15 +43,18 @@ export class RemoteTime {
   read(now: number): number {
     this.offset += slew(this.target - this.offset, now - this.readAt);
     this.readAt = now;
-    return now + this.offset;
+    // Rounding could take a clock that is standing still a hair backwards.
+    this.latest = Math.max(this.latest, now + this.offset);
+    return this.latest;
   }
 }
 
-/** How much of an error to take off a clock in `elapsed` ms: too little to notice, unless it is far off. */
+/** How much of an error to take off a clock in `elapsed` ms: too little to notice, unless it is far off. One that
+ * is far ahead waits, or it would never be caught by a world that has stopped. */
 export function slew(error: number, elapsed: number): number {
   if (error > 1000) return error;
   const size = Math.abs(error);
-  return Math.sign(error) * Math.min(size, elapsed * (size > 100 ? 0.5 : 0.1));
+  return Math.sign(error) * Math.min(size, elapsed * (error < -300 ? 1 : size > 100 ? 0.5 : 0.1));
 }
 
 export function checkTime(ms: number): number {

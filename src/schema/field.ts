@@ -22,6 +22,8 @@ export interface Field extends Omit<FieldDeclaration, "codec" | "audience"> {
   /** How many of them hold its value. A reckoned field has more, for velocities and a tick. */
   readonly valueSlots: number;
   readonly reckoned: boolean;
+  /** For a reckoned field: the slot of the tick that its value and velocity are of. */
+  anchorSlot: number;
   /** The initial value as it would travel, or the type's zero if it could not. */
   readonly initial: Snapshot;
   /** The initial value as the constructor gives it, for clients that do not receive the field. Detach it before use. */

@@ -90,7 +90,7 @@ export class Registry {
       [name, step ? `a class predicted by ${step.input.signature}` : "a class"],
       ...fields.map(({ label, direction, codec, reckoned, tolerance }) => {
         const words = [direction !== toClient && DIRECTION_NAMES[direction], codec.signature, reckoned && "reckoned"];
-        return [label, [...words, tolerance && "with a tolerance"].filter(Boolean).join(" ")];
+        return [label, [...words, tolerance && `within ${tolerance}`].filter(Boolean).join(" ")];
       }),
     ]);
     for (const { kind, label, direction = 0, parameters, returns } of this.procedures) {

@@ -118,6 +118,7 @@ export class Schema {
       firstSlot: this.slots.length,
       endSlot: 0,
       valueSlots: 0,
+      anchorSlot: 0,
       reckoned: !!declaration.smooth && declaration.smooth !== "interpolate",
       initial,
       hidden: Object(value) === value ? initial : (value as Snapshot),
@@ -140,14 +141,14 @@ export class Schema {
     if (!field.reckoned) return;
     const add = (label: string, codec: Codec): unknown =>
       this.slots.push({ field, path: [], label, codec, initial: 0 });
-    // With a tolerance one velocity has to last for many ticks, so it is finer.
-    for (const {
-      label,
-      codec: { steps },
-    } of values) {
-      add(`${label} (velocity)`, steps ? fixed("fixed", 1 / steps.scale / (field.tolerance ? 16 : 1)) : float32);
-    }
-    add(`${field.label} (tick)`, fixed("int", 1));
+    // Rounding a velocity may use up a quarter of the tolerance in 32 ticks.
+    const coarse = field.tolerance && fixed("fixed", 2 ** Math.max(-20, Math.floor(Math.log2(field.tolerance / 64))));
+    for (const { label, codec } of values)
+      add(`${label} (velocity)`, coarse || (codec.steps ? fixed("fixed", 1 / codec.steps.scale) : float32));
+    // Open fields are sent together, so they share one tick.
+    const shared = field.open && this.slots.find((slot) => slot.field.open && slot.field.anchorSlot);
+    field.anchorSlot = shared ? shared.field.anchorSlot : this.slots.length;
+    if (!shared) add(`${field.label} (tick)`, fixed("int", 1));
   }
 
   private addSlots(field: Field, path: string[], codec: Codec, initial: Snapshot): void {

@@ -89,7 +89,7 @@ export function sync(direction: unknown = toClient, second?: unknown, third?: un
     'smooth is "interpolate", "reckon-linear" or "reckon-bezier"',
   );
   checkOption(
-    tolerance === undefined || (reckoned && tolerance > 0),
+    tolerance === undefined || (reckoned && Number.isFinite(tolerance) && tolerance > 0),
     "A tolerance must be above 0, on a reckoned field",
   );
   checkAudience("@sync", options.audience ?? "everyone");

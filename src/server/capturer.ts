@@ -85,7 +85,7 @@ export class Capturer {
     // A velocity would give away where a hidden object was, as a delta would.
     const secret =
       entry.audience !== "everyone" || entry.ownershipAt > this.ledger.previousTick || entry.schema.guarded;
-    const stale = entry.asleep || entry.uncaptured || (secret && !!entry.table.reckoner?.isMoving(entry.row));
+    const stale = entry.asleep || entry.uncaptured || (secret && !!entry.table.reckoner?.tellsOfPast(entry.row));
     if (!entry.alive || !stale || entry.capturedAsideAt === this.ledger.stamp) return;
     this.captureNow(entry);
     entry.capturedAsideAt = this.ledger.stamp;

@@ -1,6 +1,6 @@
 import { Presenter } from "../codec/show.js";
 import { detach } from "../codec/snapshot.js";
-import { readPath, writePath } from "../motion/layout.js";
+import { change, readPath, writePath } from "../motion/layout.js";
 import { RECKON_SECONDS } from "../motion/reckoning.js";
 import type { Coast } from "../protocol/motion.js";
 import type { Writable } from "./authority.js";
@@ -74,7 +74,11 @@ export class Coasting {
       if (!stored) return false;
     }
     velocities.forEach((velocity, i) => {
-      entry.table.reckoner?.state(entry.row, field.firstSlot + i, velocity);
+      const slot = field.firstSlot + i;
+      const { path, codec } = schema.slots[slot];
+      const off = change(start[i] + velocity * ticks, readPath(entry.object, path) as number, !!codec.steps?.wrap);
+      // A number that `validate` holds back, as a wall does, is not moving as its owner said.
+      if (Math.abs(off) <= (field.tolerance ?? 0)) entry.table.reckoner?.state(entry.row, slot, velocity);
     });
     return true;
   }

@@ -1,5 +1,5 @@
 import { change, type Layout, layoutOf, readPath } from "../motion/layout.js";
-import { anchorSlot, extrapolate, velocitySlot } from "../motion/reckoning.js";
+import { extrapolate, RENEW_SECONDS, velocitySlot } from "../motion/reckoning.js";
 import { grown } from "../protocol/slots.js";
 import type { Field } from "../schema/field.js";
 import { ASLEEP, AWAKE, type Table } from "./table.js";
@@ -58,11 +58,10 @@ export class Reckoner {
     this.exact[row] = Number(exact);
   }
 
-  isMoving(row: number): boolean {
+  /** Whether the row holds a velocity, or the tick at which it last had one. */
+  tellsOfPast(row: number): boolean {
     const { layout, table } = this;
-    return layout.reckoned.some(
-      (slot) => table.reckoned[row * table.width + velocitySlot(layout.fieldOf(slot), slot)] !== 0,
-    );
+    return layout.reckoned.some((slot) => table.reckoned[row * table.width + layout.fieldOf(slot).anchorSlot] !== 0);
   }
 
   state(row: number, slot: number, velocity: number): void {
@@ -82,9 +81,11 @@ export class Reckoner {
   look(row: number, tick: number): void {
     const elapsed = tick - this.lookedAt[row];
     this.lookedAt[row] = tick;
+    const { reckoned, width } = this.table;
     for (const group of this.groups) {
       let off = false;
       for (const field of group) off = this.isOff(row, field, tick, elapsed) || off;
+      if (Number.isNaN(elapsed) && group.length > 0) reckoned[row * width + group[0].anchorSlot] = 0;
       if (off) for (const field of group) this.publish(row, field, tick);
     }
   }
@@ -107,9 +108,10 @@ export class Reckoner {
       if (velocity === 0) {
         off ||= sentVelocity !== 0 || !Object.is(value, table.reckoned[base + slot]);
       } else {
-        const ticks = tick - sent(anchorSlot(field));
+        const ticks = tick - sent(field.anchorSlot);
         const expected = extrapolate(sent(slot), sent(velocitySlot(field, slot)), ticks, this.tickRate);
-        off ||= tolerance === 0 || !(Math.abs(change(expected, value, isAngle)) <= tolerance);
+        off ||= tolerance === 0 || ticks >= RENEW_SECONDS * this.tickRate;
+        off ||= !(Math.abs(change(expected, value, isAngle)) <= tolerance);
       }
     }
     return off;
@@ -124,7 +126,7 @@ export class Reckoner {
       reckoned[row * width + velocitySlot(field, slot)] = Math.min(Math.max(this.velocities[slot], -1e9), 1e9);
       moving ||= this.velocities[slot] !== 0;
     }
-    if (moving) reckoned[row * width + anchorSlot(field)] = tick;
+    if (moving) reckoned[row * width + field.anchorSlot] = tick;
   }
 
   /** NaN for anything but a finite number, which has the scan read the field itself. */

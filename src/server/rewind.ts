@@ -1,6 +1,6 @@
 import { layoutOf, readPath, wrapAngle } from "../motion/layout.js";
 import { Likeness } from "../motion/likeness.js";
-import { anchorSlot, extrapolate, velocitySlot } from "../motion/reckoning.js";
+import { extrapolate, velocitySlot } from "../motion/reckoning.js";
 import { Timeline } from "../motion/timeline.js";
 import type { Screen } from "../protocol/motion.js";
 import { bindingOf, notSpawned, type Synchronisable } from "../schema/synchronisable.js";
@@ -95,7 +95,7 @@ export class Rewind {
     }
     const reckoned = layout.reckoned.map((slot) => {
       const field = layout.fieldOf(slot);
-      const ticks = presentTick - numbers[anchorSlot(field)];
+      const ticks = presentTick - numbers[field.anchorSlot];
       const value = extrapolate(
         numbers[slot],
         numbers[velocitySlot(field, slot)],

@@ -81,7 +81,8 @@ export class Writes {
     if (field.validate) {
       const previous = (object as unknown as Members)[field.name];
       result = field.validate(next, previous, object, peer);
-      if (Object.is(result, previous)) return ABSENT;
+      // A write may well say what the server has carried the field on to, and letting that through is no refusal.
+      if (Object.is(result, previous) && !Object.is(next, previous)) return ABSENT;
       if (result instanceof Promise) result.catch(() => {});
     }
     const label = field.validate ? `The result of validating ${field.label}` : field.label;
