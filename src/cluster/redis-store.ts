@@ -10,28 +10,45 @@ export interface RedisStoreOptions {
 
 const RETRY_MS = 250;
 
+// A table is a hash whose values start with their time of expiry, by the server's clock. Scripts make each step atomic.
+const NOW = "local time = redis.call('TIME') local now = time[1] * 1000 + math.floor(time[2] / 1000)";
+const REGISTER = `${NOW}
+  redis.call('HSET', KEYS[1], ARGV[1], string.format('%.0f ', now + ARGV[3]) .. ARGV[2])
+  if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end`;
+const LIST = `${NOW}
+  local all, live = redis.call('HGETALL', KEYS[1]), {}
+  for i = 1, #all, 2 do
+    local ends, value = string.match(all[i + 1], '^(%d+) (.*)$')
+    if tonumber(ends) > now then live[#live + 1] = { all[i], value } else redis.call('HDEL', KEYS[1], all[i]) end
+  end
+  return live`;
+
 async function createClients(url: string, reconnected: () => void) {
   const redis = await import("redis").catch((cause) => {
     throw new SyncError("bad-option", "redisStore needs the redis package: npm install redis", { cause });
   });
   // Without the offline queue a command fails at once while the server is away, and does not run late.
-  const commands = redis.createClient({ url, disableOfflineQueue: true, socket: { reconnectStrategy: RETRY_MS } });
-  const subscriber = commands.duplicate();
-  const firstAttempts = [commands, subscriber].map(
-    (client) =>
-      new Promise<void>((resolve) => {
-        // Each failed command says what is wrong, so these events only must not go unheard.
-        client.on("error", () => resolve());
-        client.on("ready", () => {
-          reconnected();
-          resolve();
-        });
-        // An idle store keeps no process alive. A command under way has its timeout's timer.
-        client.unref();
-        client.connect().catch(() => {});
-      }),
-  );
-  return { commands, subscriber, tried: Promise.all(firstAttempts) };
+  const commands = redis.createClient({ url, disableOfflineQueue: true, socket: { reconnectStrategy: false } });
+  const subscriber = commands.duplicate().setMaxListeners(0);
+  let closed = false;
+  const firstAttempts = [commands, subscriber].map((client) => {
+    const connect = async (): Promise<void> => {
+      if (!closed && !client.isOpen) await client.connect().catch(() => {});
+    };
+    // The client's own wait between attempts would keep the process alive. It subscribes again by itself.
+    client.on("terminated", () => setTimeout(connect, RETRY_MS).unref());
+    // Each failed command says what is wrong, so these events only must not go unheard.
+    client.on("error", () => {});
+    client.on("ready", reconnected);
+    // An idle store keeps no process alive. A command under way has its timeout's timer.
+    client.unref();
+    return connect();
+  });
+  function close(): void {
+    closed = true;
+    for (const client of [commands, subscriber]) if (client.isOpen) client.destroy();
+  }
+  return { commands, subscriber, tried: Promise.all(firstAttempts), close };
 }
 
 type Clients = Awaited<ReturnType<typeof createClients>>;
@@ -41,6 +58,7 @@ export function redisStore(url: string, options: RedisStoreOptions = {}): Store 
   checkKeys("redisStore", options, ["prefix", "timeoutMs"]);
   checkOption(URL.canParse(url) && /^rediss?:/.test(url), "redisStore takes a URL such as redis://localhost:6379");
   const { prefix = "synchronisable", timeoutMs = 1000 } = options;
+  checkOption(typeof prefix === "string" && timeoutMs > 0, "prefix is a string, and timeoutMs is above 0");
   // Never the whole URL, which may hold a password.
   const { host } = new URL(url);
   let clients: Promise<Clients> | undefined;
@@ -74,37 +92,41 @@ export function redisStore(url: string, options: RedisStoreOptions = {}): Store 
 
   const send = <T>(...words: string[]): Promise<T> => run(({ commands }) => commands.sendCommand(words) as Promise<T>);
   const name = (kind: string, key: string): string => `${prefix}:${kind}:${key}`;
-  const row = (table: string, key: string): string => name("row", JSON.stringify([table, key]));
-  const expiry = (ms: number): string[] => ["PX", String(Math.ceil(ms))];
+  const whole = (ms: number): string => String(Math.max(1, Math.ceil(ms)));
 
   return {
     get generation() {
       return generation;
     },
-    set: (key, value, ms) => send("SET", name("value", key), value, ...expiry(ms)).then(() => {}),
+    set: (key, value, ms) => send("SET", name("value", key), value, "PX", whole(ms)).then(() => {}),
     get: async (key) => (await send<string | null>("GET", name("value", key))) ?? undefined,
     take: async (key) => (await send<string | null>("GETDEL", name("value", key))) ?? undefined,
-    async register(table, key, value, ms) {
-      await Promise.all([send("SET", row(table, key), value, ...expiry(ms)), send("SADD", name("table", table), key)]);
-    },
-    async unregister(table, key) {
-      await Promise.all([send("DEL", row(table, key)), send("SREM", name("table", table), key)]);
-    },
-    async list(table) {
-      const keys = await run(({ commands }) => commands.sMembers(name("table", table)));
-      const values =
-        keys.length > 0 ? await run(({ commands }) => commands.mGet(keys.map((key) => row(table, key)))) : [];
-      const expired = keys.filter((_, i) => values[i] === null);
-      // One that has just been renewed is added again at its next renewal.
-      if (expired.length > 0) await send("SREM", name("table", table), ...expired);
-      return new Map(keys.flatMap((key, i) => (values[i] === null ? [] : [[key, values[i]]])));
-    },
+    register: (table, key, value, ms) =>
+      send("EVAL", REGISTER, "1", name("table", table), key, value, whole(ms)).then(() => {}),
+    unregister: (table, key) => send("HDEL", name("table", table), key).then(() => {}),
+    list: async (table) => new Map(await send<[string, string][]>("EVAL", LIST, "1", name("table", table))),
     publish: (channel, text) => send("PUBLISH", name("channel", channel), text),
     async subscribe(channel, listener) {
-      const heard = (text: string): void => listener(text);
-      const stop = (): void =>
-        void run(({ subscriber }) => subscriber.unsubscribe(name("channel", channel), heard)).catch(() => {});
-      await run(({ subscriber }) => subscriber.subscribe(name("channel", channel), heard));
+      const key = name("channel", channel);
+      const { subscriber } = await run(async (connected) => connected);
+      let stopped = false;
+      const heard = (text: string): void => (stopped ? undefined : listener(text));
+      // The client keeps a subscription that it could not end, and would renew it with the next connection.
+      const leave = (): void => {
+        if (subscriber.isReady) subscriber.unsubscribe(key, heard).catch(leaveLater);
+        else leaveLater();
+      };
+      const leaveLater = (): void => void subscriber.once("ready", leave);
+      const joining = subscriber.isReady ? subscriber.subscribe(key, heard) : Promise.reject(new Error("offline"));
+      const stop = (): void => {
+        if (!stopped) joining.then(leave, () => {});
+        stopped = true;
+      };
+      joining.catch(() => {});
+      await run(() => joining).catch((error) => {
+        stop();
+        throw error;
+      });
       return stop;
     },
     async append(stream, lines, cap) {
@@ -113,6 +135,7 @@ export function redisStore(url: string, options: RedisStoreOptions = {}): Store 
       );
     },
     async read(stream, after, count) {
+      if (count <= 0) return [];
       const key = name("stream", stream);
       const lines = await run(async ({ commands }) =>
         after === undefined
@@ -125,7 +148,7 @@ export function redisStore(url: string, options: RedisStoreOptions = {}): Store 
       const open = await clients?.catch(() => undefined);
       clients = Promise.reject(new SyncError("store-unavailable", "The store has been closed"));
       clients.catch(() => {});
-      for (const client of open ? [open.commands, open.subscriber] : []) if (client.isOpen) client.destroy();
+      open?.close();
     },
   };
 }

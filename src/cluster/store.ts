@@ -20,7 +20,7 @@ export interface Store {
   register(table: string, key: string, value: string, expiresMs: number): Promise<void>;
   unregister(table: string, key: string): Promise<void>;
   list(table: string): Promise<Map<string, string>>;
-  /** Resolves with how many processes were listening. */
+  /** Resolves with how many connections to the store were listening: 0 means that nobody heard. */
   publish(channel: string, text: string): Promise<number>;
   subscribe(channel: string, listener: (text: string) => void): Promise<() => void>;
   /** Adds to a stream that keeps about its last `cap` lines. */
@@ -92,13 +92,14 @@ export function memoryStore({ clock = systemClock }: { clock?: Clock } = {}): St
       // Never from inside the call, as over a network it could not be.
       await null;
       for (const listener of listeners) listener(text);
-      return listeners.length;
+      return Math.min(listeners.length, 1);
     },
     async subscribe(channel, listener) {
       const listeners = channels.get(channel) ?? new Set();
-      channels.set(channel, listeners.add(listener));
+      const heard = (text: string): void => (listeners.has(heard) ? listener(text) : undefined);
+      channels.set(channel, listeners.add(heard));
       return () => {
-        if (listeners.delete(listener) && listeners.size === 0) channels.delete(channel);
+        if (listeners.delete(heard) && listeners.size === 0) channels.delete(channel);
       };
     },
     async append(stream, lines, cap) {
@@ -106,7 +107,7 @@ export function memoryStore({ clock = systemClock }: { clock?: Clock } = {}): St
       streams.set(stream, all.slice(-cap));
     },
     async read(stream, after, count) {
-      const lines = streams.get(stream) ?? [];
+      const lines = (count > 0 && streams.get(stream)) || [];
       return after === undefined ? lines.slice(-count) : lines.filter(({ id }) => +id > +after).slice(0, count);
     },
     close: async () => {},
