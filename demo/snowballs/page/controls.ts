@@ -43,8 +43,9 @@ export class Controls {
       if (button === 0) this.press("Pointer");
     };
     canvas.onpointerup = canvas.onpointercancel = (): void => void this.held.delete("Pointer");
-    byID("scoop").onclick = (): void => {
-      byID("scoop").blur();
+    // Not "click", which does not fire while the other thumb is on the stick.
+    byID("scoop").onpointerdown = (event: PointerEvent): void => {
+      event.preventDefault();
       this.scoop();
     };
     // A key let go in another tab sends no "keyup" here.

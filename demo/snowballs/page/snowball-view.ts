@@ -2,7 +2,7 @@ import type { Motion } from "synchronisable";
 import { obstacleAt } from "../shared/arena.js";
 import { ahead, distance, type Point } from "../shared/geometry.js";
 import type { Player, Snowball } from "../shared/objects.js";
-import { COLOURS, HIT_RADIUS, SNOWBALL_RADIUS, SNOWBALL_RANGE, SNOWBALL_SPEED } from "../shared/rules.js";
+import { COLOURS, HIT_RADIUS, SNOWBALL_RADIUS, SNOWBALL_RANGE, SNOWBALL_SPEED, TICK_RATE } from "../shared/rules.js";
 import type { Drawable, Pen } from "./art/pen.js";
 import { drawSnowball } from "./art/snowball.js";
 import { settings } from "./settings.js";
@@ -48,11 +48,20 @@ export class PredictedSnowball implements Drawable {
   }
 
   advance(dt: number): void {
-    const at = ahead(this.position, this.heading, SNOWBALL_SPEED * dt);
-    this.position = at;
-    this.flown += SNOWBALL_SPEED * dt;
-    const hit = this.opponents().some((opponent) => distance(opponent, at) < HIT_RADIUS);
-    if (hit || this.flown >= SNOWBALL_RANGE || obstacleAt(at, SNOWBALL_RADIUS)) this.land();
+    // No longer strides than the server's, or a slow frame would carry it through somebody.
+    const strides = Math.ceil(dt * TICK_RATE);
+    for (let i = 0; i < strides; i++) {
+      this.position = ahead(this.position, this.heading, (SNOWBALL_SPEED * dt) / strides);
+      this.flown += (SNOWBALL_SPEED * dt) / strides;
+      if (!this.stopped) continue;
+      this.land();
+      return;
+    }
+  }
+
+  private get stopped(): boolean {
+    if (this.flown >= SNOWBALL_RANGE || obstacleAt(this.position, SNOWBALL_RADIUS)) return true;
+    return this.opponents().some((opponent) => distance(opponent, this.position) < HIT_RADIUS);
   }
 
   draw(pen: Pen): void {

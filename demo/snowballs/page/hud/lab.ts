@@ -15,7 +15,7 @@ export function showLab(): void {
     });
   }
   const lab = byID<HTMLDetailsElement>("lab");
-  lab.open = innerWidth > 900 && innerHeight > 640;
+  lab.open = innerWidth > 940 && innerHeight > 630;
   // Gives the keys back to the game, or Space would flip the switch that was clicked last.
   lab.onpointerup = (): void => void setTimeout(() => lab.querySelector<HTMLElement>(":focus")?.blur());
 }

@@ -7,7 +7,7 @@ import { byID, penOf, setText } from "./dom.js";
 
 const REDRAW_MS = 100;
 /** In arena units. */
-const DOT = 42;
+const DOT = 54;
 
 const woods = new Path2D();
 for (const { x, y } of obstacles) woods.rect(x - 14, y - 14, 28, 28);
