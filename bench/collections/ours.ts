@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { Client, decorate, Synchronisable, sync, type Type, t, toClient, World } from "synchronisable";
+import { VirtualClock } from "synchronisable/testing";
 import { respond } from "../harness/child.js";
-import { ManualClock } from "../harness/manual-clock.js";
 import { Inbox, memoryLink } from "../harness/memory-link.js";
 import { type Game, type Kind, measure, type Trial } from "./measure.js";
 
@@ -26,7 +26,7 @@ async function ours(kind: Kind, collection: unknown): Promise<Game> {
   }
   decorate(State, { collection: sync(toClient, TYPES[kind]) });
   const classes = { State };
-  const [up, down, serverClock, clientClock] = [new Inbox(), new Inbox(), new ManualClock(), new ManualClock()];
+  const [up, down, serverClock, clientClock] = [new Inbox(), new Inbox(), new VirtualClock(), new VirtualClock()];
   const world = new World({ classes, clock: serverClock, tickRate: TICK_RATE });
   world.spawn(Object.assign(new State(), { collection }));
   world.accept(memoryLink(up, down));

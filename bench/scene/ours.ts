@@ -1,6 +1,6 @@
 import { Client, World } from "synchronisable";
+import { VirtualClock } from "synchronisable/testing";
 import { respond } from "../harness/child.js";
-import { ManualClock } from "../harness/manual-clock.js";
 import { Inbox, memoryLink } from "../harness/memory-link.js";
 import type { Meter } from "../harness/meter.js";
 import type { Replica, Server } from "./library.js";
@@ -15,14 +15,14 @@ interface Connection {
   up: Inbox;
   down: Inbox;
   client?: Client;
-  clock?: ManualClock;
+  clock?: VirtualClock;
 }
 
 /** The whole library, through its public API: handshake, frame headers, acknowledgements, heartbeats and timers. */
 function ours(scene: Scene, meter: Meter): Server {
   const kinds = unitClasses(scene.options);
   const classes = Object.fromEntries(kinds.map((kind, index) => [`Unit${index}`, kind]));
-  const clock = new ManualClock();
+  const clock = new VirtualClock();
   const world = new World({ classes, clock, tickRate: TICK_RATE });
   world.on("error", fail);
   const objects = scene.units.map((unit, index) => world.spawn(Object.assign(new kinds[index % kinds.length](), unit)));
@@ -46,7 +46,7 @@ function ours(scene: Scene, meter: Meter): Server {
 
   async function join(): Promise<Replica> {
     const [up, down] = [new Inbox(), new Inbox()];
-    const connection: Connection = { up, down, clock: new ManualClock() };
+    const connection: Connection = { up, down, clock: new VirtualClock() };
     connections.add(connection);
     let ready = false;
     await meter.chargeAsync("server", () => world.accept(memoryLink(up, down, (bytes) => meter.countSent(bytes))));

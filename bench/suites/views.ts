@@ -15,8 +15,8 @@ export const views: Suite<Trial> = {
     { figure: "bytes", title: "Bytes per viewer" },
   ],
   rows: [
-    { id: "100", title: "100 viewers", options: { viewers: 100, warmUp: 40, samples: 60 } },
-    { id: "500", title: "500 viewers", options: { viewers: 500, warmUp: 25, samples: 40 } },
+    { id: "100", title: "100 viewers", options: { viewers: 100, warmUp: 100, samples: 60 } },
+    { id: "500", title: "500 viewers", options: { viewers: 500, warmUp: 60, samples: 40 } },
   ],
   notes: () => [
     `Each viewer follows a mover with a square of half-width ${HALF_WIDTH}, with no margin on either side. Server time ` +

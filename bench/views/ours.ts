@@ -1,8 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { Link } from "synchronisable";
-import { runBots } from "synchronisable/testing";
+import { runBots, VirtualClock } from "synchronisable/testing";
 import { respond } from "../harness/child.js";
-import { ManualClock } from "../harness/manual-clock.js";
 import { Inbox, memoryLink } from "../harness/memory-link.js";
 import type { Meter } from "../harness/meter.js";
 import { type Scene, TICK_RATE } from "../scene/scene.js";
@@ -15,7 +14,7 @@ const MAX_JOIN_TICKS = 20;
 
 /** The whole library. Viewers that are not decoded are light bots, which acknowledge frames and answer pings. */
 async function ours(scene: Scene, viewers: number, meter: Meter): Promise<ViewServer> {
-  const [clock, botClock] = [new ManualClock(), new ManualClock()];
+  const [clock, botClock] = [new VirtualClock(), new VirtualClock()];
   const { world, objects } = viewedWorld(scene, { clock });
   const ups: Inbox[] = [];
   const downs: Inbox[] = [];

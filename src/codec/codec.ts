@@ -22,6 +22,8 @@ export interface Steps {
   readonly over: number;
   readonly min: number;
   readonly max: number;
+  /** How many bits a count takes above `min`, or 0 if the range is too wide for that to pay. */
+  readonly width: number;
   /** For angles, the shift that wraps a count: 32 less their bits. Otherwise 0. */
   readonly wrap: number;
 }

@@ -25,13 +25,13 @@ export function valueOfCount(count: number, steps: Steps): number {
   return (count * steps.times) / steps.over + 0;
 }
 
-export function writeCount(writer: BitWriter, count: number, { min, max }: Steps): void {
-  if (max - min < 2 ** 32) writer.wide(count - min, widthOf(max - min) || 1);
-  else writer.int(count);
+export function writeCount(writer: BitWriter, count: number, { min, width }: Steps): void {
+  if (width === 0) writer.int(count);
+  else writer.bits((count - min) | 0, width);
 }
 
-export function readCount(reader: BitReader, { min, max }: Steps): number {
-  const count = max - min < 2 ** 32 ? reader.wide(widthOf(max - min) || 1) + min : reader.int();
+export function readCount(reader: BitReader, { min, max, width }: Steps): number {
+  const count = width === 0 ? reader.int() : reader.wide(width) + min;
   if (count < min || count > max) malformed("a number is outside its range");
   return count;
 }
@@ -42,8 +42,9 @@ function staysAt(value: number, before: number, { scale, wrap }: Steps): boolean
   return Math.abs(value * scale) < 2 ** 48 && (wrap ? distance << wrap === 0 : distance === 0);
 }
 
-function stepped(signature: string, steps: Steps): Codec {
-  const { min, max, wrap } = steps;
+function stepped(signature: string, range: Omit<Steps, "width">): Codec {
+  const { min, max, wrap } = range;
+  const steps: Steps = { ...range, width: max - min < 2 ** 32 ? widthOf(max - min) || 1 : 0 };
   const clamped = new Unfit("out-of-range", `is outside ${signature}, and was clamped`);
   return {
     signature,
@@ -75,7 +76,7 @@ export function fixed(name: "int" | "fixed", step: number, range: Range = {}): C
   const scale = divides ? inverse : 1 / step;
   // Beyond 2⁵⁰ steps, scaling a value up and down again could move it.
   const most = step === 1 ? Number.MAX_SAFE_INTEGER : 2 ** 50;
-  const steps: Steps = {
+  const steps = {
     scale,
     times: divides ? 1 : step,
     over: divides ? inverse : 1,

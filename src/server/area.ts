@@ -81,8 +81,9 @@ export class Area {
     const centreX = centre[0];
     const centreY = centre[1];
     const centreZ = centre[2];
-    const innerX = inner[0];
-    const innerY = inner[1];
+    // A number times its reciprocal is never above 1, so the edge stays inside.
+    const perX = Math.min(1 / inner[0], Number.MAX_VALUE);
+    const perY = Math.min(1 / inner[1], Number.MAX_VALUE);
     const innerZ = inner[2];
     const outerZ = outer[2];
     for (let i = 0; i < count; i++) {
@@ -90,7 +91,7 @@ export class Area {
       const x = Math.abs(positions[at] - centreX);
       const y = Math.abs(positions[at + 1] - centreY);
       const z = Math.abs(positions[at + 2] - centreZ);
-      distances[i] = z <= outerZ ? Math.max(x / innerX, y / innerY, z === 0 ? 0 : z / innerZ) : Infinity;
+      distances[i] = z <= outerZ ? Math.max(x * perX, y * perY, z === 0 ? 0 : z / innerZ) : Infinity;
     }
   }
 }

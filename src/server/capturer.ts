@@ -123,6 +123,7 @@ export class Capturer {
     const { table, row, alive, frozen, authority } = entry;
     table.setState(row, alive && !frozen ? state : UNWATCHED);
     this.ledger.particular[entry.index] = entry.asleep || entry.audience !== "everyone" ? 1 : 0;
+    this.ledger.detailed[entry.index] = alive && table.allOpen && table.schema.writable.length === 0 ? 0 : 1;
     table.owned[row] = authority ? 1 : 0;
     if (alive && frozen && authority) this.frozenWithOwner.add(entry);
     else if (this.frozenWithOwner.size > 0) this.frozenWithOwner.delete(entry);

@@ -63,15 +63,20 @@ export class DetailsWriter {
     writer.align();
   }
 
-  private follow({ arrivals, departures }: Roster): void {
+  private follow({ arrivals, departures, departedSince }: Roster): void {
     const { knowledge, peer } = this;
-    for (const { entry, since } of departures) {
+    const { ledger } = this.capturer;
+    for (let i = 0; i < departures.count; i++) {
+      if (ledger.detailed[departures.items[i]] === 0) continue;
+      const entry = ledger.entry(departures.items[i]);
       // It may only have moved from one roster to the other.
       if (knowledge.knows(entry)) continue;
-      if (!entry.alive && this.visibility.sees(peer, entry)) this.writeRecord(entry, since);
+      if (!entry.alive && this.visibility.sees(peer, entry)) this.writeRecord(entry, departedSince[i]);
       knowledge.forget(entry);
     }
-    for (const entry of arrivals) {
+    for (let i = 0; i < arrivals.count; i++) {
+      if (ledger.detailed[arrivals.items[i]] === 0) continue;
+      const entry = ledger.entry(arrivals.items[i]);
       if (entry.schema.guarded) knowledge.guarded.add(entry);
       else if (entry.isOwnedBy(peer)) knowledge.due.add(entry);
     }

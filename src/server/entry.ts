@@ -36,8 +36,6 @@ export class Entry implements Binding {
   /** The stamp of its last call to clients. */
   calledAt = 0;
   teleportedAt = 0;
-  /** How many rosters and queued calls still name it. */
-  holders = 0;
   authority: Authority | null = null;
   /** Once despawned: who could see it at that moment, and which of its fields. Null if everyone saw all of it. */
   witnesses: Map<Peer, boolean[]> | null = null;

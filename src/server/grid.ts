@@ -28,6 +28,16 @@ interface Cell {
   search: number;
 }
 
+/** What a grid remembers of a view. */
+interface Memo {
+  /** Where it last was, for when the object that it follows has been despawned. */
+  centre: number[];
+  /** The cells in its reach, which hold until that range or the grid's `version` changes. */
+  range: number[];
+  cells: Cell[];
+  version: number;
+}
+
 /** Cell numbers stop here, where adding one still makes a difference. */
 const FURTHEST = 2 ** 50;
 
@@ -44,14 +54,18 @@ export class Grid implements InterestIndex {
   private readonly paths: string[][];
   private readonly cells = new Map<number, Cell>();
   private readonly locators = new Map<unknown, Locate>();
-  /** By key: the object, its class's locator, its last good position, its cell and its spot among that cell's keys. */
+  /** By key: the object, its class's locator, its last good position, its cell, its spot there and that cell's hash. */
   private readonly objects: (Synchronisable | null)[] = [];
   private readonly locates: Locate[] = [];
   private positions = new Float64Array();
   private readonly homes: (Cell | null)[] = [];
   private spots = new Int32Array();
-  /** Where each view last was, for when the object that it follows has been despawned. */
-  private readonly lastCentres = new WeakMap<View, Float64Array>();
+  private hashes = new Int32Array();
+  private readonly memos = new WeakMap<View, Memo>();
+  /** Counts the cells that have been made. One that has gone is empty, and does no harm in a list. */
+  private version = 0;
+  /** The first and the last cell number along each axis. */
+  private readonly range = new Float64Array(6);
   private readonly area = new Area();
   private readonly point = new Float64Array(3);
   private searches = 0;
@@ -71,6 +85,7 @@ export class Grid implements InterestIndex {
   add(key: number, object: Synchronisable): void {
     if (key >= this.spots.length) {
       this.spots = grown(this.spots, 2 * key + 64);
+      this.hashes = grown(this.hashes, this.spots.length);
       this.positions = grown(this.positions, 3 * this.spots.length);
     }
     // Keys are shared with global objects, and arrays with gaps are slow.
@@ -80,6 +95,7 @@ export class Grid implements InterestIndex {
     this.locates[key] = locate;
     this.objects[key] = object;
     this.positions[3 * key] = NaN;
+    this.hashes[key] = -1;
   }
 
   remove(key: number): void {
@@ -97,8 +113,8 @@ export class Grid implements InterestIndex {
     positions[at] = point[0];
     positions[at + 1] = point[1];
     positions[at + 2] = point[2];
-    const hash = hashOf(this.cellAt(point[0]), this.cellAt(point[1]), this.cellAt(point[2]));
-    if (this.homes[key]?.hash !== hash) this.enterCell(key, hash);
+    const hash = hashOf(this.cellAt(point[0]), this.cellAt(point[1]), point[2] === 0 ? 0 : this.cellAt(point[2]));
+    if (this.hashes[key] !== hash) this.enterCell(key, hash);
   }
 
   check(view: View): void {
@@ -119,8 +135,9 @@ export class Grid implements InterestIndex {
 
   /** `search` without a call for each object. */
   collect(view: View, finds: Finds): void {
-    const area = this.aim(view);
-    area.select(this.cellsAround(area.outer, 0), this.positions, finds);
+    const memo = this.memoOf(view);
+    const area = this.aim(view, memo);
+    area.select(this.cellsAround(area.outer, 0, memo), this.positions, finds);
     // Row by row, in strips about as tall as a view.
     finds.place = (this.cellAt(area.centre[1] / 4) << 16) + (this.cellAt(area.centre[0]) & 0xffff);
   }
@@ -138,12 +155,22 @@ export class Grid implements InterestIndex {
     }
   }
 
-  private cellsAround(reach: Float64Array, slack: number): Cell[] {
+  private cellsAround(reach: Float64Array, slack: number, memo?: Memo): Cell[] {
     const { centre } = this.area;
-    const deep = this.paths.length === 3;
-    const low = (axis: number): number => (axis < 2 || deep ? this.cellAt(centre[axis] - reach[axis] - slack) : 0);
-    const high = (axis: number): number => (axis < 2 || deep ? this.cellAt(centre[axis] + reach[axis] + slack) : 0);
-    const [x0, y0, z0, x1, y1, z1] = [low(0), low(1), low(2), high(0), high(1), high(2)];
+    const { range } = this;
+    let same = memo?.version === this.version;
+    for (let axis = 0; axis < this.paths.length; axis++) {
+      range[2 * axis] = this.cellAt(centre[axis] - reach[axis] - slack);
+      range[2 * axis + 1] = this.cellAt(centre[axis] + reach[axis] + slack);
+      same &&= memo?.range[2 * axis] === range[2 * axis] && memo.range[2 * axis + 1] === range[2 * axis + 1];
+    }
+    if (memo && same) return memo.cells;
+    const cells = this.cellsIn(range);
+    if (memo) Object.assign(memo, { cells, range: Array.from(range), version: this.version });
+    return cells;
+  }
+
+  private cellsIn([x0, x1, y0, y1, z0, z1]: Float64Array): Cell[] {
     if ((x1 - x0 + 1) * (y1 - y0 + 1) * (z1 - z0 + 1) > this.cells.size) return [...this.cells.values()];
     const search = ++this.searches;
     const cells: Cell[] = [];
@@ -160,18 +187,26 @@ export class Grid implements InterestIndex {
     return cells;
   }
 
-  private aim(view: View): Area {
+  private memoOf(view: View): Memo {
+    let memo = this.memos.get(view);
+    if (!memo) {
+      memo = { centre: [NaN, NaN, NaN], range: [], cells: [], version: -1 };
+      this.memos.set(view, memo);
+    }
+    return memo;
+  }
+
+  private aim(view: View, memo?: Memo): Area {
     const { area } = this;
     const { centre } = area;
     const { follow } = view;
     area.setSize(view);
     if (follow) {
-      const last = this.lastCentres.get(view);
-      if (last && !bindingOf(follow)?.alive) centre.set(last);
-      else this.locatorOf(follow)(follow, centre);
-      if (last && !this.isFinite(centre)) centre.set(last);
-      if (last) last.set(centre);
-      else if (this.isFinite(centre)) this.lastCentres.set(view, centre.slice());
+      const last = (memo ?? this.memoOf(view)).centre;
+      const stays = !bindingOf(follow)?.alive && !Number.isNaN(last[0]);
+      if (!stays) this.locatorOf(follow)(follow, centre);
+      if (!stays && this.isFinite(centre)) for (let axis = 0; axis < 3; axis++) last[axis] = centre[axis];
+      else if (!Number.isNaN(last[0])) centre.set(last);
     } else {
       centre[0] = view.x ?? NaN;
       centre[1] = view.y ?? NaN;
@@ -189,7 +224,11 @@ export class Grid implements InterestIndex {
   private enterCell(key: number, hash: number): void {
     this.leaveCell(key);
     const cell = this.cells.get(hash) ?? { hash, keys: [], search: 0 };
-    if (cell.keys.length === 0) this.cells.set(hash, cell);
+    if (cell.keys.length === 0) {
+      this.cells.set(hash, cell);
+      this.version++;
+    }
+    this.hashes[key] = hash;
     this.homes[key] = cell;
     this.spots[key] = cell.keys.push(key) - 1;
   }

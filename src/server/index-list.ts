@@ -4,6 +4,8 @@ import { grown } from "../protocol/slots.js";
 export class IndexList {
   items = new Int32Array(16);
   count = 0;
+  /** What its objects, and no others, have in `ledger.marks`, if whoever filled it saw to that. Otherwise 0. */
+  mark = 0;
 
   push(index: number): void {
     if (this.count === this.items.length) this.items = grown(this.items, this.count * 2);

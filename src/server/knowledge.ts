@@ -19,7 +19,7 @@ export class Knowledge {
   sentTick = 0;
   /** Shared with other peers while they are all in step. */
   common: Roster;
-  personal: Roster;
+  readonly personal: Roster;
   readonly details = new Map<Entry, Detail>();
   /** Objects whose details its next frame has to look at, and those that every frame has to. */
   readonly due = new Set<Entry>();
@@ -49,7 +49,10 @@ export class Knowledge {
 
   /** The objects that leave in the frame being written. */
   leaving(): Set<Entry> {
-    return new Set([...this.common.departures, ...this.personal.departures].map(({ entry }) => entry));
+    const indexes = [this.common, this.personal].flatMap(({ departures }) => [
+      ...departures.items.subarray(0, departures.count),
+    ]);
+    return new Set(indexes.map((index) => this.capturer.ledger.entry(index)));
   }
 
   review(entry: Entry): void {
@@ -59,7 +62,6 @@ export class Knowledge {
   /** For a peer that has gone. Objects name their owners, so one kept peer would keep all that it met, and so on back. */
   clear(): void {
     this.common = new Roster(Section.common, this.capturer);
-    this.personal = new Roster(Section.personal, this.capturer);
     this.details.clear();
     this.due.clear();
     this.guarded.clear();

@@ -33,6 +33,10 @@ export class Ledger {
   priorities = new Float32Array();
   /** 1 where being in a view is not all that has to be checked: the object has an audience, or is asleep. */
   particular = new Uint8Array();
+  /** 1 where an object's coming or going may call for a details record: it has fields that need one, or is despawned. */
+  detailed = new Uint8Array();
+  /** How many rosters and queued calls still name it. */
+  private holders = new Int32Array();
   readonly records = new BitWriter();
   /** This send's changes to slots that are not numbers, each encoded once. */
   readonly changes = new BitWriter();
@@ -52,13 +56,15 @@ export class Ledger {
       this.starts = grown(this.starts, length);
       this.spans = grown(this.spans, length);
       this.marks = grown(this.marks, length);
+      this.detailed = grown(this.detailed, length);
+      this.holders = grown(this.holders, length);
       this.holds = grown(this.holds, length);
       this.distances = grown(this.distances, length);
       this.priorities = grown(this.priorities, length);
       this.particular = grown(this.particular, length);
     }
     // The world is the first holder.
-    entry.holders = 1;
+    this.holders[entry.index] = 1;
     this.changeAside(entry);
   }
 
@@ -85,8 +91,12 @@ export class Ledger {
     this.touched.push(entry);
   }
 
-  release(entry: Entry): void {
-    if (--entry.holders === 0) this.released.push(entry);
+  hold(index: number): void {
+    this.holders[index]++;
+  }
+
+  release(index: number): void {
+    if (--this.holders[index] === 0) this.released.push(this.entry(index));
   }
 
   /** A value that no place in `marks` or `holds` has. */

@@ -78,7 +78,7 @@ export class Mail implements PostOffice {
     const queue = (bytes: Uint8Array, only: Connection | null, undelivered?: () => void): void => {
       const letter = { bytes, serial: ++this.serial, target, plain: false, undelivered };
       this.calls.push({ letter, procedure, lastPeerID: peers.lastID, only });
-      target.holders++;
+      capturer.ledger.hold(target.index);
       target.calledAt = capturer.ledger.stamp;
       capturer.touch(target);
     };
@@ -122,7 +122,7 @@ export class Mail implements PostOffice {
       else if (audience === "owner" && target.owner)
         receives(target.owner) && this.deliver(target.owner.connection, letter);
       else for (const peer of members) if (receives(peer)) this.deliver(peer.connection, letter);
-      capturer.ledger.release(target);
+      capturer.ledger.release(target.index);
     }
   }
 

@@ -37,7 +37,7 @@ export class Mailbag {
     }
     this.letters.push(letter);
     if (!letter.target) return undefined;
-    letter.target.holders++;
+    this.ledger.hold(letter.target.index);
     this.hasCalls = true;
     return undefined;
   }
@@ -59,7 +59,7 @@ export class Mailbag {
     if (this.hasCalls) {
       // Calls find their recipients at the send, after the messages of the same tick.
       letters.sort((a, b) => a.serial - b.serial);
-      for (const { target } of letters) if (target) this.ledger.release(target);
+      for (const { target } of letters) if (target) this.ledger.release(target.index);
     }
     this.letters = [];
     this.hasCalls = false;

@@ -115,7 +115,7 @@ export class Objects {
       entry.owner?.connection.owned.delete(entry);
       this.population.remove(entry.id, entry);
       this.capturer.touch(entry);
-      this.capturer.ledger.release(entry);
+      this.capturer.ledger.release(entry.index);
     });
     this.despawned?.(entry);
   }

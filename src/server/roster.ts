@@ -4,7 +4,7 @@ import { END, LEAVE, WHOLE, writeKind, writeOwnership } from "../protocol/record
 import { grown } from "../protocol/slots.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
-import type { IndexList } from "./index-list.js";
+import { IndexList } from "./index-list.js";
 import type { Ledger } from "./ledger.js";
 
 /** In `states`: the client has every change up to `sentTick`, and the deltas behind the last one. */
@@ -16,18 +16,12 @@ const NO_DELTAS = -1;
 /** Scratch space for `writeStreak`. */
 let packed = new Int32Array(64);
 
-export interface Departure {
-  entry: Entry;
-  /** The tick up to which the client has it. */
-  since: number;
-}
-
 export function writeArrival(writer: BitWriter, entry: Entry, lastID: number): void {
   writer.flag(true);
   writer.int(entry.id - lastID - 1);
   writer.small(entry.classID - 1);
   writeOwnership(writer, entry);
-  entry.table.writeOpenSince(writer, entry.row, -1);
+  entry.table.writeOpen(writer, entry.row);
 }
 
 /**
@@ -37,9 +31,10 @@ export function writeArrival(writer: BitWriter, entry: Entry, lastID: number): v
 export class Roster {
   /** The tick of the last send that was written. */
   sentTick = 0;
-  /** Who came and who went in that send. */
-  arrivals: Entry[] = [];
-  departures: Departure[] = [];
+  /** Who came and who went in that send, and the tick up to which the client had each of those that went. */
+  readonly arrivals = new IndexList();
+  readonly departures = new IndexList();
+  readonly departedSince: number[] = [];
   /** How many objects are not simply in step. */
   unsettled = 0;
   /** Whether its objects are in the order in which they were offered. A budget lets some overtake others. */
@@ -78,12 +73,12 @@ export class Roster {
       states: this.states.slice(),
       members: this.members.slice(),
     } as object);
-    for (let i = 0; i < this.count; i++) this.ledger.entry(this.indexes[i]).holders++;
+    for (let i = 0; i < this.count; i++) this.ledger.hold(this.indexes[i]);
     return twin;
   }
 
   dispose(): void {
-    for (let i = 0; i < this.count; i++) this.ledger.release(this.ledger.entry(this.indexes[i]));
+    for (let i = 0; i < this.count; i++) this.ledger.release(this.indexes[i]);
     this.count = 0;
     this.members.fill(0);
   }
@@ -107,12 +102,11 @@ export class Roster {
   write(writer: BitWriter, visible: IndexList, version: number, hold: number): void {
     const { ledger } = this;
     const sameMembers = version === -1 ? visible.count + this.count === 0 : version === this.version;
-    if (this.arrivals.length > 0) this.arrivals = [];
-    if (this.departures.length > 0) this.departures = [];
+    this.arrivals.count = this.departures.count = 0;
     if (!sameMembers || (this.count > 0 && (ledger.latest > this.sentTick || this.unsettled > 0))) {
       const start = writer.length;
       writer.bits(this.tag, 8);
-      const mark = sameMembers ? 0 : this.mark(visible);
+      const mark = sameMembers ? 0 : (hold === 0 && visible.mark) || this.mark(visible);
       this.writeUpdates(writer, mark, hold);
       const empty = writer.length === start + 8;
       writer.small(0);
@@ -120,7 +114,7 @@ export class Roster {
       if (visible.count > this.count) this.writeArrivals(writer, visible, mark, hold);
       writer.flag(false);
       writer.align();
-      if (empty && this.arrivals.length === 0) writer.truncate(start);
+      if (empty && this.arrivals.count === 0) writer.truncate(start);
     }
     this.version = this.count === visible.count ? version : -1;
     this.sentTick = ledger.tick;
@@ -244,17 +238,18 @@ export class Roster {
   }
 
   private writeDeparture(writer: BitWriter, index: number, since: number): void {
-    const entry = this.ledger.entry(index);
     writeKind(writer, LEAVE);
     this.members[index >>> 5] &= ~(1 << index);
-    this.departures.push({ entry, since });
-    this.ledger.release(entry);
+    this.departedSince[this.departures.count] = since;
+    this.departures.push(index);
+    this.ledger.release(index);
   }
 
   private writeArrivals(writer: BitWriter, { items, count }: IndexList, mark: number, hold: number): void {
+    const { marks } = this.ledger;
     let lastID = 0;
     for (let i = 0; i < count; i++) {
-      if (this.ledger.marks[items[i]] !== mark) continue;
+      if (marks[items[i]] !== mark) continue;
       if (hold !== 0 && this.ledger.holds[items[i]] === hold) {
         this.ordered = false;
         continue;
@@ -263,12 +258,12 @@ export class Roster {
       this.capturer.refresh(entry);
       writeArrival(writer, entry, lastID);
       lastID = entry.id;
-      this.append(entry);
+      this.append(entry.index);
+      if (this.count === count) return;
     }
   }
 
-  private append(entry: Entry): void {
-    const { index } = entry;
+  private append(index: number): void {
     if (this.count === this.indexes.length) {
       this.indexes = grown(this.indexes, this.count * 2);
       this.states = grown(this.states, this.count * 2);
@@ -278,7 +273,7 @@ export class Roster {
     this.indexes[this.count] = index;
     this.states[this.count++] = NO_DELTAS;
     this.unsettled++;
-    this.arrivals.push(entry);
-    entry.holders++;
+    this.arrivals.push(index);
+    this.ledger.hold(index);
   }
 }

@@ -1,4 +1,4 @@
-import type { BitWriter } from "../codec/bit-writer.js";
+import { BitWriter } from "../codec/bit-writer.js";
 import { isWhole } from "../codec/numbers.js";
 import { writeChange } from "../codec/patch.js";
 import { detach, type Snapshot } from "../codec/snapshot.js";
@@ -49,7 +49,10 @@ export class Table extends Slots {
   private readonly changeSpans = new Map<number, number>();
   private readonly changeBounds: number[] = [];
   private readonly list: Int32Array;
-  private readonly allOpen: boolean;
+  readonly allOpen: boolean;
+  /** The open slots, and their list as it goes on the wire. */
+  private readonly openSlots: Int32Array;
+  private readonly openList = new BitWriter(4);
 
   constructor(
     schema: Schema,
@@ -58,6 +61,9 @@ export class Table extends Slots {
     super(schema);
     this.open = Uint8Array.from(schema.slots, (slot) => Number(slot.field.open));
     this.allOpen = !this.open.includes(0);
+    this.openSlots = Int32Array.from(schema.slots.keys()).filter((slot) => this.open[slot] !== 0);
+    writeList(this.openList, this.openSlots, this.openSlots.length);
+    this.openList.settle();
     this.changed = new Int32Array(this.width);
     this.next = new Float64Array(this.width);
     this.list = new Int32Array(this.width);
@@ -165,7 +171,9 @@ export class Table extends Slots {
 
   /** This send's record for a peer that has the row's last values, but not how they came about. */
   writeUnpredicted(writer: BitWriter, row: number): void {
-    const count = this.listOpenSince(row, this.ledger.previousTick);
+    let count = 0;
+    for (let rest = this.masks[row]; rest !== 0; rest &= rest - 1) this.list[count++] = 31 - Math.clz32(rest & -rest);
+    count ||= this.listOpenSince(row, this.ledger.previousTick);
     this.writeListed(writer, this.list, count, false);
     for (let i = 0; i < count; i++) this.writeSlotChange(writer, row, this.list[i], 0);
   }
@@ -175,8 +183,18 @@ export class Table extends Slots {
     this.writeValues(writer, row, this.list, this.listOpenSince(row, since));
   }
 
+  /** The list and the values of all the open slots. */
+  writeOpen(writer: BitWriter, row: number): void {
+    writer.copy(this.openList, 0, this.openList.length);
+    this.writeEach(writer, row, this.openSlots, this.openSlots.length);
+  }
+
   writeValues(writer: BitWriter, row: number, list: Int32Array, count: number): void {
     writeList(writer, list, count);
+    this.writeEach(writer, row, list, count);
+  }
+
+  private writeEach(writer: BitWriter, row: number, list: Int32Array, count: number): void {
     for (let i = 0; i < count; i++) {
       const start = writer.length;
       writeValue(writer, this, row, list[i]);

@@ -25,8 +25,6 @@ export class Visibility {
   /** Personal objects that no view decides on, and that someone besides their owner may see. */
   private readonly asked = new Set<Entry>();
   private readonly personal = new IndexList();
-  /** While a view is searched: the mark of its peer's own objects, and the finds that need a closer look. */
-  private ownMark = 0;
   private readonly doubtful = new IndexList();
   private readonly ledger: Ledger;
 
@@ -106,11 +104,10 @@ export class Visibility {
   personalFor(peer: Peer): IndexList {
     const { personal, ledger, views } = this;
     personal.count = 0;
-    this.ownMark = ledger.nextMark();
+    personal.mark = ledger.nextMark();
     if (this.asked.size > 0) for (const entry of this.asked) if (this.sees(peer, entry)) this.include(entry);
     for (const entry of peer.connection.owned) {
       if (entry.common || this.asked.has(entry)) continue;
-      ledger.marks[entry.index] = this.ownMark;
       if (this.admits(entry.audience, peer, entry)) this.include(entry);
     }
     if (views && peer.view) this.searchView(peer, views, peer.view);
@@ -155,18 +152,20 @@ export class Visibility {
     this.sift(finds, roster);
     for (let i = 0; i < doubtful.count; i++) {
       const entry = ledger.entry(doubtful.items[i]);
+      if (entry.ownedBy === peer) continue;
       if (entry.asleep && !roster.has(entry)) {
         // A sleeper may have moved unnoticed, and must not be shown at a place that is out of view.
         views.update(entry);
         if (!this.isInView(peer, entry)) continue;
       }
-      if (this.admits(entry.audience, peer, entry)) this.personal.push(entry.index);
+      if (this.admits(entry.audience, peer, entry)) this.include(entry, ledger.distances[entry.index]);
     }
   }
 
   /** Parts finds into `personal` and `doubtful`. In the margin, only what is on the roster already stays. */
   private sift({ keys, distances, count }: Finds, roster: Roster): void {
-    const { personal, doubtful, ownMark } = this;
+    const { personal, doubtful } = this;
+    const { mark } = personal;
     const { marks, particular, distances: distancesByIndex } = this.ledger;
     doubtful.count = 0;
     personal.reserve(count);
@@ -175,16 +174,21 @@ export class Visibility {
     for (let i = 0; i < count; i++) {
       const index = keys[i];
       const distance = distances[i];
-      if (marks[index] === ownMark || (distance > 1 && (distance === Infinity || !roster.hasIndex(index)))) continue;
+      if (marks[index] === mark || (distance > 1 && (distance === Infinity || !roster.hasIndex(index)))) continue;
       distancesByIndex[index] = distance;
-      if (particular[index] === 0) items[kept++] = index;
-      else doubtful.push(index);
+      if (particular[index] === 0) {
+        items[kept++] = index;
+        marks[index] = mark;
+      } else {
+        doubtful.push(index);
+      }
     }
     personal.count = kept;
   }
 
-  private include({ index }: Entry): void {
-    this.ledger.distances[index] = 0;
+  private include({ index }: Entry, distance = 0): void {
+    this.ledger.distances[index] = distance;
+    this.ledger.marks[index] = this.personal.mark;
     this.personal.push(index);
   }
 
