@@ -4,7 +4,7 @@ import { failure, play } from "./support/game.js";
 
 class Target extends Synchronisable {
   @sync(toClient, t.fixed(0.01), { smooth: "interpolate" }) x = 0;
-  @sync(toClient, t.fixed(0.01), { smooth: "reckon-linear", tolerance: 1 }) y = 0;
+  @sync(toClient, t.fixed(0.01), { smooth: "reckon-linear" }) y = 0;
   @sync(toClient, t.string()) pose = "";
 }
 
@@ -147,7 +147,8 @@ describe("nobody is judged further back than rewindMs", () => {
     const add = outbox.add.bind(outbox);
     outbox.add = (bytes, cost) => {
       // A screen section is a tag and two floats.
-      if (bytes.length === 9) for (const at of [1, 5]) new DataView(bytes.buffer, bytes.byteOffset).setFloat32(at, claim, true);
+      if (bytes.length === 9)
+        for (const at of [1, 5]) new DataView(bytes.buffer, bytes.byteOffset).setFloat32(at, claim, true);
       add(bytes, cost);
     };
     const behind = [];

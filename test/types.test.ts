@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { INSTALL_MS, packed, packedProject } from "./support/packed.js";
 
 const PRELUDE = `
-import { type Client, decorate, type Objects, type Peer, Synchronisable, sync, t, toClient, toServer, World, type ValueOf } from "synchronisable";
+import { type Client, decorate, type Objects, type Peer, predicted, type Step, Synchronisable, sync, t, toClient, toServer, World, type ValueOf } from "synchronisable";
 type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
 /** Compiles only if the value has exactly that type: neither a wider one nor any. */
 declare function is<Wanted>(): <Got>(value: Got, ...same: Same<Got, Wanted> extends true ? [] : [never]) => void;
@@ -105,6 +105,12 @@ const RIGHT = {
   "a type with no arguments keeps its default": `
     class Own extends Synchronisable { turn = { x: 0, y: 0, z: 0, w: 1 }; extra = new Date(); }
     decorate(Own, { turn: sync(toClient, t.quaternion()), extra: sync(toClient, t.any()) });`,
+  "@predicted takes a method of its input, with or without the step": `
+    class Own extends Synchronisable { @predicted(t.struct({ move: t.int() })) step(input: { move: number }, { dt, once }: Step) {} }
+    class Brief extends Synchronisable { @predicted(t.int()) step(move: number) {} }
+    class Plain extends Synchronisable { step(move: number, step: Step) {} }
+    decorate(Plain, { step: predicted(t.int()) });
+    is<number>()(world.seenBy(peer).display(ship).hp);`,
   "decorate takes types that fit": "decorate(Ship, { hp: sync(toClient, t.int()), cargo: sync() });",
 };
 
@@ -118,6 +124,15 @@ const WRONG = {
     "too few arguments",
   ],
   "@sync without parentheses": ["class Own extends Synchronisable { @sync a = 0; }", "decorator"],
+  "a predicted method of another input": [
+    "class Own extends Synchronisable { @predicted(t.int()) step(move: string) {} }",
+    "decorator",
+  ],
+  "@predicted on a field": ["class Own extends Synchronisable { @predicted(t.int()) step = 0; }", "decorator"],
+  "a predicted method of another input in decorate": [
+    "class Own extends Synchronisable { step(move: string) {} } decorate(Own, { step: predicted(t.int()) });",
+    "not assignable",
+  ],
   "a misfit in decorate": ["decorate(Ship, { hp: sync(toClient, t.string()) });", "does not fit this field"],
   "a misspelt name in decorate": ["decorate(Ship, { hp: sync(), hpp: sync() });", "'hpp' does not exist"],
 };

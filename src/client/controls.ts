@@ -4,6 +4,7 @@ import { Timer } from "../protocol/clock.js";
 import { bidirectional } from "../schema/direction.js";
 import type { Connection } from "./connection.js";
 import type { Copy } from "./copy.js";
+import type { DisplayClock } from "./display-clock.js";
 import { Pacing } from "./pacing.js";
 import { Prediction } from "./prediction.js";
 import type { Session } from "./session.js";
@@ -27,6 +28,7 @@ export class Controls {
   constructor(
     private readonly connection: Connection,
     private readonly session: Session,
+    private readonly display: DisplayClock,
   ) {
     const { replica, clock } = connection;
     this.stepper = new Stepper(session.tickRate, (schema, describe) =>
@@ -55,11 +57,10 @@ export class Controls {
   /** Call it when a frame's values are in, and before any of its callbacks. */
   reconcile(now: number): void {
     const { stepped } = this.session;
-    for (const [track, { read }] of this.controlled) {
+    for (const track of this.controlled.keys()) {
       const { copy, prediction } = track;
       if (this.isOurs(copy)) prediction?.reconcile(stepped.get(copy.id), now);
-      if (!this.isOurs(copy) || (read === NO_INPUT && !prediction?.busy))
-        this.release(track, !copy.alive || read === NO_INPUT);
+      else this.release(track, !copy.alive);
     }
   }
 
@@ -93,6 +94,7 @@ export class Controls {
     const first = Math.max((this.tick ?? due - 1) + 1, due - CATCH_UP + 1);
     this.tick = this.timer.running ? Math.max(due, this.tick ?? due) : null;
     if (connection.status !== "connected" || first > due) return;
+    this.display.update(now);
     for (let tick = first; tick <= due; tick++) this.step(now - (present - tick) * tickMs);
     this.pacing?.run(due);
     session.flush();
@@ -101,6 +103,8 @@ export class Controls {
   private step(now: number): void {
     const { session } = this;
     for (const [track, { read }] of this.controlled) {
+      const over = read === NO_INPUT && (track.prediction?.isShownBy(this.display.tick) ?? true);
+      if (over || !track.copy.alive) this.release(track, true);
       if (!this.isOurs(track.copy) || read === NO_INPUT) continue;
       track.prediction ??= new Prediction(track.copy, session, this.stepper);
       track.prediction.step(read, ++this.serial, now, (bytes) => session.enqueue(bytes, 0));

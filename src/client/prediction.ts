@@ -1,12 +1,13 @@
 import { BitWriter } from "../codec/bit-writer.js";
 import { Capture, Unfit } from "../codec/codec.js";
 import { Presenter } from "../codec/show.js";
-import { detach, type Snapshot } from "../codec/snapshot.js";
+import { detach, equal, type Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, SyncError } from "../errors.js";
 import { blend, span } from "../motion/blend.js";
 import { change, type Layout, layoutOf, readPath, wrapAngle } from "../motion/layout.js";
 import type { Stepper } from "../motion/stepper.js";
 import { writeInput } from "../protocol/motion.js";
+import { ABSENT } from "../protocol/slots.js";
 import { type Members, showField } from "../schema/field.js";
 import type { Copy } from "./copy.js";
 import type { Session } from "./session.js";
@@ -21,9 +22,9 @@ const STEADY_SECONDS = 2;
 interface Pending {
   serial: number;
   input: Snapshot;
-  /** By slot, the scalars before the step and after it. */
-  before: unknown[];
-  after: unknown[];
+  /** By slot, the values before the step and after it. */
+  before: Snapshot[];
+  after: Snapshot[];
 }
 
 /** Runs one controlled object ahead of the server, and replays its inputs on top of whatever the server says. */
@@ -36,6 +37,8 @@ export class Prediction {
   /** By slot: how far the display was off when the last correction came. */
   private readonly errors: Float64Array;
   private correctedAt = 0;
+  /** The tick of the last frame that acknowledged an input. */
+  private acknowledgedAt = -Infinity;
   private steppedAt = -Infinity;
   /** By slot: rises with each misprediction, and falls faster with each good one. */
   private readonly suspicion: Float64Array;
@@ -58,9 +61,9 @@ export class Prediction {
     copy.predicted = true;
   }
 
-  /** Whether any input is unacknowledged. */
-  get busy(): boolean {
-    return this.pending.length > 0;
+  /** Whether the object's own timeline has all of its inputs by `displayTick`, so that it can take over without a jump. */
+  isShownBy(displayTick: number): boolean {
+    return this.pending.length === 0 && displayTick >= this.acknowledgedAt;
   }
 
   /** Takes one input, sends it and runs it. `now` is when its tick began. */
@@ -72,6 +75,7 @@ export class Prediction {
     let input: Snapshot;
     try {
       input = this.capture.run(schema.step?.input as never, read(), undefined, true);
+      if (!copy.alive) return;
       const { repair } = this.capture;
       if (repair) replica.reportOnce(`${repair.code} ${label}`, () => repair.toError(label));
       writeInput(this.writer.reset(), { objectID: copy.id, schema, serial, resumes: session.resumes, value: input });
@@ -85,7 +89,7 @@ export class Prediction {
     const pending: Pending = { serial, input, before: [], after: [] };
     this.pending.push(pending);
     this.readNumbers(0);
-    this.run(pending, false);
+    this.run(pending, this.readSlots(), false);
     this.readNumbers(this.layout.width);
     this.steppedAt = now;
     replica.markChanged(copy);
@@ -98,12 +102,14 @@ export class Prediction {
     if (acknowledged !== undefined) {
       const last = this.pending.find(({ serial }) => serial === acknowledged);
       if (last) this.judge(last);
+      this.acknowledgedAt = this.session.outbox.seenTick;
       this.pending = this.pending.filter(({ serial }) => serial > acknowledged);
     }
     const shown = rows.slice(width);
     const restoreWrites = this.keepWrites();
     this.restore();
-    for (const pending of this.pending) this.run(pending, true);
+    let values = this.readSlots();
+    for (const pending of this.pending) values = this.run(pending, values, true);
     restoreWrites();
     this.readNumbers(width);
 
@@ -164,25 +170,22 @@ export class Prediction {
     };
   }
 
-  private run(pending: Pending, replaying: boolean): void {
+  private run(pending: Pending, before: Snapshot[], replaying: boolean): Snapshot[] {
     const { object, schema } = this.copy;
-    pending.before = this.readScalars();
+    pending.before = before;
     this.stepper.run(object, schema, detach(pending.input), replaying);
-    pending.after = this.readScalars();
+    pending.after = this.readSlots();
+    return pending.after;
   }
 
   private judge({ before, after }: Pending): void {
     const { copy, suspicion } = this;
     const { table, row, schema, replica } = copy;
     schema.slots.forEach(({ field, label }, slot) => {
-      if (
-        Object.is(before[slot], after[slot]) ||
-        copy.claims?.[field.index] ||
-        !(field.open || field.audience === "owner")
-      )
-        return;
-      const wrong = after[slot] !== table.get(row, slot);
-      suspicion[slot] = Math.max(0, suspicion[slot] + (wrong ? this.session.ticksPerSend : -4));
+      const actual = table.get(row, slot);
+      if (actual === ABSENT || copy.claims?.[field.index] || equal(before[slot], after[slot])) return;
+      const weight = equal(after[slot], actual) ? -4 : 1;
+      suspicion[slot] = Math.max(0, suspicion[slot] + weight * this.session.ticksPerSend);
       if (suspicion[slot] < STEADY_SECONDS * this.session.tickRate) return;
       const advice = `${schema.step?.label} must depend only on its input and on synchronised fields`;
       const message = `${label} keeps being mispredicted: ${advice}, and the server should change it nowhere else`;
@@ -190,19 +193,23 @@ export class Prediction {
     });
   }
 
-  private readScalars(): unknown[] {
-    return this.copy.schema.slots.map(({ path }) => {
-      try {
-        const value = readPath(this.copy.object, path);
-        return Object(value) === value ? undefined : value;
-      } catch {
-        return undefined;
-      }
-    });
+  private readSlots(): Snapshot[] {
+    return this.copy.schema.slots.map((_, slot) => this.readSlot(slot));
+  }
+
+  private readSlot(slot: number): Snapshot {
+    const { path, codec } = this.copy.schema.slots[slot];
+    try {
+      return path.length > 0 ? this.capture.run(codec, readPath(this.copy.object, path)) : undefined;
+    } catch {
+      return undefined;
+    }
   }
 
   private readNumbers(at: number): void {
-    const scalars = this.readScalars();
-    for (const slot of this.smoothed) this.rows[at + slot] = typeof scalars[slot] === "number" ? scalars[slot] : NaN;
+    for (const slot of this.smoothed) {
+      const value = this.readSlot(slot);
+      this.rows[at + slot] = typeof value === "number" ? value : NaN;
+    }
   }
 }

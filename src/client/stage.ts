@@ -32,7 +32,7 @@ export class Stage implements SessionExtension {
   ) {
     this.clock = new DisplayClock(session, delayMs, connection.meter.roundTripMs);
     this.clock.update(connection.clock.now());
-    this.controls = new Controls(connection, session);
+    this.controls = new Controls(connection, session, this.clock);
     this.timer = new Timer(connection.clock, () => connection.exclusively(() => this.update()));
     session.extension = this;
   }

@@ -1,7 +1,7 @@
 import { Capture, type References } from "../codec/codec.js";
 import { Presenter } from "../codec/show.js";
 import { detach, type Snapshot } from "../codec/snapshot.js";
-import { callbackFailed, type SyncError } from "../errors.js";
+import { guard, type SyncError } from "../errors.js";
 import type { Members } from "../schema/field.js";
 import type { Step } from "../schema/predicted.js";
 import type { Schema } from "../schema/schema.js";
@@ -14,27 +14,22 @@ const instances: References = { refTo: (value) => bindingOf(value)?.ref, hides: 
 export class Stepper {
   private readonly capture = new Capture(instances);
   private readonly presenter = new Presenter((ref) => ref.target ?? null);
-  private readonly first: Step;
-  private readonly replay: Step;
 
   constructor(
-    tickRate: number,
+    private readonly tickRate: number,
     private readonly reportOnce: (schema: Schema, describe: () => SyncError) => void,
-  ) {
-    this.first = { dt: 1 / tickRate, once: (effect) => void effect() };
-    this.replay = { dt: 1 / tickRate, once: () => {} };
-  }
+  ) {}
 
   run(object: object, schema: Schema, input: Snapshot, replaying: boolean): void {
     const { name, label } = schema.step as NonNullable<Schema["step"]>;
     // The owner replays from rounded values, so the server has to step from the same ones.
     this.round(object, schema);
-    try {
-      const method = (object as Members)[name] as (input: unknown, step: Step) => unknown;
-      method.call(object, this.presenter.show(detach(input)), replaying ? this.replay : this.first);
-    } catch (cause) {
-      this.reportOnce(schema, () => callbackFailed(label, cause));
-    }
+    const report = (error: SyncError): void => this.reportOnce(schema, () => error);
+    // An effect that threw into the step would cut it short, which its replay would not.
+    const once = (effect: () => unknown): void => void (replaying || guard(report, label, effect));
+    const step: Step = { dt: 1 / this.tickRate, once };
+    const method = (object as Members)[name] as (input: unknown, step: Step) => unknown;
+    guard(report, label, () => method.call(object, this.presenter.show(detach(input)), step));
     this.round(object, schema);
   }
 

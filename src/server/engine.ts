@@ -96,9 +96,13 @@ export class Engine {
       connection.sight = { ...screen, seenTick, appliedAt: this.tickNumber };
     };
     if (this.rewind) {
-      // Unless the frame goes on to say otherwise, its sender displays the last frame that it had.
+      // Unless the frame goes on to say otherwise, its sender displays what it last said, or else its last frame.
       this.inbox.opened = (connection, seenTick) => {
-        if (!connection.reportsScreen) see(connection, { displayTick: seenTick, presentTick: seenTick }, seenTick);
+        see(
+          connection,
+          connection.reportsScreen ? connection.sight : { displayTick: seenTick, presentTick: seenTick },
+          seenTick,
+        );
       };
     }
     this.inbox.sections.set(Section.screen, (reader, connection, seenTick) => {

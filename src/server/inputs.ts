@@ -36,7 +36,12 @@ export class Inputs {
 
   add(connection: Connection, input: Input, seenTick: number): void {
     const entry = this.engine.objects.population.byID.get(input.objectID);
-    if (entry?.schema !== input.schema || entry.ownedBy !== connection.peer) return;
+    if (entry?.schema !== input.schema) return;
+    if (entry.ownedBy !== connection.peer) {
+      // It may get the object back before it hears of losing it, and would then wait for these for ever.
+      if (connection.knowledge.knows(entry)) this.acknowledge(connection, input);
+      return;
+    }
     let stream = this.streams.get(entry);
     if (!stream || !this.isCurrent(entry, stream)) {
       if (stream) this.close(entry, stream);
@@ -97,6 +102,6 @@ export class Inputs {
   }
 
   private acknowledge({ knowledge }: Connection, { objectID, serial }: Input): void {
-    knowledge.stepped.set(objectID, serial);
+    knowledge.stepped.set(objectID, Math.max(serial, knowledge.stepped.get(objectID) ?? 0));
   }
 }

@@ -22,6 +22,13 @@ export interface PastView {
   display<T extends Synchronisable>(object: T): Readonly<T>;
 }
 
+/** In ticks: what was displayed, the frame that reckoned fields were carried on from, and how far. */
+interface Moments {
+  tick: number;
+  frameTick: number;
+  presentTick: number;
+}
+
 interface History {
   entry: Entry;
   timeline: Timeline;
@@ -55,15 +62,14 @@ export class Rewind {
   seenBy(peer: Peer): PastView {
     const { tickNumber, settings } = this.engine;
     const { displayTick, presentTick, seenTick, appliedAt } = peer.connection.sight;
-    const clamp = (tick: number): number =>
-      Math.min(Math.max(tick + tickNumber - appliedAt, tickNumber - this.ticks), tickNumber);
-    const tick = clamp(displayTick);
-    // A screen that had run out of frames held the last one, but that is no excuse to go back further either.
-    const moment = { tick, until: Math.max(seenTick + tickNumber - appliedAt, tickNumber - this.ticks) };
-    if (moment.until > seenTick + tickNumber - appliedAt) moment.until = Infinity;
+    const elapsed = tickNumber - appliedAt;
+    const clamp = (tick: number): number => Math.min(Math.max(tick + elapsed, tickNumber - this.ticks), tickNumber);
+    // A screen that had run out of frames held the last one. What it has had since is not known.
+    const tick = clamp(elapsed > 0 ? displayTick : Math.min(displayTick, seenTick));
+    const moments = { tick, frameTick: clamp(seenTick), presentTick: clamp(presentTick) };
     return {
-      time: Math.min(tick, moment.until) / settings.tickRate,
-      display: <T extends Synchronisable>(object: T) => this.display(peer, object, moment, clamp(presentTick)) as T,
+      time: tick / settings.tickRate,
+      display: <T extends Synchronisable>(object: T) => this.display(peer, object, moments) as T,
     };
   }
 
@@ -78,7 +84,7 @@ export class Rewind {
     history.timeline.record(entry.table, entry.row, tick, previousTick, entry.teleportedAt > previousTick);
   }
 
-  private display(peer: Peer, object: object, moment: { tick: number; until: number }, presentTick: number): object {
+  private display(peer: Peer, object: object, { tick, frameTick, presentTick }: Moments): object {
     const entry = bindingOf(object);
     if (!(entry instanceof Entry) || entry.objects !== this.engine.objects) throw notSpawned(object);
     const history = this.histories[entry.index];
@@ -89,10 +95,7 @@ export class Rewind {
     history.likeness ??= new Likeness(layout, object, (ref) => ref.target ?? null);
     const { likeness } = history;
     const { numbers } = likeness;
-    if (layout.reckoned.length > 0) {
-      const until = Math.min(moment.until, presentTick);
-      timeline.read({ tick: until, until }, numbers);
-    }
+    if (layout.reckoned.length > 0) timeline.read({ tick: frameTick, until: Infinity }, numbers);
     const reckoned = layout.reckoned.map((slot) => {
       const field = layout.fieldOf(slot);
       const ticks = presentTick - numbers[field.anchorSlot];
@@ -104,7 +107,7 @@ export class Rewind {
       );
       return layout.isAngle[slot] ? wrapAngle(value) : value;
     });
-    const others = timeline.read(moment, numbers);
+    const others = timeline.read({ tick, until: Infinity }, numbers);
     layout.reckoned.forEach((slot, i) => {
       numbers[slot] = reckoned[i];
     });

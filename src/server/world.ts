@@ -8,7 +8,7 @@ import type { Host } from "./host.js";
 import type { View } from "./interest.js";
 import type { BroadcastOptions } from "./mail.js";
 import type { SpawnOptions } from "./objects.js";
-import type { Peer } from "./peer.js";
+import { Peer } from "./peer.js";
 import type { PastView } from "./rewind.js";
 import type { WorldOptions } from "./settings.js";
 import type { AllowSpawnOptions } from "./spawns.js";
@@ -158,6 +158,7 @@ export class World<M extends Messages = Messages, Auth = unknown> {
   seenBy(peer: Peer): PastView {
     const { rewind } = this.engine;
     checkOption(!!rewind, "seenBy needs a history: pass rewindMs, such as 500, to new World");
+    checkOption(peer instanceof Peer, "seenBy takes a Peer");
     return rewind.seenBy(peer);
   }
 
