@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { Dice } from "./dice.js";
 import { Game } from "./game.js";
 import { operations } from "./operations/index.js";
+import { checkDisplays } from "./operations/motion.js";
 import { equipPeers } from "./operations/views.js";
 import { checkNewcomer, checkPromise, leave } from "./oracle.js";
 import { drawClasses } from "./schema.js";
@@ -25,6 +26,7 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
     seed: setup,
     tickRate: 6,
     sendRate: dice.pick([6, 6, 6, 3, 2]),
+    rewindMs: setup % 2 ? 1000 : 0,
     limits: {
       unackedMs: dice.pick([100, 400, 2000]),
       silenceMs: dice.pick([1e6, 4000]),
@@ -36,9 +38,9 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
   equipPeers(game, new Dice(setup + 1));
   log?.(JSON.stringify(options));
   for (const [className, Class] of Object.entries(game.classes)) {
-    for (const { name, kind, direction, audience, validate } of Class.fields) {
+    for (const { name, kind, direction, audience, validate, smoothing } of Class.fields) {
       log?.(
-        `${className}.${name}: ${kind.name}, direction ${direction}, ${audience.name ?? audience} ${validate ?? ""}`,
+        `${className}.${name}: ${kind.name}, direction ${direction}, ${audience.name ?? audience} ${validate ?? ""} ${Object.values(smoothing)}`,
       );
     }
   }
@@ -61,6 +63,7 @@ export async function runCase(drawn: Case, log?: (line: string) => void) {
   await runSteps(game, drawn.steps);
   // A join refreshes sleepers, so the others are checked first.
   await checkPromise(game);
+  await checkDisplays(game);
   const newcomer = game.dial();
   await checkPromise(game);
   for (const seat of game.seats) if (seat !== newcomer) checkNewcomer(game, newcomer, seat);

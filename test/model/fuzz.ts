@@ -1,10 +1,11 @@
 // A program: plays CASES drawn games in which the frames that one side is sent, SIDE, are mutated on one link.
 import fc from "fast-check";
-import { Client } from "synchronisable";
+import { Client, Motion } from "synchronisable";
 import { type Case, cases, runSteps, startGame } from "./case.js";
 import { Dice } from "./dice.js";
 import { checkPromise, same } from "./oracle.js";
 import { messages } from "./post.js";
+import { Thing } from "./schema.js";
 
 const FRAME = 4;
 const BUFFER_BYTES = 48 * 2 ** 20;
@@ -55,6 +56,12 @@ async function fuzz(drawn: Case) {
       return end("client", "server");
     };
     const client = new Client({ classes: game.classes, messages, clock, dial });
+    // Its inputs, screens and velocities are mutated on the way up, and their acknowledgements on the way down.
+    const motion = new Motion(client);
+    client.each(Thing, (copy) => motion.control(copy, () => dice.below(1000)));
+    client.on("update", () => {
+      for (const copy of client.all(Thing)) motion.display(copy);
+    });
     client.ready.catch(() => {});
     client.on("error", () => {});
     client.on("status", (_, reason) => {
@@ -74,8 +81,11 @@ async function fuzz(drawn: Case) {
     await runSteps(game, [step]);
     for (const [object, facts] of game.alive) {
       if (dice.oneIn(2)) continue;
-      facts.owner = "everyone";
-      game.world.setOwner(object, "everyone");
+      const peer = [...game.world.peers].find(({ id }) => id === client.peerID);
+      // Only a sole owner sends inputs.
+      facts.owner = peer && object.objectID % 2 ? peer : "everyone";
+      game.world.setOwner(object, facts.owner);
+      if (peer && game.options.rewindMs) game.world.seenBy(peer).display(object);
       const copy = client.get(object.objectID);
       for (const { name, kind } of copy?.constructor.fields ?? []) {
         if (dice.oneIn(2)) copy[name] = kind.make({ dice, targets: [copy], finite: true });

@@ -1,4 +1,4 @@
-import type { Peer, World } from "synchronisable";
+import { Motion, type Peer, type World } from "synchronisable";
 import { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "synchronisable/testing";
 import { Dice } from "./dice.js";
 import { Mirror } from "./mirror.js";
@@ -17,6 +17,8 @@ export interface Facts {
 
 export interface Seat {
   player: Player;
+  /** Two seats in three have one. */
+  motion: Motion | undefined;
   /** Its identity, if it has one and so can reload. */
   name: number | undefined;
   /** Every copy that the client has been given. */
@@ -27,7 +29,7 @@ export interface Seat {
 }
 
 /** The drawn games may cause these. Any other report is a fault. */
-const EXPECTED = ["no-owner", "writes-dropped", "out-of-range"];
+const EXPECTED = ["no-owner", "writes-dropped", "out-of-range", "mispredicted"];
 
 /** One case under way: a simulation, and the test's own record of it. */
 export class Game {
@@ -42,6 +44,9 @@ export class Game {
   readonly motions: (() => void)[] = [];
   /** Each calls off a cut that has been arranged. */
   readonly traps: (() => void)[] = [];
+  /** Each stops a control, and is run when the game next settles. */
+  readonly controls: (() => void)[] = [];
+  private dialled = 0;
   readonly faults: string[] = [];
   readonly post: Post;
 
@@ -79,6 +84,7 @@ export class Game {
     const { client } = player;
     const seat: Seat = {
       player,
+      motion: this.dialled++ % 3 === 2 ? undefined : new Motion(client),
       name: options.auth as number | undefined,
       copies: [],
       mirrors: [],
@@ -107,6 +113,7 @@ export class Game {
 
   async settle() {
     this.motions.length = 0;
+    for (const stop of this.controls.splice(0)) stop();
     for (const { player } of this.seats) player.network.unstall();
     await this.simulation.settle();
     // A heartbeat may have set one off at the last moment.

@@ -35,6 +35,12 @@ export class Vector {
 export const edit = (kind: Kind, value, source: Source) =>
   kind.edit && !source.dice.oneIn(6) ? kind.edit(value, source) : kind.make(source);
 
+export function advance(kind: Kind, value, steps: number) {
+  if (kind.step) return value + steps * kind.step;
+  for (const [name, member] of kind.members ?? []) value[name] = advance(member, value[name], steps);
+  return value;
+}
+
 const unseen = (value, sees: Sees) => value instanceof Synchronisable && !sees(value);
 
 function exact(value, sees: Sees): string {

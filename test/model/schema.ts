@@ -1,6 +1,17 @@
-import { bidirectional, decorate, type Peer, rpc, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
+import {
+  bidirectional,
+  decorate,
+  type Peer,
+  predicted,
+  rpc,
+  Synchronisable,
+  sync,
+  t,
+  toClient,
+  toServer,
+} from "synchronisable";
 import { Dice } from "./dice.js";
-import { drawKind, drawWide, type Kind } from "./kinds.js";
+import { advance, drawKind, drawWide, edit, type Kind } from "./kinds.js";
 
 export interface FieldPlan {
   name: string;
@@ -8,6 +19,7 @@ export interface FieldPlan {
   direction: number;
   audience;
   validate: "accept" | "fickle" | undefined;
+  smoothing: { smooth?: "interpolate" | "reckon-linear" | "reckon-bezier"; tolerance?: number };
   initial(): unknown;
 }
 
@@ -45,6 +57,16 @@ export class Thing extends Synchronisable {
     return Thing.listener.called(this, serial);
   }
 
+  /** Moves every number that only the server writes, and edits the collections among those fields. */
+  step(seed: number) {
+    const dice = new Dice(seed);
+    for (const { name, kind, direction } of fieldsOf(this)) {
+      if (direction !== toClient) continue;
+      const edited = kind.collection && dice.oneIn(3);
+      this[name] = edited ? edit(kind, this[name], { dice, targets: [] }) : advance(kind, this[name], seed % 4);
+    }
+  }
+
   override destroy() {
     this.destroyed++;
   }
@@ -53,9 +75,18 @@ export class Thing extends Synchronisable {
 const answered = { returns: t.int(), timeoutMs: Infinity };
 decorate(Thing, {
   up: rpc(toServer, [t.int()], answered),
+  step: predicted(t.int()),
   down: rpc(toClient, [t.int()]),
   ask: rpc(toClient, [t.int()], answered),
 });
+
+function drawSmoothing(kind: Kind, dice: Dice): FieldPlan["smoothing"] {
+  const steps = (kind.members?.map(([, member]) => member) ?? [kind]).map(({ step }) => step);
+  // A drawn quaternion is not of unit length, and its display would be.
+  if (!kind.type || kind.name.includes("part") || !steps.every(Boolean) || dice.oneIn(3)) return {};
+  const smooth = dice.pick(["interpolate", "reckon-linear", "reckon-bezier"] as const);
+  return smooth !== "interpolate" && dice.oneIn(2) ? { smooth, tolerance: 3 * steps[0] } : { smooth };
+}
 
 function drawField(seed: number, name: string): FieldPlan {
   const dice = new Dice(seed);
@@ -68,6 +99,7 @@ function drawField(seed: number, name: string): FieldPlan {
     direction,
     audience: dice.pick(["everyone", "everyone", "everyone", "everyone", "owner", fieldByTeam]),
     validate: writable ? dice.pick([undefined, undefined, "accept", "fickle"]) : undefined,
+    smoothing: drawSmoothing(kind, dice),
     initial: () => kind.make({ dice: new Dice(~seed), targets: [], finite: true }),
   };
 }
@@ -98,7 +130,7 @@ export function drawClasses(seeds: number[][]): Record<string, typeof Thing> {
     }
     const members = own.map((field, i) => {
       const { name, kind, direction, audience } = field;
-      const options = { audience, validate: validator(field, new Dice(fieldSeeds[i])) };
+      const options = { ...field.smoothing, audience, validate: validator(field, new Dice(fieldSeeds[i])) };
       return [name, kind.type ? sync(direction, kind.type, options) : sync(direction, options)];
     });
     decorate(Drawn, Object.fromEntries(members));

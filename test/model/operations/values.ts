@@ -1,7 +1,7 @@
 import { toServer } from "synchronisable";
 import type { Dice } from "../dice.js";
 import type { Game, Seat } from "../game.js";
-import { edit, type Kind, type Source } from "../kinds.js";
+import { advance, edit, type Source } from "../kinds.js";
 import { admits, checkPromise, same } from "../oracle.js";
 import { type FieldPlan, fieldsOf, Thing } from "../schema.js";
 import type { Operations } from "./index.js";
@@ -12,12 +12,6 @@ const all = () => true;
 function change(game: Game, object: Thing, { name, kind }: FieldPlan, source: Source) {
   object[name] = edit(kind, object[name], source);
   game.log?.(`#${object.objectID}.${name} = ${kind.text(object[name], all)}`);
-}
-
-function advance(kind: Kind, value, steps: number) {
-  if (kind.step) return value + steps * kind.step;
-  for (const [name, member] of kind.members ?? []) value[name] = advance(member, value[name], steps);
-  return value;
 }
 
 const mayWrite = (copy: Thing, { direction }: FieldPlan) => copy.isOwner && !!(direction & copy.objectMode & toServer);
