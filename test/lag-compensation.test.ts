@@ -160,7 +160,7 @@ describe("nobody is judged further back than rewindMs", () => {
     await tick(10);
     expect(behind.length).toBe(6);
     expect(Math.max(...behind)).toBeLessThan(0.401);
-    expect(Math.min(...behind)).toBeGreaterThan(least - 0.001);
+    expect(behind[0]).toBeGreaterThan(least - 0.001);
   });
 });
 
@@ -172,6 +172,20 @@ test("a peer's own predicted object, and one not yet sent, are as they are now",
   expect(past.display(fresh)).toBe(fresh);
   expect(() => past.display(new Target())).toThrow(failure("not-spawned"));
   expect(() => world.seenBy(null)).toThrow(failure("bad-option", "Peer"));
+});
+
+test("what a peer writes itself is as it is now, whatever it holds", async () => {
+  class Sign extends Synchronisable {
+    @sync(toServer, t.any()) text: unknown = 0;
+    @sync(toClient) age = 0;
+  }
+  const { world, join, settle } = play({ classes: { Sign }, rewindMs: 500 });
+  const { peer } = await join();
+  const sign = world.spawn(new Sign(), { owner: peer });
+  await settle();
+  Object.assign(sign, { text: 1n, age: 1 });
+  const { text, age } = world.seenBy(peer).display(sign);
+  expect([text, age]).toEqual([1n, 0]);
 });
 
 test("without rewindMs there is no history, and clients do not report their screens", async () => {

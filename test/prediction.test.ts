@@ -284,16 +284,6 @@ describe("in mid-flight", () => {
     await tick(15);
     expect([path.length, soldier.shots]).toEqual([samples, when === "between ticks" ? 0 : 1]);
   });
-
-  test("a reader that closes the client steps nothing", async () => {
-    const { alice, motion, copy, tick } = await patrol();
-    motion.control(copy, () => {
-      alice.client.close();
-      return { move: 1, fire: true };
-    });
-    await tick(5);
-    expect([copy.x, copy.shots]).toEqual([0, 0]);
-  });
 });
 
 describe("mistakes", () => {

@@ -75,7 +75,6 @@ export class Prediction {
     let input: Snapshot;
     try {
       input = this.capture.run(schema.step?.input as never, read(), undefined, true);
-      if (!copy.alive) return;
       const { repair } = this.capture;
       if (repair) replica.reportOnce(`${repair.code} ${label}`, () => repair.toError(label));
       writeInput(this.writer.reset(), { objectID: copy.id, schema, serial, resumes: session.resumes, value: input });

@@ -1,8 +1,9 @@
-import { layoutOf, readPath, wrapAngle } from "../motion/layout.js";
+import { layoutOf, wrapAngle } from "../motion/layout.js";
 import { Likeness } from "../motion/likeness.js";
 import { extrapolate, velocitySlot } from "../motion/reckoning.js";
 import { Timeline } from "../motion/timeline.js";
 import type { Screen } from "../protocol/motion.js";
+import { defineField, type Members } from "../schema/field.js";
 import { bindingOf, notSpawned, type Synchronisable } from "../schema/synchronisable.js";
 import type { Engine } from "./engine.js";
 import { Entry } from "./entry.js";
@@ -111,11 +112,11 @@ export class Rewind {
     layout.reckoned.forEach((slot, i) => {
       numbers[slot] = reckoned[i];
     });
-    for (const slot of entry.authority && entry.isOwnedBy(peer) ? layout.numeric : []) {
-      const { field, path } = layout.schema.slots[slot];
-      if (field.writable) numbers[slot] = readPath(object, path) as number;
-    }
     likeness.show(others, false);
-    return likeness.object;
+    if (!entry.authority || !entry.isOwnedBy(peer)) return likeness.object;
+    // What a peer writes is never late on its own screen.
+    const own = Object.create(likeness.object);
+    for (const { name } of entry.schema.writable) defineField(own, name, (object as Members)[name]);
+    return own;
   }
 }
