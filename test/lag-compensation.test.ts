@@ -188,6 +188,17 @@ test("what a peer writes itself is as it is now, whatever it holds", async () =>
   expect([text, age]).toEqual([1n, 0]);
 });
 
+test("a reckoned field that its mode holds still is not carried on, by the screen or by seenBy", async () => {
+  const { world, alice, motion, target, shoot, tick, judged } = await range();
+  world.setOwner(target, "everyone");
+  target.setObjectMode(toServer);
+  await tick(60);
+  await shoot("call", 1);
+  await tick(10);
+  const copy = alice.see(target);
+  expect([motion.display(copy).y, judged[0].y]).toEqual([copy.y, copy.y]);
+});
+
 test("without rewindMs there is no history, and clients do not report their screens", async () => {
   const sent = [];
   for (const rewindMs of [0, 500]) {

@@ -3,6 +3,7 @@ import { normaliseQuaternions } from "../motion/blend.js";
 import { type Layout, layoutOf } from "../motion/layout.js";
 import { Likeness, standIn } from "../motion/likeness.js";
 import { Timeline } from "../motion/timeline.js";
+import { toClient } from "../schema/direction.js";
 import { defineField, type Members } from "../schema/field.js";
 import { Convergence } from "./convergence.js";
 import type { Copy, Observer } from "./copy.js";
@@ -41,6 +42,7 @@ export class Track implements Observer {
     const jump = copy.teleportedAt === tick;
     timeline.trim(clock.tick);
     timeline.record(copy.table, copy.row, tick, tick - session.ticksPerSend, jump);
+    if (!(copy.objectMode & toClient)) timeline.halt();
     this.convergence?.correct(timeline.numbers, timeline.newest, clock.presentTick, jump);
   }
 

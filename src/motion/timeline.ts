@@ -1,6 +1,7 @@
 import type { Cell, Slots } from "../protocol/slots.js";
 import { blend, span } from "./blend.js";
 import type { Layout } from "./layout.js";
+import { velocitySlot } from "./reckoning.js";
 
 /** One object's recent states, oldest first, in a ring. A client displays from it, and a server rewinds by it. */
 export class Timeline {
@@ -43,6 +44,12 @@ export class Timeline {
     }
     this.others[place] = this.lastOthers = others;
     if (jump) this.jumps[place] = 1;
+  }
+
+  /** Takes the newest sample's velocities away. Call it for an object whose mode holds it at its last values. */
+  halt(): void {
+    const { layout, numbers, newest } = this;
+    for (const slot of layout.reckoned) numbers[newest + velocitySlot(layout.fieldOf(slot), slot)] = 0;
   }
 
   /** Forgets what is no longer needed to show `tick` or anything later. */

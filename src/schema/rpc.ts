@@ -7,15 +7,15 @@ import { checkAudience, checkParentheses } from "./sync.js";
 import type { SomePeer, Synchronisable } from "./synchronisable.js";
 
 type Values<Types extends readonly Type[]> = { -readonly [I in keyof Types]: ValueOf<Types[I]> };
-type Misfit = { "The types given to @rpc do not fit this method": never };
-type Fit<Method, Wanted> = Method extends Wanted ? unknown : Misfit;
+type Misfit = { "The types given to @rpc or @predicted do not fit this method": never };
+export type MethodFit<Method, Wanted> = Method extends Wanted ? unknown : Misfit;
 
 /** A decorator, in the standard dialect and in the legacy one, for a method that can stand for `Wanted`. */
 export interface MethodDecorator<Wanted> {
-  <Method>(method: Method, context: { kind: "method" } & Fit<Method, Wanted>): void;
+  <Method>(method: Method, context: { kind: "method" } & MethodFit<Method, Wanted>): void;
   <This extends object, Name extends string>(
     prototype: This,
-    name: Name & (Name extends keyof This ? Fit<This[Name], Wanted> : unknown),
+    name: Name & (Name extends keyof This ? MethodFit<This[Name], Wanted> : unknown),
     descriptor: PropertyDescriptor,
   ): void;
 }

@@ -2,6 +2,7 @@ import { isCodec, type Type } from "../codec/codec.js";
 import { checkKeys, checkOption, SyncError } from "../errors.js";
 import { type FieldOptions, recorder } from "./declarations.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
+import type { MethodDecorator, MethodFit } from "./rpc.js";
 import type { Class, Synchronisable } from "./synchronisable.js";
 
 type ItemOf<Field> = Field extends Iterable<infer Item> ? Item : never;
@@ -101,7 +102,9 @@ type Fits<T, Members> = {
   [Name in keyof Members]: Name extends keyof T
     ? Members[Name] extends FieldDecorator<infer Value>
       ? Fit<T[Name], Value>
-      : unknown
+      : Members[Name] extends MethodDecorator<infer Wanted>
+        ? MethodFit<T[Name], Wanted>
+        : unknown
     : { "The class has no member of this name": never };
 };
 

@@ -83,6 +83,7 @@ export class Rewind {
     }
     history.timeline.trim(tick - this.ticks);
     history.timeline.record(entry.table, entry.row, tick, previousTick, entry.teleportedAt > previousTick);
+    if (entry.frozen) history.timeline.halt();
   }
 
   private display(peer: Peer, object: object, { tick, frameTick, presentTick }: Moments): object {
