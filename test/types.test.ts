@@ -131,7 +131,7 @@ const WRONG = {
   "@predicted on a field": ["class Own extends Synchronisable { @predicted(t.int()) step = 0; }", "decorator"],
   "a predicted method of another input in decorate": [
     "class Own extends Synchronisable { step(move: string) {} } decorate(Own, { step: predicted(t.int()) });",
-    "fit this method",
+    "Misfit",
   ],
   "a misfit in decorate": ["decorate(Ship, { hp: sync(toClient, t.string()) });", "does not fit this field"],
   "a misspelt name in decorate": ["decorate(Ship, { hp: sync(), hpp: sync() });", "'hpp' does not exist"],
