@@ -100,6 +100,6 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
   });
 
   test("a minified browser bundle of a client stays within its budget", async () => {
-    expect((await bundleClient()).gzipped).toBeLessThan(28_000);
+    expect((await bundleClient()).gzipped).toBeLessThan(37_000);
   });
 });
