@@ -7,7 +7,17 @@ import { expect, test } from "vitest";
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** A folder of src/ may import from those in earlier rows. Loose files there, other than the index, come before all. */
-const LAYERS = [["."], ["codec"], ["schema"], ["protocol"], ["motion"], ["server", "client"], ["node"], ["cluster"], ["testing"]];
+const LAYERS = [
+  ["."],
+  ["codec"],
+  ["schema"],
+  ["protocol"],
+  ["motion"],
+  ["server", "client"],
+  ["node"],
+  ["cluster"],
+  ["testing"],
+];
 const NODE_ONLY = ["node", "cluster"];
 
 function importsUnder(folder) {
@@ -33,7 +43,9 @@ test("every folder imports only from itself and from layers before it", () => {
   expect(inner.length).toBeGreaterThan(100);
   const wrong = inner.filter(
     ({ file, target }) =>
-      rankOf(file) < 0 || target === "src/index.js" || (folderOf(file) !== folderOf(target) && rankOf(target) >= rankOf(file)),
+      rankOf(file) < 0 ||
+      target === "src/index.js" ||
+      (folderOf(file) !== folderOf(target) && rankOf(target) >= rankOf(file)),
   );
   expect(wrong).toEqual([]);
 });

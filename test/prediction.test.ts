@@ -103,29 +103,12 @@ describe("with nothing else acting on an object", () => {
   });
 });
 
-test("a client whose clock runs fast gains nothing", async () => {
-  const { world, clock, soldier, alice, stop } = await patrol({ delay: 0 });
-  const walk = (ticks: number) => {
-    for (let i = 0; i < ticks; i++) {
-      clock.advance(100);
-      world.tick();
-    }
-    return soldier.x;
-  };
-  // It may first spend what it has saved up by standing still, a second at most.
-  const saved = walk(60);
-  expect(saved).toBeLessThanOrEqual(60 + 30);
-  expect(walk(60) - saved).toBeLessThanOrEqual(60);
-  stop();
-  expect(alice.client.status).toBe("connected");
-});
-
-test("a flood of inputs runs at one a tick, and at most a second of it is kept", async () => {
+test.each([2, 200])("%i inputs a tick run at one a tick, and at most a second of them is kept", async (rate) => {
   const { alice, soldier, tick, stop } = await patrol({ delay: 0 });
   const { session } = alice.client.connection;
   const enqueue = session.enqueue.bind(session);
   session.enqueue = (bytes, cost) => {
-    for (let i = 0; i < 200; i++) enqueue(bytes, cost);
+    for (let i = 0; i < rate; i++) enqueue(bytes, cost);
   };
   await tick(100);
   const flooded = soldier.x;
@@ -244,18 +227,17 @@ describe("in mid-flight", () => {
   });
 
   test("an owner that never saw the object go and come back can still move it", async () => {
-    const { world, alice, soldier, tick, rest } = await patrol({ limits: { unackedMs: 300 } });
-    await tick(10);
-    alice.network.stall();
+    const { world, alice, soldier, tick, rest } = await patrol({ sendRate: 1, limits: { unackedMs: 9000 } });
+    alice.network.stall("up");
     await tick(90);
+    while (world.tickNumber % 30 !== 0) await tick();
+    // All of its inputs arrive while it is not the owner, between two sends.
     world.setOwner(soldier, null);
     alice.network.unstall();
-    alice.network.stall("down");
-    await tick(30);
+    await tick(25);
     world.setOwner(soldier, alice.peer);
-    alice.network.unstall();
     const { x } = soldier;
-    await tick(60);
+    await tick(90);
     await rest();
     expect(soldier.x).toBeGreaterThan(x + 30);
   });
