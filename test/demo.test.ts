@@ -206,9 +206,10 @@ test("a scoop tells its caller the result, or why it was refused, and the traffi
   await expectTexts(page, "#notice p", ["Your pockets are full"]);
 
   await page.keyboard.down("Space");
-  await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBeLessThan(4);
+  await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBe(0);
+  // The pockets are predicted, so the server may not have run the last throws when it gets the call.
   await page.keyboard.press("KeyE");
-  await expectTexts(page, "#notice p", [expect.stringMatching(/^You scooped up [3-6] snowballs$/)]);
+  await expectTexts(page, "#notice p", [expect.stringMatching(/^You scooped up [1-6] snowballs?$/)]);
 
   const rate = expect.stringMatching(/^[1-9][\d,]* B\/s$/);
   await expectTexts(page, "#traffic dd", [rate, rate, expect.stringMatching(/^\d+ ms$/)]);
