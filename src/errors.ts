@@ -52,6 +52,8 @@ export type ErrorCode =
   // Connections
   | "closed"
   | "connect-failed"
+  | "filter-failed"
+  | "filter-mismatch"
   | "forgotten"
   | "kicked"
   | "link-lost"
@@ -68,7 +70,8 @@ export type ErrorCode =
   | "server-closed"
   | "server-full"
   | "silence"
-  | "version-mismatch";
+  | "version-mismatch"
+  | "worker-crashed";
 
 /** Everything that the library throws or reports. Branch on `code`: it is stable, and the message is for people. */
 export class SyncError extends Error {

@@ -1,31 +1,35 @@
 import Socket from "#websocket";
 import { SyncError } from "../errors.js";
+import { checkFilters, type Filter, filtered } from "../protocol/filters.js";
+import { SERVER_PACKET_BYTES } from "../protocol/limits.js";
 import type { Link, LinkHandlers } from "../protocol/link.js";
 import { pooled } from "../protocol/pooled.js";
 import type { Messages } from "../schema/messages.js";
 import { Client, type ClientOptions } from "./client.js";
 
-export type ConnectOptions<M extends Messages = Messages> = Omit<ClientOptions<M>, "dial">;
+export interface ConnectOptions<M extends Messages = Messages> extends Omit<ClientOptions<M>, "dial"> {
+  /** The same list as the server's. */
+  filters?: readonly Filter[];
+}
 
-/** A server sends nothing near this size in one piece, apart from its schema when that differs. */
-const MAX_PAYLOAD = 16 * 1024 * 1024;
-const HANDSHAKE_MS = 10_000;
+export const HANDSHAKE_MS = 10_000;
 
 export function dialWebSocket(url: string | URL, options: object = {}): Promise<Link> {
   return new Promise((resolve, reject) => {
     const socket = new Socket(url, [], {
-      maxPayload: MAX_PAYLOAD,
+      maxPayload: SERVER_PACKET_BYTES,
       perMessageDeflate: false,
       handshakeTimeout: HANDSHAKE_MS,
       closeTimeout: 1000,
       ...options,
     });
-    // The server never speaks first, so no message can come before `listen`.
-    let handlers: LinkHandlers | undefined;
+    // A full server speaks first, and `ws` may deliver that before anyone has had the link.
+    const early: Uint8Array[] = [];
+    let handlers: LinkHandlers = { message: (bytes) => early.push(bytes), close() {} };
     // `ws` starts with Node's buffers, which serve as they are and save it making an ArrayBuffer for each message.
     if (socket.binaryType === "blob") socket.binaryType = "arraybuffer";
-    socket.onmessage = ({ data }) => handlers?.message(new Uint8Array(typeof data === "string" ? 0 : data));
-    socket.onclose = () => handlers?.close();
+    socket.onmessage = ({ data }) => handlers.message(new Uint8Array(typeof data === "string" ? 0 : data));
+    socket.onclose = () => handlers.close();
     socket.onerror = (event) => {
       const detail = (event as ErrorEvent).message || "is the server running, and does it accept this origin?";
       reject(new SyncError("connect-failed", `Could not connect to ${new URL(socket.url).host}: ${detail}`));
@@ -36,6 +40,7 @@ export function dialWebSocket(url: string | URL, options: object = {}): Promise<
         close: () => socket.close(),
         listen(given) {
           handlers = given;
+          for (const bytes of early.splice(0)) given.message(bytes);
         },
       });
   });
@@ -44,9 +49,13 @@ export function dialWebSocket(url: string | URL, options: object = {}): Promise<
 /** Connects over WebSocket, and resolves when the first state is in. */
 export async function connect<M extends Messages = Messages>(
   url: string | URL,
-  options: ConnectOptions<M> = {},
+  { filters, ...options }: ConnectOptions<M> = {},
 ): Promise<Client<M>> {
-  const client = new Client({ ...options, dial: (redirect) => dialWebSocket(redirect ?? url) });
+  checkFilters(filters);
+  const client = new Client({
+    ...options,
+    dial: async (redirect) => filtered(await dialWebSocket(redirect ?? url), filters),
+  });
   await client.ready;
   return client;
 }

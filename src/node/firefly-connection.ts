@@ -3,10 +3,10 @@ import { explain, SyncError } from "../errors.js";
 import { Allowance, RATE_WINDOW_SECONDS } from "../protocol/allowance.js";
 import { Timer } from "../protocol/clock.js";
 import { type FireflyPayload, HEADER_BYTES } from "./firefly-packets.js";
-import { FrameReader } from "./firefly-reader.js";
 import { FireflyReplies, type ReplySettings } from "./firefly-replies.js";
 import { FireflyMeter, type FireflyStats } from "./firefly-stats.js";
-import { CLOSE_MS } from "./websocket.js";
+import { FrameReader } from "./framing.js";
+import { CLOSE_MS } from "./transport.js";
 
 export interface FireflyConnection {
   /** Counts from 1, and is never used again by its server. */

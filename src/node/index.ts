@@ -1,2 +1,4 @@
+export { type ConnectOptions, connect } from "./connect.js";
 export * from "./firefly.js";
-export { type ServeOptions, type Server, serve } from "./serve.js";
+export type { ServeOptions } from "./options.js";
+export { type Server, serve } from "./serve.js";

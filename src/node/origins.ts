@@ -1,8 +1,14 @@
 import type { IncomingHttpHeaders } from "node:http";
+import type { Server } from "node:net";
 import { checkOption } from "../errors.js";
 
 export function isLoopback(host: string): boolean {
   return /^(localhost|.+\.localhost|(::ffff:)?127(\.\d{1,3}){3}|\[?::1\]?)$/.test(host);
+}
+
+export function isBoundToLoopback(server: Pick<Server, "address">): boolean {
+  const address = server.address();
+  return typeof address === "object" && address !== null && isLoopback(address.address);
 }
 
 function parse(url: string): URL | undefined {

@@ -1,38 +1,20 @@
-import type { Server as HttpServer, IncomingMessage } from "node:http";
-import type { Duplex } from "node:stream";
+import { createServer, type Server as HttpServer, type IncomingMessage, type RequestListener } from "node:http";
+import { createServer as createHttpsServer } from "node:https";
+import type { Socket } from "node:net";
 import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import { checkOption } from "../errors.js";
-import type { Link, LinkInfo } from "../protocol/link.js";
+import { type Link, type LinkInfo, tooLarge } from "../protocol/link.js";
 import { pooled } from "../protocol/pooled.js";
-import { acceptsOrigin, isLoopback } from "./origins.js";
+import { capBacklog } from "./backlog.js";
+import { answer, FORBIDDEN_ORIGIN, NO_SUCH_PATH } from "./http.js";
+import { acceptsOrigin, isBoundToLoopback } from "./origins.js";
+import { type Admit, CLOSE_MS, type ListenerConfig, type Transport } from "./transport.js";
 
-/** How long a closing socket may take to deliver its last bytes. `ws` would wait 30 s on a stalled peer. */
-export const CLOSE_MS = 1000;
+type Upgrade = (request: IncomingMessage, socket: Socket, head: Buffer) => void;
 
-type Upgrade = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
-
-export interface WebSocketOptions {
-  path: string | undefined;
-  origins: string[];
-  maxBytes: number;
-  /** `closed` resolves when the socket is gone. */
-  accept(link: Link, closed: Promise<void>, socket: Duplex): void;
-}
-
-export function infoOf({ socket, headers }: IncomingMessage): LinkInfo {
+function infoOf({ socket, headers }: IncomingMessage): LinkInfo {
   const entries = Object.entries(headers).map(([name, value]) => [name, String(value)]);
   return { address: socket.remoteAddress, headers: Object.fromEntries(entries) };
-}
-
-export function isBoundToLoopback(server: Pick<HttpServer, "address">): boolean {
-  const address = server.address();
-  return typeof address === "object" && address !== null && isLoopback(address.address);
-}
-
-export function refuse(socket: Duplex, status: string, text: string): void {
-  socket.on("error", () => {});
-  const headers = `Connection: close\r\nContent-Type: text/plain\r\nContent-Length: ${text.length}`;
-  socket.end(`HTTP/1.1 ${status}\r\n${headers}\r\n\r\n${text}`, () => socket.destroy());
 }
 
 /** By server and path. One listener for all, so that a request which nobody wants is refused and not left hanging. */
@@ -45,7 +27,7 @@ function route(server: HttpServer, path: string | undefined, upgrade: Upgrade): 
     const listener: Upgrade = (request, socket, head) => {
       const found = routes.get(request.url?.split("?")[0]) ?? routes.get(undefined);
       if (found) found(request, socket, head);
-      else if (server.listenerCount("upgrade") === 1) refuse(socket, "404 Not Found", "No game is served at this path");
+      else if (server.listenerCount("upgrade") === 1) answer(socket, "404 Not Found", NO_SUCH_PATH);
     };
     router = { routes, listener };
     routers.set(server, router);
@@ -60,44 +42,58 @@ function route(server: HttpServer, path: string | undefined, upgrade: Upgrade): 
   };
 }
 
-function linkOf(socket: WebSocket, info: LinkInfo, maxBytes: number): Link {
+function linkOf(socket: WebSocket, info: LinkInfo, maxBytes: number, checkBacklog: () => void): Link {
   return {
     info,
-    send: (bytes) => socket.send(pooled(bytes)),
+    send(bytes) {
+      socket.send(pooled(bytes));
+      checkBacklog();
+    },
     close: () => socket.close(),
-    listen({ message, close }) {
-      socket.on("message", (data) => message(data as Buffer));
-      socket.on("close", () => close());
+    listen(handlers) {
+      socket.on("message", (data) => handlers.message(data as Buffer));
+      socket.on("close", () => handlers.close());
       socket.on("error", (error: NodeJS.ErrnoException) => {
-        // `ws` has refused it unread. A stand-in lets the world give the real reason, and not wait for a return.
-        if (error.code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH") message(new Uint8Array(maxBytes + 1));
+        if (error.code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH") handlers.fail?.(tooLarge(maxBytes));
       });
     },
   };
 }
 
 /** Takes WebSockets from an HTTP server. Returns the function that stops taking new ones. */
-export function acceptWebSockets(
-  server: HttpServer,
-  { path, origins, maxBytes, accept }: WebSocketOptions,
-): () => void {
+export function acceptWebSockets(server: HttpServer, config: ListenerConfig, admit: Admit): () => void {
+  const { path, origins, maxBytes, backlogBytes } = config;
   const sockets = new WebSocketServer({
     noServer: true,
     clientTracking: false,
     perMessageDeflate: false,
-    maxPayload: Math.min(maxBytes, 2 ** 31 - 1),
+    maxPayload: maxBytes,
+    // `ws` would wait 30 s on a stalled peer.
     closeTimeout: CLOSE_MS,
   } as ServerOptions);
   return route(server, path, (request, socket, head) => {
     if (!acceptsOrigin(request.headers, origins, isBoundToLoopback(server))) {
-      refuse(socket, "403 Forbidden", "This origin is not allowed: add it to the origins option of serve()");
+      answer(socket, "403 Forbidden", FORBIDDEN_ORIGIN);
       return;
     }
     sockets.handleUpgrade(request, socket, head, (webSocket) => {
       // Without a listener, an oversize message is an uncaught exception. `ws` closes the socket itself, with a code.
       webSocket.on("error", () => {});
-      const closed = new Promise<void>((resolve) => webSocket.once("close", () => resolve()));
-      accept(linkOf(webSocket, infoOf(request), maxBytes), closed, socket);
+      const checkBacklog = capBacklog(socket, backlogBytes);
+      // `ws` answers these itself, whether or not the answers are read.
+      webSocket.on("ping", checkBacklog);
+      admit(linkOf(webSocket, infoOf(request), maxBytes, checkBacklog), socket);
     });
   });
 }
+
+const askForWebSocket: RequestListener = (_request, response) => {
+  response.writeHead(426, { "Content-Type": "text/plain", Connection: "close" });
+  response.end("This is a game server. Connect to it with a WebSocket.\n");
+};
+
+export const websocket: Transport = (config, admit) => {
+  const server = config.tls ? createHttpsServer(config.tls, askForWebSocket) : createServer(askForWebSocket);
+  acceptWebSockets(server, config, admit);
+  return server;
+};

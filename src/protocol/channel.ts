@@ -154,13 +154,14 @@ export class Channel {
       return !this.acknowledge(reader.uint());
     } else if (kind === Packet.ping) {
       controlWriter.reset().bits(Packet.pong | (reader.bits(16) << 8), 24);
-      if (this.handlers.time) controlWriter.float64(this.handlers.time());
+      // The client takes the time for that of the middle of the round trip.
+      if (this.handlers.time) controlWriter.float64(Math.max(0, this.handlers.time() - this.waitedMs / 2));
       this.transmit(controlWriter.finish());
     } else if (kind === Packet.pong) {
       const ping = this.pings.shift();
       if (ping?.nonce !== reader.bits(16)) return malformed("a pong answers no ping");
       this.heardAt = this.clock.now();
-      this.meter.roundTripMs = this.heardAt - ping.sentAt;
+      this.meter.roundTripMs = Math.max(0, this.heardAt - ping.sentAt - this.waitedMs);
       this.handlers.timed?.(ping.sentAt, checkTime(reader.float64()), this.heardAt);
       return false;
     } else if (this.side === "client" && (kind === Packet.part || kind === Packet.lastPart)) {
@@ -227,6 +228,10 @@ export class Channel {
     this.bytesSincePing = 0;
     this.pings.push({ nonce, sentAt: this.clock.now() });
     this.transmit(new Uint8Array([Packet.ping, nonce, nonce >> 8]));
+  }
+
+  private get waitedMs(): number {
+    return this.line?.link.waitedMs ?? 0;
   }
 
   private get pulseMs(): number {

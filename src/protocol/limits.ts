@@ -27,6 +27,9 @@ export interface Limits {
   bytesPerSecond: number;
 }
 
+/** A server sends nothing near this size in one piece, apart from its schema when that differs. */
+export const SERVER_PACKET_BYTES = 16 * 1024 * 1024;
+
 export const DEFAULT_LIMITS: Limits = {
   messageBytes: 64 * 1024,
   loginBytes: 8 * 1024,

@@ -4,7 +4,7 @@ import { asProtocolError, type Close, encodeJson, Packet } from "./packets.js";
 
 export interface LineHandlers {
   packet(bytes: Uint8Array): void;
-  /** `packet` threw, and the line has been closed with that reason. */
+  /** `packet` threw or the link failed, and the line has been closed with that reason. */
   failed(error: SyncError): void;
   /** The link closed without being asked to. */
   lost(): void;
@@ -25,6 +25,7 @@ export class Line {
     this.handlers = handlers;
     this.link.listen({
       message: (bytes) => this.receive(bytes),
+      fail: (error) => this.open && this.fail(error),
       close: () => {
         if (!this.open) return;
         this.open = false;
@@ -62,9 +63,12 @@ export class Line {
     try {
       this.handlers.packet(bytes);
     } catch (problem) {
-      const error = asProtocolError(problem);
-      this.close(error);
-      this.handlers.failed(error);
+      this.fail(asProtocolError(problem));
     }
+  }
+
+  private fail(error: SyncError): void {
+    this.close(error);
+    this.handlers.failed(error);
   }
 }

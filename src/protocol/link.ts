@@ -1,3 +1,5 @@
+import { SyncError } from "../errors.js";
+
 /** A reliable, ordered connection that carries whole messages. */
 export interface Link {
   /** The link may keep the bytes: they are never written to again. */
@@ -6,11 +8,15 @@ export interface Link {
   /** The bytes given to `message` may be a view that the link reuses. */
   listen(handlers: LinkHandlers): void;
   info?: LinkInfo;
+  /** For a link that gathers arrivals: how long it has held the message that it is delivering. */
+  readonly waitedMs?: number;
 }
 
 export interface LinkHandlers {
   message(bytes: Uint8Array): void;
   close(): void;
+  /** Something came that the link cannot pass on, and nothing follows. The listener may send a reason, and must close. */
+  fail?(error: SyncError): void;
 }
 
 export interface LinkInfo {
@@ -20,3 +26,7 @@ export interface LinkInfo {
 
 /** `redirect` is the URL of another process of the cluster, when that one has the client's room. */
 export type Dial = (redirect?: string) => Link | Promise<Link>;
+
+export function tooLarge(maxBytes: number): SyncError {
+  return new SyncError("message-too-large", `A packet is over the ${maxBytes} bytes allowed (limits.messageBytes)`);
+}

@@ -93,6 +93,8 @@ export interface Close {
   description?: Description;
   /** With `redirect`: where to log in instead, and what to ask for there. */
   redirect?: { url: string; room: RoomRequest };
+  /** With `filter-mismatch`: the name of the filter that sent it. */
+  filter?: string;
 }
 
 /** The few packets of the handshake are JSON after their first byte. */

@@ -34,6 +34,8 @@ export class Engine {
   /** The peers as the game lists them, and as the library does: a leaving peer still owns things during `leave`. */
   readonly present = new Set<Peer>();
   readonly members = new Set<Peer>();
+  /** Listeners that gather arrivals hand them over here. */
+  readonly beforeTick = new Set<(lateMs: number) => void>();
   readonly settings: Settings;
   readonly registry: Registry;
   readonly capturer: Capturer;
@@ -137,6 +139,7 @@ export class Engine {
     checkOption(!this.ticking, "world.tick() cannot be called from inside a tick");
     const { clock, tickRate, ticksPerSend } = this.settings;
     const startedAt = clock.now();
+    for (const run of this.beforeTick) run(this.loop.lateMs);
     this.ticking = true;
     try {
       const tick = ++this.tickNumber;

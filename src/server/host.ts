@@ -8,6 +8,8 @@ export interface Host {
   /** How long arriving frames wait for a tick anyway, so that a listener may gather them. 0 if they are answered at once. */
   readonly tickMs: number;
   readonly report: Report;
+  /** Has `run` called at the start of each tick, with how late that is. Returns the function that stops it. */
+  beforeTick?(run: (lateMs: number) => void): () => void;
   /** Called when its first listener is up. */
   start(url: string): void | Promise<void>;
   /** Closes the connections that came by `links`, as when one listener of several closes. */

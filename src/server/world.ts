@@ -45,11 +45,15 @@ export class World<M extends Messages = Messages, Auth = unknown> {
 
   /** @internal */
   get host(): Host {
-    const { settings, stateless, problems, peers } = this.engine;
+    const { settings, stateless, problems, peers, beforeTick } = this.engine;
     return {
       limits: settings.limits,
       tickMs: stateless ? 0 : 1000 / settings.tickRate,
       report: problems.report,
+      beforeTick(run) {
+        beforeTick.add(run);
+        return () => beforeTick.delete(run);
+      },
       start: () => this.start(),
       close: (reason, links) => peers.close(reason, links),
       stop: (reason) => {
