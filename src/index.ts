@@ -1,5 +1,6 @@
 export { Client, type ClientOptions, type Status } from "./client/client.js";
 export { type ConnectOptions, connect, dialWebSocket } from "./client/connect.js";
+export { requestTicket, viaLogin } from "./client/login.js";
 export { Motion, type MotionOptions } from "./client/motion.js";
 export type { Type, ValueOf } from "./codec/codec.js";
 export { t } from "./codec/t.js";
@@ -11,6 +12,7 @@ export { type Filter, filtered } from "./protocol/filters.js";
 export type { Limits } from "./protocol/limits.js";
 export type { Dial, Link, LinkInfo } from "./protocol/link.js";
 export type { RoomFilter, RoomRequest } from "./protocol/packets.js";
+export type { Ticket } from "./protocol/tickets.js";
 export type { ConnectionStats } from "./protocol/traffic.js";
 export { bidirectional, type Direction, toClient, toServer } from "./schema/direction.js";
 export { type Message, type Messages, message } from "./schema/messages.js";

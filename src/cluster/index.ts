@@ -1,5 +1,14 @@
+export { drainService, readStatus, type ServiceStatus } from "./admin.js";
+export type { Agents, Delivery, Recipient } from "./agents.js";
 export type { RoomInfo } from "./directory.js";
+export { type Log, type Logger, type LogLevel, type LogLine, readLog } from "./log.js";
+export { type LoginServiceOptions, startLogin } from "./login.js";
+export type { MetricsOptions } from "./metrics.js";
+export type { ServiceInfo } from "./naming.js";
 export { type RedisStoreOptions, redisStore } from "./redis-store.js";
 export type { Room } from "./room.js";
 export { type RoomOptions, type RoomQuery, Rooms, type RoomsOptions } from "./rooms.js";
+export { type Service, startService } from "./service.js";
+export type { ServiceOptions } from "./service-options.js";
 export { memoryStore, type Store } from "./store.js";
+export { admitTickets } from "./tickets.js";

@@ -127,6 +127,7 @@ export class LiveRoom implements Room {
       this.venue.noteSeat(this, peer.connection.identity, false);
       this.changed();
     });
+    this.venue.made?.(this);
     this.changed();
   }
 

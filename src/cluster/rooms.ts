@@ -59,14 +59,17 @@ interface RoomsEvents {
 export class Rooms<Auth = unknown> {
   /** @internal */
   readonly venue: Venue;
-  private readonly events = new Events<RoomsEvents>(["error"]);
+  /** @internal A copy, which a service may complete. */
+  readonly options: RoomsOptions;
+  /** @internal */
+  readonly events = new Events<RoomsEvents>(["error"]);
   private readonly watchers = new Set<() => void>();
   private readonly courier: Courier;
   private readonly door: Door;
   private started: Promise<void> | undefined;
   private drained: Promise<void> | undefined;
 
-  constructor(private readonly options: RoomsOptions<Auth> = {}) {
+  constructor(options: RoomsOptions<Auth> = {}) {
     const known = "authenticate identify store publicUrl roomsPerPlayer maxRooms leaseMs limits clock";
     checkKeys("new Rooms", options, known.split(" "));
     const {
@@ -88,6 +91,7 @@ export class Rooms<Auth = unknown> {
       publicUrl === undefined || URL.canParse(publicUrl),
       "publicUrl must be a URL, such as wss://a.example.com",
     );
+    this.options = { ...options } as RoomsOptions;
     const { report } = this.events;
     const membership: Membership = { store: options.store ?? memoryStore({ clock }), clock, leaseMs, report };
     this.venue = new Venue({
@@ -101,7 +105,7 @@ export class Rooms<Auth = unknown> {
     });
     this.courier = new Courier(membership, this.venue.id);
     const matchmaker = new Matchmaker(this.venue, this.courier, roomsPerPlayer);
-    this.door = new Door(this.venue, matchmaker, options as LoginOptions, new Problems(report));
+    this.door = new Door(this.venue, matchmaker, this.options, new Problems(report));
   }
 
   /** The rooms of this process. */

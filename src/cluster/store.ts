@@ -113,3 +113,11 @@ export function memoryStore({ clock = systemClock }: { clock?: Clock } = {}): St
     close: async () => {},
   };
 }
+
+let shared: Store | undefined;
+
+/** The store of the services that are given none, so that those of one process find each other. */
+export function processStore(): Store {
+  shared ??= memoryStore();
+  return shared;
+}

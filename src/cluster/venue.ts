@@ -66,6 +66,8 @@ export class Venue {
   peers = 0;
   /** Called when the last room has ended. */
   emptied: (() => void) | undefined;
+  /** Called when a room has its world. */
+  made: ((room: Room) => void) | undefined;
   /** The rooms that matchmaking may fill, so that a join does not look through the full ones. */
   private readonly open = new Set<LiveRoom>();
 
