@@ -123,8 +123,8 @@ export class Connection implements SessionHost, DiallerHost {
       this.end(reason);
       return;
     }
-    // If the room's process has died, only the one that was dialled first can say so.
-    if (session && dialler.failures > 0) dialler.redirect = undefined;
+    // Only another process can say that the room's has died, but that other may be the one that has gone: try each in turn.
+    dialler.bypassing = !!session && dialler.failures > 0 && !dialler.bypassing;
     dialler.redial();
     if (this.status === "connected") this.setStatus("reconnecting", reason);
   }

@@ -24,7 +24,9 @@ export class Dialler {
   /** Attempts since the last welcome. */
   failures = 0;
   /** Where to dial in place of the address that the game gave. */
-  redirect: string | undefined;
+  private redirect: string | undefined;
+  /** Whether this attempt goes to the game's address all the same. */
+  bypassing = false;
   /** Tells a slow dial that it has been given up. */
   private attempt = 0;
   private hops = 0;
@@ -50,7 +52,7 @@ export class Dialler {
     try {
       const auth = typeof this.auth === "function" ? await this.auth() : this.auth;
       if (attempt !== this.attempt) return;
-      const line = new Line(await this.dial(this.redirect));
+      const line = new Line(await this.dial(this.bypassing ? undefined : this.redirect));
       const ifCurrent = (run: () => void): void => host.exclusively(() => line === this.line && run());
       // Before listening, as a link that has been refused already may say so from inside `listen`.
       if (attempt === this.attempt) this.line = line;
@@ -87,6 +89,7 @@ export class Dialler {
     if (++this.hops > MOST_HOPS) return false;
     this.stop();
     this.redirect = url;
+    this.bypassing = false;
     void this.open();
     return true;
   }

@@ -110,10 +110,15 @@ export class Directory {
     if (!this.gather.running) this.gather.start(GATHER_MS);
   }
 
-  /** Notes what another process has just said of a room, ahead of its announcement. */
-  hint(site: string, listing: Listing): void {
+  /** How many changes this process has announced. */
+  get version(): number {
+    return this.own.version;
+  }
+
+  /** Notes what another process said of a room at that version, unless a later announcement has overtaken it. */
+  hint(site: string, listing: Listing, version: number): void {
     const shelf = this.shelves.get(site);
-    if (shelf && shelf !== this.own) apply(shelf, [[listing.id, listing]]);
+    if (shelf && shelf !== this.own && shelf.version <= version) apply(shelf, [[listing.id, listing]]);
   }
 
   roomsOf(site: string): Iterable<Listing> {

@@ -11,7 +11,7 @@ import type { Matchmaker } from "./matchmaker.js";
 import type { LiveRoom } from "./room.js";
 import { siteOf, type Venue } from "./venue.js";
 
-const MAX_TEXT = 64;
+export const MAX_TEXT = 64;
 
 function checkRequest(request: RoomRequest | undefined): asserts request is RoomRequest {
   checkOption(!!request, "This server has rooms: connect with room: { type } or room: { id }");
@@ -19,14 +19,18 @@ function checkRequest(request: RoomRequest | undefined): asserts request is Room
   const { type, id, create = false, unlisted = false, filter = {}, seat = "" } = request;
   const isText = (value: unknown): boolean => typeof value === "string" && value.length <= MAX_TEXT;
   checkOption((type === undefined) !== (id === undefined), "room takes a type or an id");
-  checkOption(isText(type ?? id) && isText(seat), `A room's type and id are strings of at most ${MAX_TEXT} characters`);
+  checkOption(id === undefined || !(create || request.filter), "create and filter go with a type, not an id");
+  checkOption(
+    isText(type === undefined ? id : type) && isText(seat),
+    `A room's type and id are strings of at most ${MAX_TEXT} characters`,
+  );
   checkOption(
     typeof create === "boolean" && (unlisted === false || (unlisted === true && create)),
     "unlisted needs create: true",
   );
   const isPlain = (value: unknown): boolean => isText(value) || typeof value === "number" || typeof value === "boolean";
   checkOption(
-    typeof filter === "object" && filter !== null && Object.values(filter).every(isPlain),
+    typeof filter === "object" && filter !== null && !Array.isArray(filter) && Object.values(filter).every(isPlain),
     `A filter holds numbers, booleans and strings of at most ${MAX_TEXT} characters`,
   );
 }
@@ -37,6 +41,8 @@ export class Door implements HandshakeHost {
   readonly logins = new Map<string, Handshake>();
   readonly clock: Clock;
   readonly limits: Limits;
+  /** Why it lets nobody in any more. */
+  private closure: SyncError | undefined;
   /** By token: where a login went, so that one whose welcome was lost gets the same seat and not a second. */
   private readonly recent = new Map<string, string>();
 
@@ -53,7 +59,13 @@ export class Door implements HandshakeHost {
   accept(link: Link): void {
     const handshake = new Handshake(link, this);
     handshake.start();
-    if (this.handshakes.size > this.limits.peers) handshake.refuse(this.full());
+    if (this.closure) handshake.refuse(this.closure);
+    else if (this.handshakes.size > this.limits.peers) handshake.refuse(this.full());
+  }
+
+  close(reason: SyncError): void {
+    this.closure = reason;
+    for (const handshake of this.handshakes) handshake.refuse(reason);
   }
 
   login(handshake: Handshake, login: Login): void {
@@ -71,12 +83,8 @@ export class Door implements HandshakeHost {
     const { room: request, token } = login;
     checkRequest(request);
     const home = venue.rooms.get(request.id ?? this.recent.get(token) ?? "");
-    const known = home?.world?.engine.peers;
-    if (known?.recognises(token)) {
-      known.resume(handshake, login, () => this.login(handshake, login));
-      // An empty room stands still, and may yet have a verdict on a client that it threw out.
-      if (!home?.world.engine.loop.running) home?.world.engine.inbox.drain();
-      return;
+    if (home?.world?.engine.peers.recognises(token)) {
+      return home.resume(handshake, login, () => this.login(handshake, login));
     }
     if (request.id !== undefined && siteOf(request.id) !== venue.id) return this.redirect(handshake, request);
     if (request.id !== undefined && !venue.rooms.has(request.id)) throw gone();

@@ -102,6 +102,7 @@ export class Roll<Row> {
   private readonly routine: Routine;
   private unsubscribe: (() => void) | undefined;
   private generation: number | undefined;
+  private interrupted = false;
   private keepUntil = -Infinity;
   private polls = 0;
   private applied = 0;
@@ -129,12 +130,17 @@ export class Roll<Row> {
   async poll(): Promise<void> {
     const { store, clock } = this.membership;
     const poll = ++this.polls;
-    const listed = await store.list(this.table);
+    const listed = await store.list(this.table).catch((error) => {
+      this.interrupted = true;
+      throw error;
+    });
     if (poll < this.applied) return;
     this.applied = poll;
-    if (store.generation !== (this.generation ?? store.generation))
+    // Rows expire in an outage even if the store keeps its contents and its connections.
+    if (this.interrupted || store.generation !== (this.generation ?? store.generation))
       this.keepUntil = clock.now() + expiryMs(this.membership);
     this.generation = store.generation;
+    this.interrupted = false;
     const before = this.rows;
     this.rows = new Map(clock.now() < this.keepUntil ? before : []);
     for (const [key, text] of listed) this.rows.set(key, JSON.parse(text));

@@ -92,8 +92,7 @@ export class Matchmaker {
           ? venue.reserve(request)
           : courier.request<Seat | null>(site, "seat", request));
         if (!seat) continue;
-        venue.directory.hint(site, seat.room);
-        if (request.identity !== undefined) venue.seats.hint(request.type, request.identity, seat.room.id);
+        venue.directory.hint(site, seat.room, seat.version);
         return seat;
       } catch (error) {
         if (!["unreachable", "timeout"].includes((error as SyncError).code)) throw error;

@@ -19,7 +19,7 @@ export interface Room extends Readonly<RoomInfo> {
   unlock(): void;
   /** Changes what lobbies show and filters match. It starts as the filter of the request that made the room. */
   setMetadata(metadata: RoomFilter): void;
-  /** Runs when the room has ended, for whatever reason. */
+  /** Runs when the room has ended, for whatever reason, or at once if it has already. */
   onClose(listener: () => unknown): void;
   /** Ends it. Its clients get the code `room-gone` and this reason. */
   close(reason?: string): void;
@@ -33,6 +33,14 @@ interface Reservation {
   expiry: Timer;
 }
 
+export function checkMetadata(metadata: RoomFilter): void {
+  const isPlain = (value: unknown): boolean => ["string", "boolean"].includes(typeof value) || Number.isFinite(value);
+  checkOption(
+    typeof metadata === "object" && !!metadata && Object.values(metadata).every(isPlain),
+    "A room's metadata holds strings, finite numbers and booleans",
+  );
+}
+
 /** The inside of a `Room`. Seats are counted here and nowhere else, with no wait between the check and the taking. */
 export class LiveRoom implements Room {
   world!: World;
@@ -41,6 +49,8 @@ export class LiveRoom implements Room {
   /** Settles when its world has been made. */
   ready!: Promise<void>;
   private readonly reservations = new Map<string, Reservation>();
+  /** Logins and resumes that wait for the world's next tick. */
+  private readonly arriving = new Set<Handshake>();
   private readonly closeListeners: (() => unknown)[] = [];
   private readonly emptiness: Timer;
 
@@ -83,14 +93,14 @@ export class LiveRoom implements Room {
   }
 
   setMetadata(metadata: RoomFilter): void {
-    const flat = Object.values(metadata).every((value) => ["string", "number", "boolean"].includes(typeof value));
-    checkOption(flat, "A room's metadata holds strings, numbers and booleans");
+    checkMetadata(metadata);
     this.metadata = { ...this.metadata, ...metadata };
     this.changed();
   }
 
   onClose(listener: () => unknown): void {
-    this.closeListeners.push(listener);
+    if (this.closed) guard(this.report, "A listener of onClose", listener);
+    else this.closeListeners.push(listener);
   }
 
   close(reason = "The room has ended"): void {
@@ -101,8 +111,8 @@ export class LiveRoom implements Room {
     if (this.closed) return;
     this.closed = true;
     this.emptiness.stop();
-    for (const { expiry } of this.reservations.values()) expiry.stop();
-    this.reservations.clear();
+    for (const token of this.reservations.keys()) this.release(token);
+    for (const handshake of this.arriving) handshake.refuse(reason);
     this.venue.remove(this);
     void this.world?.host.stop(reason);
     for (const listener of this.closeListeners) guard(this.report, "A listener of onClose", listener);
@@ -122,9 +132,13 @@ export class LiveRoom implements Room {
     peers.roomID = this.id;
     settings.limits.peers = Math.min(settings.limits.peers, this.seats);
     events.unheard = this.report;
-    world.on("join", (peer) => this.venue.noteSeat(this, peer.connection.identity, true));
+    world.on("join", (peer) => {
+      this.venue.peers++;
+      this.noteSeat(peer.connection.identity);
+    });
     world.on("leave", (peer) => {
-      this.venue.noteSeat(this, peer.connection.identity, false);
+      this.venue.peers--;
+      this.noteSeat(peer.connection.identity);
       this.changed();
     });
     this.venue.made?.(this);
@@ -148,6 +162,7 @@ export class LiveRoom implements Room {
     const expiry = new Timer(this.venue.membership.clock, () => this.release(fresh));
     expiry.start(this.venue.limits.loginMs);
     this.reservations.set(fresh, { identity, expiry });
+    this.noteSeat(identity);
     this.changed();
     return fresh;
   }
@@ -155,33 +170,58 @@ export class LiveRoom implements Room {
   /** Hands a client to the world. A reservation is used once: it passes to this handshake, and ends with it. */
   seat(handshake: Handshake, login: Login, admission: Admission, token: string | undefined): void {
     const reservation = token === undefined ? undefined : this.reservations.get(token);
+    let held: string | undefined;
     if (token !== undefined && reservation) {
-      const held = randomToken();
+      held = randomToken();
       this.reservations.delete(token);
       this.reservations.set(held, reservation);
       reservation.expiry.stop();
-      handshake.onFinish(() => this.release(held));
     }
+    this.expect(handshake, held);
     this.world.engine.peers.admit(handshake, login, admission);
   }
 
-  release(token: string | undefined): void {
-    if (token === undefined) return;
-    this.reservations.get(token)?.expiry.stop();
-    if (this.reservations.delete(token)) this.changed();
+  /** Hands the world a client whose token it knows. If it has forgotten that by its next tick, `otherwise` runs. */
+  resume(handshake: Handshake, login: Login, otherwise: () => void): void {
+    this.expect(handshake, undefined);
+    this.world.engine.peers.resume(handshake, login, otherwise);
+  }
+
+  release(token = ""): void {
+    const reservation = this.reservations.get(token);
+    if (!reservation) return;
+    reservation.expiry.stop();
+    this.reservations.delete(token);
+    this.noteSeat(reservation.identity);
+    this.changed();
   }
 
   /** An empty room does not tick, unless its type asks for that, and ends after a while. */
   changed(): void {
     if (this.closed) return;
     const { emptyMs, tickWhenEmpty } = this.definition;
-    const empty = this.players === 0;
+    const empty = this.players === 0 && this.arriving.size === 0;
     if (!empty) this.emptiness.stop();
     else if (this.venue.draining) this.emptiness.start(0);
     else if (!this.emptiness.running && emptyMs < Infinity) this.emptiness.start(emptyMs);
     if (empty && !tickWhenEmpty) this.world?.stop();
     else this.world?.start();
     this.venue.update(this);
+  }
+
+  /** Keeps the world ticking until the handshake is over, though everyone else may leave. */
+  private expect(handshake: Handshake, token: string | undefined): void {
+    this.arriving.add(handshake);
+    handshake.onFinish(() => {
+      this.arriving.delete(handshake);
+      this.release(token);
+      this.changed();
+    });
+    this.changed();
+  }
+
+  private noteSeat(identity: Identity): void {
+    this.venue.seats.note(this.type, identity, this.id, this.seated(identity));
   }
 
   private reservationOf(identity: Identity): string | undefined {

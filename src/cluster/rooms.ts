@@ -11,10 +11,10 @@ import { settleLimits } from "../server/settings.js";
 import type { World } from "../server/world.js";
 import { Courier } from "./courier.js";
 import { matches, type RoomInfo } from "./directory.js";
-import { Door } from "./door.js";
+import { Door, MAX_TEXT } from "./door.js";
 import { DEFAULT_LEASE_MS, type Membership } from "./lease.js";
 import { Matchmaker } from "./matchmaker.js";
-import type { Room } from "./room.js";
+import { checkMetadata, type Room } from "./room.js";
 import { memoryStore, type Store } from "./store.js";
 import { Venue } from "./venue.js";
 
@@ -84,11 +84,15 @@ export class Rooms<Auth = unknown> {
       "identify needs authenticate, or anyone could take any seat",
     );
     checkOption(
+      options.store === undefined || typeof options.store?.subscribe === "function",
+      "store is memoryStore() or redisStore(url)",
+    );
+    checkOption(
       roomsPerPlayer >= 0 && maxRooms >= 0 && leaseMs > 0,
       "roomsPerPlayer, maxRooms and leaseMs are numbers",
     );
     checkOption(
-      publicUrl === undefined || URL.canParse(publicUrl),
+      publicUrl === undefined || (URL.canParse(publicUrl) && publicUrl.includes("://")),
       "publicUrl must be a URL, such as wss://a.example.com",
     );
     this.options = { ...options } as RoomsOptions;
@@ -137,10 +141,11 @@ export class Rooms<Auth = unknown> {
   define(type: string, options: RoomOptions, make: (room: Room) => World | Promise<World>): void {
     checkKeys("define", options, ["seats", "emptyMs", "filters", "tickWhenEmpty"]);
     const { seats = this.venue.limits.peers, emptyMs = 60_000, filters = [], tickWhenEmpty = false } = options;
-    checkOption(typeof type === "string" && !this.venue.types.has(type), `The room type "${type}" is defined already`);
+    checkOption(typeof type === "string" && type.length <= MAX_TEXT, `A room type has at most ${MAX_TEXT} characters`);
+    checkOption(!this.venue.types.has(type), `The room type "${type}" is defined already`);
     checkOption(
-      seats >= 1 && emptyMs >= 0 && Array.isArray(filters),
-      "seats is at least 1, emptyMs at least 0, and filters a list",
+      seats >= 1 && Math.floor(seats) === seats && emptyMs >= 0 && Array.isArray(filters),
+      "seats is a whole number from 1, emptyMs at least 0, and filters a list",
     );
     checkOption(typeof make === "function", "define takes the function that makes a room's World");
     this.venue.types.set(type, { type, seats: Math.min(seats, 2 ** 31), emptyMs, filters, tickWhenEmpty, make });
@@ -155,8 +160,8 @@ export class Rooms<Auth = unknown> {
     type: string,
     { metadata = {}, unlisted = false }: { metadata?: RoomFilter; unlisted?: boolean } = {},
   ): Promise<Room> {
-    const room = this.venue.create(type, {}, unlisted, { creator: "", requested: false });
-    room.setMetadata(metadata);
+    checkMetadata(metadata);
+    const room = this.venue.create(type, { ...metadata }, unlisted, { creator: "", requested: false });
     await room.ready;
     return room;
   }
@@ -236,7 +241,7 @@ export class Rooms<Auth = unknown> {
   private async end(reason: SyncError): Promise<void> {
     const { venue } = this;
     venue.draining = true;
-    for (const handshake of this.door.handshakes) handshake.refuse(reason);
+    this.door.close(reason);
     for (const room of venue.rooms.values()) room.end(reason);
     this.courier.stop();
     venue.seats.stop();

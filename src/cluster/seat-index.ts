@@ -30,22 +30,21 @@ export class SeatIndex {
     return stored ?? this.own.get(key);
   }
 
-  /** Points at a seat that has only been reserved, for a second request that comes before the player does. */
-  hint(type: string, identity: string | number, roomID: string): void {
-    this.membership.store.set(keyOf("seat", type, identity), roomID, EXPIRY_MS).catch(() => {
-      this.writtenAt = -Infinity;
-    });
+  /** The room of this process in which the player has a seat, taken or kept. */
+  findHere(type: string, identity: string | number | undefined): string | undefined {
+    return identity === undefined ? undefined : this.own.get(keyOf("seat", type, identity));
   }
 
   /** A seat that is given up is left to expire: the player may have a newer one by now. */
-  note(type: string, identity: string | number, roomID: string, taken: boolean): void {
+  note(type: string, identity: string | number | undefined, roomID: string, held: boolean): void {
+    if (identity === undefined) return;
     const key = keyOf("seat", type, identity);
-    if (taken) {
-      this.own.set(key, roomID);
-      this.hint(type, identity, roomID);
-    } else if (this.own.get(key) === roomID) {
-      this.own.delete(key);
-    }
+    if (held === (this.own.get(key) === roomID)) return;
+    if (!held) return void this.own.delete(key);
+    this.own.set(key, roomID);
+    this.membership.store.set(key, roomID, EXPIRY_MS).catch(() => {
+      this.writtenAt = -Infinity;
+    });
   }
 
   private async renew(): Promise<void> {

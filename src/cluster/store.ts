@@ -32,9 +32,9 @@ export interface Store {
 
 /** Joins the parts of a key so that no text in one, such as a player's name, can pass for another key. */
 export function keyOf(...parts: (string | number)[]): string {
-  return parts
-    .map((part) => (typeof part === "number" ? `#${part}` : encodeURIComponent(part.toWellFormed())))
-    .join(":");
+  // JSON escapes lone surrogates, which a URI cannot hold.
+  const escaped = (text: string): string => encodeURIComponent(JSON.stringify(text).slice(1, -1));
+  return parts.map((part) => (typeof part === "number" ? `#${part}` : escaped(part))).join(":");
 }
 
 /** Values that expire. Dead ones are cleared as new ones come, so it needs no timer. */

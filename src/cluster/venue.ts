@@ -32,6 +32,8 @@ export interface SeatRequest {
 export interface Seat {
   room: Listing;
   token: string | undefined;
+  /** The version of its process's directory that `room` is of. */
+  version: number;
 }
 
 export interface VenueOptions {
@@ -44,6 +46,8 @@ export interface VenueOptions {
 }
 
 const SITE_LENGTH = 6;
+/** How long an answer waits for a room to be made. It must come before the asker gives up and has another one made. */
+const MAKING_WAIT_MS = 1000;
 
 /** A room's ID starts with its process's, so finding it takes no look-up that could lag. */
 export function siteOf(roomID: string): string {
@@ -92,8 +96,8 @@ export class Venue {
     const room = this.choose(request);
     if (!room) return null;
     const token = room.reserve(request.identity);
-    await room.ready;
-    return { room: room.listing, token };
+    if (!room.world) await this.within(MAKING_WAIT_MS, room.ready);
+    return { room: room.listing, token, version: this.directory.version };
   }
 
   create(
@@ -107,6 +111,8 @@ export class Venue {
     const room = new LiveRoom(this.id + randomName(10), definition, metadata, unlisted, origin, this);
     this.rooms.set(room.id, room);
     room.ready = this.make(room, definition);
+    // Whoever asked for it may have stopped waiting.
+    room.ready.catch(() => {});
     room.changed();
     return room;
   }
@@ -125,11 +131,6 @@ export class Venue {
     if (this.rooms.size === 0) this.emptied?.();
   }
 
-  noteSeat(room: LiveRoom, identity: Admission["identity"], taken: boolean): void {
-    this.peers += taken ? 1 : -1;
-    if (identity !== undefined) this.seats.note(room.type, identity, room.id, taken);
-  }
-
   private choose({ type, filter, want, unlisted, identity, creator }: SeatRequest): LiveRoom | undefined {
     if (typeof want === "object") {
       const room = this.rooms.get(want.seatIn);
@@ -138,6 +139,9 @@ export class Venue {
     const { filters } = this.definitionOf(type);
     const stray = Object.keys(filter).find((key) => !filters.includes(key));
     checkOption(stray === undefined, `Rooms of type "${type}" have no filter ${JSON.stringify(stray)}`);
+    // Asked through two processes at once, neither of which has seen the other's answer.
+    const own = want === "new" ? undefined : this.rooms.get(this.seats.findHere(type, identity) ?? "");
+    if (own?.seated(identity)) return own;
     // The fullest first, so that games start.
     let best: LiveRoom | undefined;
     for (const room of want === "new" || this.draining ? [] : this.open) {
@@ -153,9 +157,24 @@ export class Venue {
     return definition;
   }
 
+  /** Whether the promise was fulfilled in time. */
+  private within(ms: number, promise: Promise<unknown>): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      const cancel = this.membership.clock.after(ms, () => resolve(false));
+      promise.then(() => resolve(true), reject).finally(cancel);
+    });
+  }
+
   private async make(room: LiveRoom, { type, make }: RoomType): Promise<void> {
     try {
-      const world = await make(room);
+      const { loginMs } = this.limits;
+      // Never from inside `create`, whose caller has yet to take a seat.
+      const making = Promise.resolve(room).then(make);
+      if (!(await this.within(loginMs, making))) {
+        making.then((late) => late.stop()).catch(() => {});
+        throw new SyncError("timeout", `It took over ${loginMs} ms (limits.loginMs)`);
+      }
+      const world = await making;
       checkOption(world instanceof World, `The function given to define("${type}") must return a World`);
       if (!room.closed) return room.adopt(world);
       world.stop();

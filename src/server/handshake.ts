@@ -21,7 +21,7 @@ export class Handshake {
   readonly line: Line;
   private state: "hello" | "login" | "waiting" = "hello";
   private token = "";
-  private finished: (() => void) | undefined;
+  private readonly finished: (() => void)[] = [];
   private readonly deadline: Timer;
 
   constructor(
@@ -54,12 +54,12 @@ export class Handshake {
     this.deadline.stop();
     this.host.handshakes.delete(this);
     if (this.host.logins.get(this.token) === this) this.host.logins.delete(this.token);
-    this.finished?.();
+    for (const run of this.finished.splice(0)) run();
   }
 
   /** Runs `run` when it has ended, either way. */
   onFinish(run: () => void): void {
-    this.finished = run;
+    this.finished.push(run);
   }
 
   /** Ends the same client's earlier attempt, whose late admission would make a second peer or replace this one. */

@@ -1,56 +1,11 @@
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { spawnSync } from "node:child_process";
 import { memoryStore, redisStore, type Store } from "synchronisable/cluster";
 import { afterAll, onTestFinished, type TestContext } from "vitest";
+import { launchRedis, type Redis } from "./redis-server.js";
+
+export type { Redis };
 
 const ADVICE = "redis-server was not found. Install it (on Debian: apt-get install redis-server).";
-
-export interface Redis {
-  readonly url: string;
-  /** Kills it. */
-  stop(): Promise<void>;
-  /** Brings it back on the same port, empty. */
-  restart(): Promise<void>;
-  /** While it is frozen, its sockets stay open and it answers nothing. */
-  freeze(frozen: boolean): void;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
-
-async function launch(): Promise<Redis> {
-  const port = await freePort();
-  let child: ChildProcess | undefined;
-  async function stop(): Promise<void> {
-    if (child?.kill("SIGKILL")) await once(child, "exit");
-    child = undefined;
-  }
-  async function restart(): Promise<void> {
-    await stop();
-    // A name that no file has, so that it loads nobody's dump.
-    const storage = ["--save", "", "--appendonly", "no", "--dir", tmpdir(), "--dbfilename", crypto.randomUUID()];
-    const server = spawn("redis-server", ["--bind", "127.0.0.1", "--port", String(port), ...storage]);
-    child = server;
-    let output = "";
-    await new Promise<void>((resolve, reject) => {
-      server.on("error", reject).on("exit", () => reject(new Error(`redis-server ended:\n${output}`)));
-      server.stdout.on("data", (chunk) => {
-        output += chunk;
-        if (/ready to accept connections/i.test(output)) resolve();
-      });
-    });
-  }
-  await restart();
-  const freeze = (frozen: boolean): void => void child?.kill(frozen ? "SIGSTOP" : "SIGCONT");
-  return { url: `redis://127.0.0.1:${port}`, stop, restart, freeze };
-}
 
 let installed: boolean | undefined;
 
@@ -66,7 +21,7 @@ function requireRedis(test: TestContext): void {
 /** A server for this test alone. Without the program the test is skipped, or fails if `REQUIRE_REDIS` is set. */
 export async function startRedis(test: TestContext): Promise<Redis> {
   requireRedis(test);
-  const redis = await launch();
+  const redis = await launchRedis();
   test.onTestFinished(redis.stop);
   return redis;
 }
@@ -87,7 +42,7 @@ export function useStores(kind: (typeof STORES)[number]): (test: TestContext) =>
       return () => store;
     }
     requireRedis(test);
-    redis ??= launch();
+    redis ??= launchRedis();
     const { url } = await redis;
     const prefix = crypto.randomUUID();
     const stores: Store[] = [];

@@ -1,0 +1,50 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+
+export interface Redis {
+  readonly url: string;
+  /** Kills it. */
+  stop(): Promise<void>;
+  /** Brings it back on the same port, empty. */
+  restart(): Promise<void>;
+  /** While it is frozen, its sockets stay open and it answers nothing. */
+  freeze(frozen: boolean): void;
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** Starts a `redis-server` on a free loopback port, with no persistence. */
+export async function launchRedis(): Promise<Redis> {
+  const port = await freePort();
+  let child: ChildProcess | undefined;
+  async function stop(): Promise<void> {
+    if (child?.kill("SIGKILL")) await once(child, "exit");
+    child = undefined;
+  }
+  async function restart(): Promise<void> {
+    await stop();
+    // A name that no file has, so that it loads nobody's dump.
+    const storage = ["--save", "", "--appendonly", "no", "--dir", tmpdir(), "--dbfilename", crypto.randomUUID()];
+    const server = spawn("redis-server", ["--bind", "127.0.0.1", "--port", String(port), ...storage]);
+    child = server;
+    let output = "";
+    await new Promise<void>((resolve, reject) => {
+      server.on("error", reject).on("exit", () => reject(new Error(`redis-server ended:\n${output}`)));
+      server.stdout.on("data", (chunk) => {
+        output += chunk;
+        if (/ready to accept connections/i.test(output)) resolve();
+      });
+    });
+  }
+  await restart();
+  const freeze = (frozen: boolean): void => void child?.kill(frozen ? "SIGSTOP" : "SIGCONT");
+  return { url: `redis://127.0.0.1:${port}`, stop, restart, freeze };
+}
