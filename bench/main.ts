@@ -8,10 +8,11 @@ import { load } from "./suites/load.js";
 import { memory } from "./suites/memory.js";
 import { messages } from "./suites/messages.js";
 import { accuracy, display } from "./suites/motion.js";
+import { rooms } from "./suites/rooms.js";
 import { state } from "./suites/state.js";
 import { views } from "./suites/views.js";
 
-const suites: Suite[] = [state, views, collections, memory, messages, accuracy, display, churn, load, bundle];
+const suites: Suite[] = [state, views, collections, memory, messages, accuracy, display, churn, load, rooms, bundle];
 
 const usage = `npm run bench -- [suite | row | suite/row]... [--only contender] [--longer factor] [--cpu-prof]
 
