@@ -4,6 +4,7 @@ import type { Figures, Results, Row, RunSettings, Suite } from "./harness/suite.
 import { bundle } from "./suites/bundle.js";
 import { churn } from "./suites/churn.js";
 import { collections } from "./suites/collections.js";
+import { io } from "./suites/io.js";
 import { load } from "./suites/load.js";
 import { memory } from "./suites/memory.js";
 import { messages } from "./suites/messages.js";
@@ -12,7 +13,20 @@ import { rooms } from "./suites/rooms.js";
 import { state } from "./suites/state.js";
 import { views } from "./suites/views.js";
 
-const suites: Suite[] = [state, views, collections, memory, messages, accuracy, display, churn, load, rooms, bundle];
+const suites: Suite[] = [
+  state,
+  views,
+  collections,
+  memory,
+  messages,
+  accuracy,
+  display,
+  churn,
+  load,
+  io,
+  rooms,
+  bundle,
+];
 
 const usage = `npm run bench -- [suite | row | suite/row]... [--only contender] [--longer factor] [--cpu-prof]
 

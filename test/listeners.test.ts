@@ -101,9 +101,18 @@ test("a client of the wrong transport, or of a closed port, fails to connect", a
   const address = `localhost:${server.port}`;
   await expect(join({}, `http://${address}`)).rejects.toEqual(failure("connect-failed", "426"));
   await expect(join({}, `tls://${address}`)).rejects.toEqual(failure("connect-failed", address));
-  await expect(join({}, `tcp://${address}`)).rejects.toEqual(failure("message-too-large"));
+  await expect(join({}, `tcp://${address}`)).rejects.toEqual(failure("message-too-large", "another transport"));
   await server.close();
   await expect(join({}, `tcp://${address}`)).rejects.toEqual(failure("connect-failed", "ECONNREFUSED"));
+});
+
+test("a tunnel that a proxy has turned into an ordinary response is refused", async (test) => {
+  const proxy = createServer((_, response) =>
+    response.setHeader("Content-Type", "application/octet-stream").write("x"),
+  );
+  await next(proxy.listen(0, "127.0.0.1"), "listening");
+  test.onTestFinished(() => void proxy.close());
+  await expect(connect(`http://127.0.0.1:${proxy.address().port}`)).rejects.toEqual(failure("connect-failed", "proxy"));
 });
 
 test("a bad certificate is an error at the start", async (test) => {

@@ -5,8 +5,8 @@ import { compression, filter, World } from "synchronisable";
 import { serve } from "synchronisable/node";
 import { expect, test, vi } from "vitest";
 import { dialUrl } from "../src/node/connect.js";
-import { Actor } from "./support/actors.js";
-import { failure } from "./support/game.js";
+import { Actor, classes } from "./support/actors.js";
+import { failure, play } from "./support/game.js";
 import { INSTALL_MS, packedProject, run } from "./support/packed.js";
 import { hosted, next, switchboard } from "./support/sockets.js";
 
@@ -64,6 +64,35 @@ test("a tick's packets cross in one transferred batch, in buffers that come back
   }
   expect(batches().filter(({ buffer }) => buffer.byteLength > 0)).toEqual([]);
   expect(batches().some(({ returned }) => returned.length > 0)).toBe(true);
+});
+
+test("a tick takes what the worker has posted, without a turn of the event loop", async (test) => {
+  const { world, join } = await hosted(test, { worker: true });
+  const client = await join();
+  const [actor] = world.all(Actor);
+  client.one(Actor).name = "prompt";
+  client.flush();
+  for (let ticks = 0; ticks < 1000 && !actor.name; ticks++) {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+    world.tick();
+  }
+  expect(actor.name).toBe("prompt");
+});
+
+test("the wait for a batch skews neither a client's time nor a peer's round trip", async () => {
+  const { world, clock, join, advance } = play({ classes, tickRate: 100 });
+  const accept = world.accept.bind(world);
+  world.accept = (link) =>
+    accept({
+      waitedMs: 80,
+      send: (bytes) => link.send(bytes),
+      close: () => link.close(),
+      listen: ({ message, close }) => link.listen({ close, message: (bytes) => clock.after(80, () => message(bytes)) }),
+    });
+  const { client, peer } = await join();
+  await advance(10_000);
+  expect(peer.stats.roundTripMs).toBeLessThan(5);
+  expect(Math.abs(client.time - world.time)).toBeLessThan(0.015);
 });
 
 test("a link says how long a packet waited for its batch", async (test) => {

@@ -13,7 +13,7 @@ await compete({
     const { world, objects } = viewedWorld(scene, { messages });
     world.handle("steer", (heading, peer) => steer(peer.auth.mover, heading));
     world.on("tick", () => scene.write(objects));
-    const { port } = await serve(world, { port: 0, host: HOST });
+    const { port } = await serve(world, { port: 0, host: HOST, worker: process.env.BENCH_WORKER === "1" });
     world.stop();
     return { port, players: () => world.peers.size, tick: () => world.tick() };
   },

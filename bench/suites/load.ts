@@ -3,6 +3,7 @@ import type { Results, Suite } from "../harness/suite.js";
 import type { Trial } from "../load/measure.js";
 
 const players = Number(process.env.BENCH_PLAYERS ?? 1000);
+const thread = process.env.BENCH_WORKER === "1" ? ", ours with an I/O thread" : "";
 const search = { least: 25, most: 3200, steps: 6 };
 
 function verdicts(results: Results): string[] {
@@ -35,8 +36,13 @@ export const load: Suite<Trial> = {
     { figure: "kilobytes", title: "kB per player" },
   ],
   rows: [
-    { id: "players", title: `${players} players`, options: { players, seconds: 8 }, nodeFlags: ["--expose-gc"] },
-    { id: "most", title: "the most that hold", options: { players: search, seconds: 4 } },
+    {
+      id: "players",
+      title: `${players} players${thread}`,
+      options: { players, seconds: 8 },
+      nodeFlags: ["--expose-gc"],
+    },
+    { id: "most", title: `the most that hold${thread}`, options: { players: search, seconds: 4 } },
   ],
   notes: (results) => [
     "A tick is the game's step and writes, finding the views, encoding and writing to the sockets. Ours also decodes and " +

@@ -45,7 +45,7 @@ export function streamLink(socket: Socket, { maxBytes, backlogBytes }: SocketLim
     listen(handlers) {
       if (socket.closed) return handlers.close();
       const reader = new FrameReader(PREFIX_BYTES, (prefix) => {
-        if (prefix.readUInt32BE() > maxBytes) throw tooLarge(maxBytes);
+        if (prefix.readUInt32BE() > maxBytes) throw tooLarge(maxBytes, ", or the other side uses another transport");
         return PREFIX_BYTES + prefix.readUInt32BE();
       });
       const read = (chunk: Buffer): void => {

@@ -38,7 +38,12 @@ export function requestTunnel(socket: Socket, url: URL, done: (problem?: string)
   socket.write(`POST ${url.pathname}${url.search} HTTP/1.1\r\nHost: ${url.host}\r\n${HEADERS}`);
   readHead(socket, (head) => {
     const status = /^HTTP\/1\.[01] (\d{3})/.exec(head?.line ?? "")?.[1];
-    if (status === "200" && head?.headers["content-type"] === CONTENT_TYPE) done();
-    else done(`the answer was ${status ? `status ${status}` : "not HTTP"}, and no tunnel`);
+    if (!head || status !== "200" || head.headers["content-type"] !== CONTENT_TYPE) {
+      done(`the answer was ${status ? `status ${status}` : "not HTTP"}, and no tunnel`);
+    } else if (head.headers["transfer-encoding"] || head.headers["content-length"]) {
+      done("an HTTP proxy is in the way, and a tunnel needs its port forwarded as TCP");
+    } else {
+      done();
+    }
   });
 }

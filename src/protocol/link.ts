@@ -27,6 +27,9 @@ export interface LinkInfo {
 /** `redirect` is the URL of another process of the cluster, when that one has the client's room. */
 export type Dial = (redirect?: string) => Link | Promise<Link>;
 
-export function tooLarge(maxBytes: number): SyncError {
-  return new SyncError("message-too-large", `A packet is over the ${maxBytes} bytes allowed (limits.messageBytes)`);
+export function tooLarge(maxBytes: number, doubt = ""): SyncError {
+  return new SyncError(
+    "message-too-large",
+    `A packet is over the ${maxBytes} bytes allowed (limits.messageBytes)${doubt}`,
+  );
 }
