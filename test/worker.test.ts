@@ -80,7 +80,7 @@ test("a tick takes what the worker has posted, without a turn of the event loop"
 });
 
 test("the wait for a batch skews neither a client's time nor a peer's round trip", async () => {
-  const { world, clock, join, advance } = play({ classes, tickRate: 100 });
+  const { world, clock, join, tick } = play({ classes, tickRate: 100 });
   const accept = world.accept.bind(world);
   world.accept = (link) =>
     accept({
@@ -90,7 +90,7 @@ test("the wait for a batch skews neither a client's time nor a peer's round trip
       listen: ({ message, close }) => link.listen({ close, message: (bytes) => clock.after(80, () => message(bytes)) }),
     });
   const { client, peer } = await join();
-  await advance(10_000);
+  await tick(1000);
   expect(peer.stats.roundTripMs).toBeLessThan(5);
   expect(Math.abs(client.time - world.time)).toBeLessThan(0.015);
 });
