@@ -414,6 +414,28 @@ describe.each(STORES)("rooms on the %s store", (kind) => {
       expect(late.list()).toEqual([]);
     });
 
+    test("a late answer about a room does not bring it back to the list", async (context) => {
+      const open = await stores(context);
+      const held = [];
+      const slow = (store = open()) => ({
+        ...store,
+        subscribe: (channel, listener) =>
+          store.subscribe(channel, (text) =>
+            text.includes('"answers"') ? held.push(() => listener(text)) : listener(text),
+          ),
+      });
+      const { sites, pass, until, dial, outcomes } = await startCluster(slow, 2);
+      const room = await sites[1].create("table");
+      await pass(100);
+      const ann = dial(0, "ann");
+      await until(() => held.length > 0);
+      room.close();
+      await pass(100);
+      held[0]();
+      expect(await outcomes([ann])).toEqual(["room-gone"]);
+      expect(sites[0].list()).toEqual([]);
+    });
+
     test("a lost announcement is made up for", async (context) => {
       const open = await stores(context);
       let deaf = false;

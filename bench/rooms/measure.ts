@@ -15,7 +15,7 @@ export type Trial =
   | { kind: "joins"; players: number; redis: boolean; redirected: boolean };
 
 const IDLE_MS = 1500;
-const WARM_UP = 300;
+const WARM_UP = 200;
 
 function cpuMs(): number {
   const { user, system } = process.cpuUsage();

@@ -7,7 +7,7 @@ function idle(id: string, title: string, occupied: boolean): Row<Trial> {
 }
 
 function joins(id: string, title: string, redis: boolean, redirected = false): Row<Trial> {
-  return { id, title, options: { kind: "joins", players: 1000, redis, redirected } };
+  return { id, title, options: { kind: "joins", players: 600, redis, redirected } };
 }
 
 export const rooms: Suite<Trial> = {
@@ -25,12 +25,12 @@ export const rooms: Suite<Trial> = {
   rows: [
     idle("empty", "1,000 empty rooms", false),
     idle("occupied", "1,000 rooms, one idle player each", true),
-    joins("joins-memory", "1,000 joins, memory store", false),
-    joins("joins-redis", "1,000 joins, Redis", true),
-    joins("joins-redirected", "1,000 joins, Redis, each redirected", true, true),
+    joins("joins-memory", "600 joins, memory store", false),
+    joins("joins-redis", "600 joins, Redis", true),
+    joins("joins-redirected", "600 joins, Redis, each redirected", true, true),
   ],
   notes: () => [
-    "A join runs from dialling to the first state. Players stay, so the figures include ticking the rooms so far. " +
+    "A join runs from dialling to the first state. Players stay, so the figures include ticking the rooms so far, and the pings that set each new client's clock. " +
       "All clients share one other process. A redirect is between two servers in the measured process.",
   ],
 };
