@@ -7,7 +7,7 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { examplesOf } from "./support/examples.js";
-import { copyOfCheckout, INSTALL_MS, install, packedProject, run, writeFiles } from "./support/packed.js";
+import { copyOfCheckout, INSTALL_MS, install, packed, packedProject, run, writeFiles } from "./support/packed.js";
 
 const { resolve } = createRequire(import.meta.url);
 const readme: Record<string, string> = Object.fromEntries(
@@ -79,6 +79,11 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
     await run(repository, "git", "add", ".");
     await run(repository, "git", ...settings.flatMap((setting) => ["-c", setting]), "commit", "-m", "Snapshot");
     await expectMovingShip(await install(`git+${pathToFileURL(repository)}`));
+  });
+
+  test("the package brings its command", async () => {
+    const { folder } = await packed();
+    expect(await run(folder, "node_modules/.bin/synchronisable", "--help")).toContain("Usage: synchronisable");
   });
 
   test("the README's example type-checks against the published declarations", async () => {

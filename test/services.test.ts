@@ -92,10 +92,14 @@ describe.each(STORES)("on the %s store", (kind) => {
     ]);
   });
 
-  test.for(["stop", "drain"])("a client that dials by name moves on after a %s", async (ending, context) => {
+  test.for([
+    ["stop", "websocket"],
+    ["drain", "tcp"],
+  ])("a client that dials by name moves on after a %s, over %s", async ([ending, transport], context) => {
     const open = await cluster(context);
     const banks = [];
-    for (const i of [0, 1]) banks.push(await member({ name: "bank", store: open(), serve: answering(i) }));
+    for (const i of [0, 1])
+      banks.push(await member({ name: "bank", store: open(), serve: answering(i), listen: { transport } }));
     const caller = await member({ name: "caller", store: open() });
     const client = await caller.connect("bank", { messages });
     const [first] = await client.request("who");

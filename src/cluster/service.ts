@@ -1,6 +1,6 @@
 import { Client, type ClientOptions } from "../client/client.js";
-import { dialWebSocket } from "../client/connect.js";
 import { callbackFailed, type SyncError } from "../errors.js";
+import { dialUrl } from "../node/connect.js";
 import { type Server, serve } from "../node/index.js";
 import { systemClock, Timer } from "../protocol/clock.js";
 import type { Dial, Link } from "../protocol/link.js";
@@ -124,7 +124,7 @@ export class Service {
   }
 
   /** For one `Client`. It keeps to one instance, and moves to another when that fails. */
-  dial(nameOrID: string, open: (url: string) => Promise<Link> = dialWebSocket): Dial {
+  dial(nameOrID: string, open: (url: string) => Promise<Link> = dialUrl): Dial {
     return this.naming.dial(nameOrID, open);
   }
 
@@ -202,7 +202,7 @@ export class Service {
     await Promise.all([naming.lease.start(), status.lease.start()]);
     await naming.roll.poll();
     if (update) undo.push(this.startUpdates(update));
-    this.log.info({ url: this.url, pid: process.pid }, "Started");
+    this.log.info({ url: this.url }, "Started");
   }
 
   /** Returns the function that stops them, and waits for one that is under way. */
