@@ -23,6 +23,8 @@ export class Connection {
   readonly exchange: Exchange;
   readonly mailbag: Mailbag;
   readonly share = new Share();
+  /** The objects that it sends inputs to. */
+  readonly controlled = new Set<Entry>();
   /** These two pass to the next login of the same peer. */
   readonly meter: Meter;
   readonly owned: Set<Entry>;

@@ -1,13 +1,8 @@
 import { checkOption } from "../errors.js";
 import { Events } from "../events.js";
-import { readCoast, readInput, readScreen, type Screen } from "../protocol/motion.js";
-import { Section } from "../protocol/packets.js";
-import { readPost } from "../protocol/post.js";
-import { readWrite } from "../protocol/write.js";
 import { Registry } from "../schema/registry.js";
 import { Capturer } from "./capturer.js";
 import { Coasting } from "./coasting.js";
-import type { Connection } from "./connection.js";
 import { Inbox } from "./inbox.js";
 import { Incoming } from "./incoming.js";
 import { Inputs } from "./inputs.js";
@@ -20,6 +15,7 @@ import { Problems } from "./problems.js";
 import { Replicator } from "./replicator.js";
 import { Requests } from "./requests.js";
 import { Rewind } from "./rewind.js";
+import { routeSections } from "./sections.js";
 import { type Settings, settle, type WorldOptions } from "./settings.js";
 import { Statistics } from "./stats.js";
 import { Views } from "./views.js";
@@ -53,8 +49,8 @@ export class Engine {
   /** Whether it has no classes, and so is a plain message server. */
   readonly stateless: boolean;
   readonly rewind: Rewind | null;
-  private readonly inputs: Inputs;
-  private readonly coasting: Coasting;
+  readonly inputs: Inputs;
+  readonly coasting: Coasting;
   tickNumber = 0;
   private tickedAt: number;
   /** Lets a simulation deliver what is under way while the game stands still. */
@@ -84,50 +80,13 @@ export class Engine {
     this.inputs = new Inputs(this);
     this.coasting = new Coasting(this);
     this.tickedAt = clock.now();
-    this.routeSections();
+    routeSections(this);
   }
 
   /** The world's time, running on evenly between ticks. It stops soon after they do. */
   get timeMs(): number {
     const stepMs = 1000 / this.settings.tickRate;
     return this.tickNumber * stepMs + Math.min(this.settings.clock.now() - this.tickedAt, 6 * stepMs);
-  }
-
-  private routeSections(): void {
-    const see = (connection: Connection, screen: Screen, seenTick: number): void => {
-      connection.sight = { ...screen, seenTick, appliedAt: this.tickNumber };
-    };
-    if (this.rewind) {
-      // Unless the frame goes on to say otherwise, its sender displays what it last said, or else its last frame.
-      this.inbox.opened = (connection, seenTick) => {
-        see(
-          connection,
-          connection.reportsScreen ? connection.sight : { displayTick: seenTick, presentTick: seenTick },
-          seenTick,
-        );
-      };
-    }
-    this.inbox.sections.set(Section.screen, (reader, connection, seenTick) => {
-      const screen = readScreen(reader, seenTick);
-      connection.reportsScreen = true;
-      return () => see(connection, screen, seenTick);
-    });
-    this.inbox.sections.set(Section.input, (reader, connection, seenTick) => {
-      const input = readInput(reader, this.registry);
-      return () => this.inputs.add(connection, input, seenTick);
-    });
-    this.inbox.sections.set(Section.coast, (reader, { peer }) => {
-      const coast = readCoast(reader, this.registry);
-      return () => this.coasting.start(peer, coast);
-    });
-    this.inbox.sections.set(Section.post, (reader, connection) => {
-      const post = readPost(reader, this.registry.procedures);
-      return () => this.requests.apply(connection, post);
-    });
-    this.inbox.sections.set(Section.write, (reader, { peer }, seenTick) => {
-      const write = readWrite(reader, this.registry);
-      return () => this.writes.apply(peer, write, seenTick, this.tickNumber);
-    });
   }
 
   get views(): Views {

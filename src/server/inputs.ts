@@ -53,6 +53,7 @@ export class Inputs {
         credit: Math.min(this.engine.tickNumber - ownershipAt, this.backlog),
       };
       this.streams.set(entry, stream);
+      connection.controlled.add(entry);
       entry.table.reckoner?.setExact(entry.row, true);
     }
     if (seenTick < entry.ownershipAt || entry.objectMode !== bidirectional) this.acknowledge(connection, input);
@@ -62,16 +63,31 @@ export class Inputs {
   run(): void {
     if (this.streams.size === 0) return;
     for (const [entry, stream] of this.streams) {
-      const { connection, queue } = stream;
+      const { queue } = stream;
       stream.credit = Math.min(stream.credit + 1, this.backlog);
-      // What was pressed before the link broke is no longer what the player wants.
-      while (queue.length > 0 && (queue[0].input.resumes !== connection.resumes || !connection.channel.line))
-        this.skip(stream);
+      this.skipStale(stream);
       for (let ran = 0; ran < MOST_PER_TICK && stream.credit >= 1 && queue.length > (ran === 0 ? 0 : BUFFERED); ran++) {
         if (this.isCurrent(entry, stream)) this.step(entry, stream);
       }
       if (!this.isCurrent(entry, stream)) this.close(entry, stream);
     }
+  }
+
+  /** Runs a peer's waiting inputs, so that a call or message does not overtake them. It may borrow this tick's credit. */
+  catchUp({ controlled }: Connection): void {
+    if (controlled.size === 0) return;
+    for (const entry of controlled) {
+      const stream = this.streams.get(entry) as Stream;
+      this.skipStale(stream);
+      while (stream.queue.length > 0 && stream.credit >= 0 && this.isCurrent(entry, stream)) this.step(entry, stream);
+    }
+  }
+
+  /** What was pressed before the link broke is no longer what the player wants. */
+  private skipStale(stream: Stream): void {
+    const { connection, queue } = stream;
+    const isStale = (): boolean => queue[0].input.resumes !== connection.resumes || !connection.channel.line;
+    while (queue.length > 0 && isStale()) this.skip(stream);
   }
 
   private step(entry: Entry, stream: Stream): void {
@@ -94,6 +110,7 @@ export class Inputs {
   private close(entry: Entry, stream: Stream): void {
     while (stream.queue.length > 0) this.skip(stream);
     this.streams.delete(entry);
+    stream.connection.controlled.delete(entry);
     if (entry.alive) entry.table.reckoner?.setExact(entry.row, false);
   }
 
