@@ -135,8 +135,25 @@ describe.each(STORES)("on the %s store", (kind) => {
     const open = await cluster(context);
     const front = await member({ name: "game", store: open(), serve: answering("", guarded(open())) });
     const { ticket } = await requestTicket((await login(open(), { ticketMs: 30 })).url, ada);
-    await until(() => guarded(front.store).authenticate(ticket)).toBeUndefined();
+    await front.store.set("issued later", "", 30);
+    await until(() => front.store.get("issued later")).toBeUndefined();
     expect(await code(enter(front.url, ticket))).toBe("login-refused");
+  });
+
+  test("a ticket works once even when its check is wrapped in another function", async (context) => {
+    const open = await cluster(context);
+    const front = await member({ name: "game", store: open(), serve: answering("", guarded(open())) });
+    const { ticket } = await requestTicket((await login(open())).url, ada);
+    const { authenticate } = guarded(front.store);
+    const wrapped = await member({
+      name: "wrapped",
+      store: open(),
+      serve: answering("w", { authenticate: (shown) => authenticate(shown) }),
+    });
+    expect([await code(enter(wrapped.url, ticket)), await code(enter(wrapped.url, ticket))]).toEqual([
+      "ok",
+      "login-refused",
+    ]);
   });
 
   test("a ticket outlasts a full room and a redirect", async (context) => {

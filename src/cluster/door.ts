@@ -121,7 +121,7 @@ export class Door implements HandshakeHost {
       if (this.venue.peers >= this.limits.peers && !room.world.engine.peers.has(admission.identity)) throw this.full();
       // Last of all, so that a ticket is not lost on a room that was full or a schema that differs.
       if (handshake.line.open && room.world.engine.peers.accepts(handshake, login)) {
-        await spend(this.options, login.auth, this.problems);
+        await spend(admission, this.problems);
       }
       if (!handshake.line.open) return room.release(token);
       room.seat(handshake, login, admission, room.reserve(admission.identity, token));

@@ -1,6 +1,7 @@
 import { checkKeys, checkOption } from "../errors.js";
+import type { LinkInfo } from "../protocol/link.js";
 import { isToken, randomToken } from "../protocol/token.js";
-import { SPEND } from "../server/login.js";
+import { spendOnEntry } from "../server/login.js";
 import { keyOf, processStore, type Store } from "./store.js";
 
 export const DEFAULT_TICKET_MS = 30_000;
@@ -18,15 +19,15 @@ export async function issueTicket(store: Store, name: string, auth: unknown, exp
 export function admitTickets<Auth = unknown>(options: {
   frontEnd: string;
   store?: Store;
-}): (ticket: unknown) => Promise<Auth | undefined> {
+}): (ticket: unknown, info?: LinkInfo) => Promise<Auth | undefined> {
   checkKeys("admitTickets", options, ["frontEnd", "store"]);
   const { frontEnd, store = processStore() } = options;
   checkOption(typeof frontEnd === "string", "admitTickets needs frontEnd, the name of the service that it guards");
-  const look = async (ticket: unknown): Promise<Auth | undefined> => {
-    const text = isToken(ticket) ? await store.get(keyOf("ticket", frontEnd, ticket)) : undefined;
-    return text === undefined ? undefined : JSON.parse(text);
+  return async (ticket, info) => {
+    if (!isToken(ticket)) return undefined;
+    const key = keyOf("ticket", frontEnd, ticket);
+    const text = await store.get(key);
+    const spend = async (): Promise<boolean> => (await store.take(key)) !== undefined;
+    return text !== undefined && (await spendOnEntry(info, spend)) ? JSON.parse(text) : undefined;
   };
-  const spend = async (ticket: string): Promise<boolean> =>
-    (await store.take(keyOf("ticket", frontEnd, ticket))) !== undefined;
-  return Object.assign(look, { [SPEND]: spend });
 }

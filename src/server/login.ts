@@ -15,11 +15,23 @@ export interface Admission {
   auth: unknown;
   /** `undefined` matches nobody. */
   identity: string | number | undefined;
+  spends?: Spend[];
 }
 
-/** Credentials that work once. `authenticate` only looks at them, and they are spent where the client is let in. */
-export const SPEND = Symbol("spend");
-type Spending = { [SPEND]?(credentials: unknown): Promise<boolean> };
+type Spend = () => Promise<boolean>;
+
+/** By the `info` of a login under way: what has to be spent if its client is let in. */
+const spendings = new WeakMap<LinkInfo, Spend[]>();
+
+/**
+ * For credentials that work once: has them spent by the process that lets the client in, and not by one that only
+ * matches it. Without the login's `info` they are spent now, so that they can never be used twice.
+ */
+export async function spendOnEntry(info: LinkInfo | undefined, spend: Spend): Promise<boolean> {
+  const later = info && spendings.get(info);
+  later?.push(spend);
+  return later ? true : spend();
+}
 
 /** Asks the game who a client is. Rejects with what that client may be told. */
 export async function identifyClient(
@@ -30,13 +42,16 @@ export async function identifyClient(
 ): Promise<Admission> {
   if (!authenticate) return { auth: undefined, identity: undefined };
   try {
-    const auth = await authenticate(credentials, info);
+    const ownInfo = { ...info };
+    const spends: Spend[] = [];
+    spendings.set(ownInfo, spends);
+    const auth = await authenticate(credentials, ownInfo);
     if (auth !== false && auth !== null && auth !== undefined) {
       const identity = identify?.(auth) ?? "";
       if (typeof identity === "object" || typeof identity === "boolean" || Number.isNaN(identity)) {
         throw new TypeError("identify must return a string or a number");
       }
-      return { auth, identity: identity === "" ? undefined : identity };
+      return { auth, identity: identity === "" ? undefined : identity, spends };
     }
   } catch (cause) {
     throw refusalFor(cause, problems);
@@ -44,11 +59,13 @@ export async function identifyClient(
   throw new SyncError("login-refused", REFUSED);
 }
 
-export async function spend({ authenticate }: LoginOptions, credentials: unknown, problems: Problems): Promise<void> {
-  const spent = await (authenticate as Spending | undefined)?.[SPEND]?.(credentials).catch((cause) => {
-    throw refusalFor(cause, problems);
-  });
-  if (spent === false) throw new SyncError("login-refused", REFUSED);
+export async function spend({ spends = [] }: Admission, problems: Problems): Promise<void> {
+  for (const spendOne of spends) {
+    const spent = await spendOne().catch((cause) => {
+      throw refusalFor(cause, problems);
+    });
+    if (!spent) throw new SyncError("login-refused", REFUSED);
+  }
 }
 
 const REFUSED = "The login was refused";

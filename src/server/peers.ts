@@ -116,7 +116,7 @@ export class Peers implements HandshakeHost {
     const { settings, problems } = this.engine;
     const admission = await identifyClient(settings, login.auth, handshake.line.info, problems);
     if (!handshake.line.open || !this.accepts(handshake, login)) return;
-    await spend(settings, login.auth, problems);
+    await spend(admission, problems);
     this.admit(handshake, login, admission);
   }
 
