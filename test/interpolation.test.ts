@@ -1,7 +1,7 @@
 import { bidirectional, Motion, rpc, Synchronisable, sync, t, toClient } from "synchronisable";
 import { expect, test } from "vitest";
 import { failure, play } from "./support/game.js";
-import { stepsOf, watchGame } from "./support/screen.js";
+import { SLOW, stepsOf, watchGame } from "./support/screen.js";
 
 const smooth = { smooth: "interpolate" } as const;
 
@@ -195,3 +195,31 @@ test("misuse is refused by name", async () => {
   for (const tolerance of [0, Infinity, "1"])
     expect(() => sync(toClient, { smooth: "reckon-linear", tolerance })).toThrow(failure("bad-option", "tolerance"));
 });
+
+test("an object that is given away in mid-move does not go back over its path on the giver's screen", async () => {
+  const { world, alice, run, shown } = await watchGame({ classes: { Ship } }, { delayMs: 300 });
+  const ship = world.spawn(new Ship(), { owner: alice.peer });
+  world.on("tick", (dt) => (ship.x += 100 * dt));
+  await run(1000);
+  await run(500, () => alice.see(ship).aim++);
+  const aims: number[] = [];
+  const xs: number[] = [];
+  const draw = () => [aims.push(shown(ship).aim), xs.push(shown(ship).x)];
+  await run(150, draw);
+  world.setOwner(ship, null);
+  await run(600, draw);
+  expect(new Set(aims)).toEqual(new Set([50]));
+  // What the giver never wrote carries on undisturbed.
+  for (const step of stepsOf(xs)) expect(step).toBeCloseTo(1, 0);
+});
+
+test.each([1, 2, 3])(
+  "a world that has been quiet since the login gets a delay that covers the link (%i)",
+  async (seed) => {
+    const { world, join, tick } = play({ classes: { Ship }, ...SLOW, seed });
+    const motion = new Motion((await join()).client);
+    world.spawn(new Ship());
+    await tick(150);
+    expect(motion.delayMs).toBeGreaterThan(SLOW.delay + SLOW.jitter / 2 + 1000 / 30);
+  },
+);

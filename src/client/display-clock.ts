@@ -8,17 +8,19 @@ const IN_TIME = 0.97;
 /** A stall is not jitter: the delay grows no further than this beyond the quickest frame's. */
 const MOST_JITTER_MS = 300;
 const SPARE_MS = 4;
+/** A quiet world sends too few frames to judge the link by. Below this many, the round trip has a say. */
+const ENOUGH_FRAMES = 8;
 
 /** The time on the screen: far enough behind the server's that the next frame has nearly always arrived. */
 export class DisplayClock {
   /** In ticks: the displayed moment, the last frame that has arrived, and the server's present. */
-  tick = 0;
+  tick = -Infinity;
   until = Infinity;
   presentTick = 0;
   /** The time of the last update, by the client's clock. */
   now = -Infinity;
   delayMs: number;
-  private targetMs: number;
+  private measuredMs = 0;
   private held = false;
   private readonly release = (): void => {
     this.held = false;
@@ -29,22 +31,25 @@ export class DisplayClock {
   constructor(
     private readonly session: Session,
     private readonly fixedMs: number | undefined,
-    roundTripMs: number,
+    private readonly meter: { roundTripMs: number },
   ) {
     this.sendMs = (1000 * session.ticksPerSend) / session.tickRate;
-    this.delayMs = this.targetMs = fixedMs ?? this.sendMs * 1.5 + roundTripMs / 2;
-    this.tick = -Infinity;
+    this.delayMs = this.targetMs;
+  }
+
+  private get targetMs(): number {
+    const guessMs = this.lateness.length < ENOUGH_FRAMES ? this.sendMs * 1.5 + this.meter.roundTripMs / 2 : 0;
+    return this.fixedMs ?? Math.max(this.measuredMs, guessMs);
   }
 
   noteFrame(tick: number, now: number): void {
     const { lateness, session } = this;
     this.update(now);
-    if (this.fixedMs !== undefined) return;
     lateness.push({ at: now, ms: ((this.presentTick - tick) * 1000) / session.tickRate });
     while (lateness[0].at < now - WINDOW_MS || lateness.length > 256) lateness.shift();
     const sorted = lateness.map(({ ms }) => ms).sort((a, b) => a - b);
     const late = Math.min(sorted[Math.floor(sorted.length * IN_TIME)], sorted[0] + MOST_JITTER_MS);
-    this.targetMs = Math.max(late, 0) + this.sendMs + SPARE_MS;
+    this.measuredMs = Math.max(late, 0) + this.sendMs + SPARE_MS;
   }
 
   /**

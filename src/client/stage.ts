@@ -30,7 +30,7 @@ export class Stage implements SessionExtension {
     readonly session: Session,
     delayMs: number | undefined,
   ) {
-    this.clock = new DisplayClock(session, delayMs, connection.meter.roundTripMs);
+    this.clock = new DisplayClock(session, delayMs, connection.meter);
     this.clock.update(connection.clock.now());
     this.controls = new Controls(connection, session, this.clock);
     this.timer = new Timer(connection.clock, () => connection.exclusively(() => this.update()));

@@ -42,6 +42,13 @@ export class Track implements Observer {
     const jump = copy.teleportedAt === tick;
     timeline.trim(clock.tick);
     timeline.record(copy.table, copy.row, tick, tick - session.ticksPerSend, jump);
+    // The screen has shown this client's own writes already, and must not go back over them when it loses the field.
+    this.immediate?.marks.forEach((mark, i, marks) => {
+      const field = copy.schema.fields[i];
+      if (!mark || !field.writable || copy.claims?.[i]) return;
+      marks[i] = 0;
+      timeline.backdate(field);
+    });
     if (!(copy.objectMode & toClient)) timeline.halt();
     this.convergence?.correct(timeline.numbers, timeline.newest, clock.presentTick, jump);
   }

@@ -1,4 +1,5 @@
 import type { Cell, Slots } from "../protocol/slots.js";
+import type { Field } from "../schema/field.js";
 import { blend, span } from "./blend.js";
 import type { Layout } from "./layout.js";
 import { velocitySlot } from "./reckoning.js";
@@ -50,6 +51,15 @@ export class Timeline {
   halt(): void {
     const { layout, numbers, newest } = this;
     for (const slot of layout.reckoned) numbers[newest + velocitySlot(layout.fieldOf(slot), slot)] = 0;
+  }
+
+  /** Gives every sample the newest one's value of a field. */
+  backdate({ firstSlot, endSlot }: Field): void {
+    const { layout, numbers, newest, others, lastOthers } = this;
+    others.forEach((cells, place) => {
+      numbers.copyWithin(place * layout.width + firstSlot, newest + firstSlot, newest + endSlot);
+      others[place] = cells.map((cell, slot) => (slot >= firstSlot && slot < endSlot ? lastOthers[slot] : cell));
+    });
   }
 
   /** Forgets what is no longer needed to show `tick` or anything later. */
