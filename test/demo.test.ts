@@ -1,32 +1,16 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
 import type { Locator, Page } from "playwright-core";
 import { expect, type TestContext, test } from "vitest";
 import { useBrowser } from "./support/browser.js";
+import { runDemo } from "./support/demo.js";
 
 const openPage = useBrowser();
 const patiently = { timeout: 20_000 };
 
-/** Runs what `npm start` runs, by default without bots so that only the test acts, and returns the address that it prints. */
-async function startDemo(context: TestContext, awaySeconds = 60, bots = 0): Promise<string> {
-  const demo = spawn(process.execPath, ["--import", "tsx", "demo/snowballs/main.ts"], {
-    cwd: fileURLToPath(new URL("..", import.meta.url)),
-    env: { ...process.env, HOST: "", PORT: "0", BOTS: `${bots}`, AWAY_SECONDS: `${awaySeconds}` },
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  const exited = once(demo, "exit");
-  context.onTestFinished(async () => {
-    demo.kill();
-    await exited;
-  });
-  for await (const line of createInterface(demo.stdout)) {
-    const address = line.match(/http:\/\/localhost:\d+/);
-    if (address) return address[0];
-  }
-  throw new Error("The demo ended without printing its address");
+/** By default there are no bots, so that only the test acts. */
+function startDemo(context: TestContext, awaySeconds = 60, bots = 0): Promise<string> {
+  return runDemo(context, "snowballs", { BOTS: `${bots}`, AWAY_SECONDS: `${awaySeconds}` });
 }
 
 async function startTwoPlayers(context: TestContext, awaySeconds?: number): Promise<[first: Page, second: Page]> {

@@ -1,0 +1,82 @@
+import { randomInt } from "node:crypto";
+import { type Messages, Refusal, World } from "synchronisable";
+import { Rooms } from "synchronisable/cluster";
+import { classes, fits, Lobby, Seat, Table } from "./shared.js";
+
+const HAND_SIZE = 5;
+const CARDS = [..."♠♥♦♣"].flatMap((suit) => "A 2 3 4 5 6 7 8 9 10 J Q K".split(" ").map((rank) => rank + suit));
+
+interface Player {
+  secret: string;
+  name: string;
+}
+
+export const rooms = new Rooms<Player>({
+  // There are no accounts: a player is whoever knows the random secret that their tab made up.
+  authenticate(credentials) {
+    const { secret, name } = Object(credentials);
+    if (typeof secret !== "string" || typeof name !== "string") throw new Refusal("A secret and a name are needed");
+    return { secret, name: name.trim().slice(0, 16) || "Anonymous" };
+  },
+  identify: ({ secret }) => secret,
+});
+
+rooms.define("lobby", {}, (room) => {
+  const world = new World({ classes, tickRate: 10 });
+  const lobby = world.spawn(new Lobby());
+  const stop = rooms.watch({ type: "table" }, (tables) => {
+    lobby.tables = tables
+      .filter(({ players }) => players > 0)
+      .slice(0, 50)
+      .map(({ id, metadata, locked }) => ({ id, host: String(metadata.host ?? ""), open: !locked }));
+  });
+  room.onClose(stop);
+  return world;
+});
+
+rooms.define("table", { seats: 2 }, (room) => {
+  const table = new Table();
+  const seats: Seat[] = [];
+
+  /** Takes any card that is neither held nor on top, so played cards come round again and there is no deck to leak. */
+  function deal(): string[] {
+    const free = CARDS.filter((card) => card !== table.top && !seats.some(({ hand }) => hand.includes(card)));
+    return free.length > 0 ? [free[randomInt(free.length)]] : [];
+  }
+
+  const other = (seat: Seat): Seat | null => seats.find((each) => each !== seat) ?? null;
+
+  class ServerSeat extends Seat {
+    override play(card: string): void {
+      if (table.turn !== this) throw new Refusal("It is not your turn");
+      if (!this.hand.includes(card) || !fits(card, table.top)) throw new Refusal("You cannot play that card");
+      this.hand = this.hand.filter((held) => held !== card);
+      table.top = card;
+      table.turn = this.count > 0 ? other(this) : null;
+      if (this.count === 0) table.winner = this;
+    }
+
+    override draw(): void {
+      if (table.turn !== this) throw new Refusal("It is not your turn");
+      this.hand.push(...deal());
+      table.turn = other(this);
+    }
+  }
+
+  const world = new World<Messages, Player>({ classes: { ...classes, Seat: ServerSeat }, tickRate: 10 });
+  world.spawn(table);
+  world.on("join", (peer) => {
+    const seat = world.spawn(new ServerSeat(), { owner: peer });
+    seat.name = peer.auth.name;
+    if (seats.push(seat) === 1) return room.setMetadata({ host: seat.name });
+    room.lock();
+    for (const { hand } of seats) while (hand.length < HAND_SIZE) hand.push(...deal());
+    [table.top] = deal();
+    table.turn = seats[0];
+  });
+  world.on("tick", () => {
+    for (const seat of seats) seat.away = !seat.owner?.connected;
+  });
+  world.on("leave", () => room.close("The other player has left"));
+  return world;
+});

@@ -1,0 +1,24 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import type { TestContext } from "vitest";
+
+/** Runs a demo as its npm script does, on a free port and until the test ends. Returns the address that it prints. */
+export async function runDemo(context: TestContext, name: string, env: Record<string, string> = {}): Promise<string> {
+  const demo = spawn(process.execPath, ["--import", "tsx", `demo/${name}/main.ts`], {
+    cwd: fileURLToPath(new URL("../..", import.meta.url)),
+    env: { ...process.env, HOST: "", PORT: "0", ...env },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const exited = once(demo, "exit");
+  context.onTestFinished(async () => {
+    demo.kill();
+    await exited;
+  });
+  for await (const line of createInterface(demo.stdout)) {
+    const address = line.match(/http:\/\/localhost:\d+/);
+    if (address) return address[0];
+  }
+  throw new Error("The demo ended without printing its address");
+}
