@@ -58,9 +58,10 @@ async function enter(room: RoomRequest): Promise<void> {
   element("lobby").hidden = element("table").hidden = true;
   current?.close();
   const fail = (error: SyncError): void => {
-    notify(error.message);
-    // A restart of the server ends the lobby too.
-    if (atTable || error.code === "room-gone") enter(LOBBY);
+    // A restart of the server ends the lobby too, which is not worth a notice.
+    const lobbyGone = !atTable && error.code === "room-gone";
+    notify(lobbyGone ? "" : error.message);
+    if (atTable || lobbyGone) enter(LOBBY);
   };
   const auth = { secret: sessionStorage.secret, name: name.value };
   const client = await connect(SOCKET_PATH, { classes, auth, room }).catch(fail);
