@@ -12,10 +12,10 @@
  */
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { symlink } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { build } from "esbuild";
@@ -150,4 +150,61 @@ test("docs/limits.md has one row for each limit, with its default", () => {
   const rows = read("docs/limits.md").matchAll(/^\| `(\w+)` +\| ([\d,]+|Infinity) +\|/gm);
   const listed = Array.from(rows, ([, name, value]) => [name, Number(value.replaceAll(",", ""))]);
   expect(Object.fromEntries(listed)).toEqual(DEFAULT_LIMITS);
+});
+
+/** What a module exports, types included. */
+function exportsOf(path: string): string[] {
+  const { statements } = ts.createSourceFile(path, read(path), ts.ScriptTarget.Latest, true);
+  return statements.flatMap((node) => {
+    if (ts.isExportDeclaration(node)) {
+      if (node.exportClause) return (node.exportClause as ts.NamedExports).elements.map(({ name }) => name.text);
+      return exportsOf(posix.join(path, "..", (node.moduleSpecifier as ts.StringLiteral).text.replace(/js$/, "ts")));
+    }
+    return matches(node.getText(), /^export (?:async )?\w+ (\w+)/g);
+  });
+}
+
+test.for(["", "/node", "/cluster", "/testing"])("docs/api.md indexes exactly what synchronisable%s exports", (entry) => {
+  const section = read("docs/api.md").split(`### \`synchronisable${entry}\`\n`)[1].split("\n#")[0];
+  const listed = matches(section.replace(/\(.*?\)/g, ""), /`(\w+)`/g);
+  expect(listed.sort()).toEqual(exportsOf(`src${entry}/index.ts`).sort());
+});
+
+function proseOf(page: string): string {
+  return read(page).replace(/^ *```.*?^ *```$/gms, "");
+}
+
+/** Each relative link of a page, as a path in the checkout and perhaps an anchor. */
+function linksOf(page: string): string[][] {
+  return matches(proseOf(page), /\]\((?!\w+:)([^)]+)\)/g).map((link) => {
+    const [path, anchor] = link.split("#");
+    return [path ? posix.join(page, "..", path) : page, anchor];
+  });
+}
+
+function anchorsOf(page: string): string[] {
+  const headings = matches(proseOf(page).toLowerCase(), /^#+ (.*)/gm);
+  return headings.map((heading) => heading.replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+}
+
+test("every relative link leads to a file, and to a heading if it names one", () => {
+  const dead = pages.flatMap((page) =>
+    linksOf(page)
+      .filter(([path, anchor]) => !existsSync(join(checkout, path)) || (anchor && !anchorsOf(path).includes(anchor)))
+      .map(([path, anchor]) => `${page}: ${path} ${anchor ?? ""}`),
+  );
+  expect(dead).toEqual([]);
+});
+
+test("the README links to every page", () => {
+  const linked = linksOf("README.md").map(([path]) => path);
+  expect(pages.filter((page) => !linked.includes(page))).toEqual(["README.md"]);
+});
+
+test("the files that docs/architecture.md names exist", () => {
+  const files = readdirSync(join(checkout, "src"), { recursive: true, encoding: "utf8" });
+  const paths = files.map((file) => `/${file.replaceAll("\\", "/")}`);
+  const named = matches(read("docs/architecture.md"), /`(?!test\/)([\w/-]+\.ts)`/g);
+  expect(named.length).toBeGreaterThan(50);
+  expect(named.filter((name) => !paths.some((path) => path.endsWith(`/${name}`)))).toEqual([]);
 });
