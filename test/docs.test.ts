@@ -164,11 +164,14 @@ function exportsOf(path: string): string[] {
   });
 }
 
-test.for(["", "/node", "/cluster", "/testing"])("docs/api.md indexes exactly what synchronisable%s exports", (entry) => {
-  const section = read("docs/api.md").split(`### \`synchronisable${entry}\`\n`)[1].split("\n#")[0];
-  const listed = matches(section.replace(/\(.*?\)/g, ""), /`(\w+)`/g);
-  expect(listed.sort()).toEqual(exportsOf(`src${entry}/index.ts`).sort());
-});
+test.for(["", "/node", "/cluster", "/testing"])(
+  "docs/api.md indexes exactly what synchronisable%s exports",
+  (entry) => {
+    const section = read("docs/api.md").split(`### \`synchronisable${entry}\`\n`)[1].split("\n#")[0];
+    const listed = matches(section.replace(/\(.*?\)/g, ""), /`(\w+)`/g);
+    expect(listed.sort()).toEqual(exportsOf(`src${entry}/index.ts`).sort());
+  },
+);
 
 function proseOf(page: string): string {
   return read(page).replace(/^ *```.*?^ *```$/gms, "");
