@@ -1,4 +1,5 @@
 import { checkKeys, checkOption } from "../errors.js";
+import { type Cell, POINT } from "./cell.js";
 import type { Finds } from "./finds.js";
 import type { View } from "./interest.js";
 
@@ -43,56 +44,46 @@ export class Area {
   }
 
   /**
-   * Fills `finds` from lists of keys, whose positions are at three times the key. Whether a key is inside cannot be
-   * predicted, so each is written down, and kept by counting it: a branch would cost more than all the rest.
+   * Fills `finds` from cells, as `distance` would. Whether a point is inside cannot be predicted, so each is written
+   * down, and kept by counting it: a branch would cost more than all the rest.
    */
-  select(lists: readonly { keys: number[] }[], positions: Float64Array, finds: Finds): void {
-    const { centre, outer } = this;
-    const centreX = centre[0];
-    const centreY = centre[1];
-    const outerX = outer[0];
-    const outerY = outer[1];
-    finds.count = 0;
-    for (let list = 0; list < lists.length; list++) {
-      const { keys } = lists[list];
-      finds.reserve(keys.length);
-      const found = finds.keys;
-      let { count } = finds;
-      for (let i = 0; i < keys.length; i++) {
-        const key = keys[i];
-        found[count] = key;
-        const at = Math.imul(key, 3);
-        const beyond = Math.max(
-          Math.abs(positions[at] - centreX) - outerX,
-          Math.abs(positions[at + 1] - centreY) - outerY,
-        );
-        count = (count + +(beyond <= 0)) | 0;
-      }
-      finds.count = count;
-    }
-    const { keys, distances, count } = finds;
-    if (this.round) for (let i = 0; i < count; i++) distances[i] = this.distance(positions, 3 * keys[i]);
-    else this.measureBox(positions, finds);
-  }
-
-  /** `distance` for positions that are within a box's reach along x and y, with its numbers read only once. */
-  private measureBox(positions: Float64Array, { keys, distances, count }: Finds): void {
-    const { centre, inner, outer } = this;
+  select(cells: readonly Cell[], finds: Finds): void {
+    const { centre, inner, outer, round } = this;
     const centreX = centre[0];
     const centreY = centre[1];
     const centreZ = centre[2];
+    const outerX = outer[0];
+    const outerY = outer[1];
+    const outerZ = outer[2];
     // A number times its reciprocal is never above 1, so the edge stays inside.
     const perX = Math.min(1 / inner[0], Number.MAX_VALUE);
     const perY = Math.min(1 / inner[1], Number.MAX_VALUE);
-    const innerZ = inner[2];
-    const outerZ = outer[2];
-    for (let i = 0; i < count; i++) {
-      const at = Math.imul(keys[i], 3);
-      const x = Math.abs(positions[at] - centreX);
-      const y = Math.abs(positions[at + 1] - centreY);
-      const z = Math.abs(positions[at + 2] - centreZ);
-      distances[i] = z <= outerZ ? Math.max(x * perX, y * perY, z === 0 ? 0 : z / innerZ) : Infinity;
+    const perZ = Math.min(1 / inner[2], Number.MAX_VALUE);
+    let total = 0;
+    for (let i = 0; i < cells.length; i++) total += cells[i].count;
+    finds.count = 0;
+    finds.reserve(total + 1);
+    const { keys, distances } = finds;
+    let count = 0;
+    for (let i = 0; i < cells.length; i++) {
+      const { points } = cells[i];
+      for (let at = 0, end = cells[i].count * POINT; at < end; at = (at + POINT) | 0) {
+        const x = Math.abs(points[at] - centreX);
+        const y = Math.abs(points[(at + 1) | 0] - centreY);
+        const z = Math.abs(points[(at + 2) | 0] - centreZ);
+        keys[count] = points[(at + 3) | 0];
+        if (round) {
+          let length = Math.sqrt(x * x + y * y + z * z);
+          if (length > Number.MAX_VALUE) length = Math.hypot(x, y, z);
+          distances[count] = length * perX;
+          count = (count + +(length <= outerX)) | 0;
+        } else {
+          distances[count] = Math.max(x * perX, y * perY, z * perZ);
+          count = (count + +(Math.max(x - outerX, y - outerY, z - outerZ) <= 0)) | 0;
+        }
+      }
     }
+    finds.count = count;
   }
 }
 

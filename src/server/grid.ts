@@ -4,6 +4,7 @@ import type { Members } from "../schema/field.js";
 import { access, generate } from "../schema/generate.js";
 import { bindingOf, type Class, nameOf, type Synchronisable } from "../schema/synchronisable.js";
 import { Area, checkViewKeys } from "./area.js";
+import { Cell, POINT } from "./cell.js";
 import { Finds } from "./finds.js";
 import type { Interest, InterestIndex, View } from "./interest.js";
 
@@ -20,13 +21,6 @@ export interface GridOptions {
 
 /** Puts an object's coordinates in `into`. Anything but a number becomes NaN. */
 type Locate = (object: object, into: Float64Array) => void;
-
-interface Cell {
-  readonly hash: number;
-  readonly keys: number[];
-  /** The last search that looked at it. Cells whose hashes collide are one, and must not be looked at twice. */
-  search: number;
-}
 
 /** What a grid remembers of a view. */
 interface Memo {
@@ -54,13 +48,11 @@ export class Grid implements InterestIndex {
   private readonly paths: string[][];
   private readonly cells = new Map<number, Cell>();
   private readonly locators = new Map<unknown, Locate>();
-  /** By key: the object, its class's locator, its last good position, its cell, its spot there and that cell's hash. */
+  /** By key: the object, its class's locator, its cell, and where its last good position is in that cell. */
   private readonly objects: (Synchronisable | null)[] = [];
   private readonly locates: Locate[] = [];
-  private positions = new Float64Array();
   private readonly homes: (Cell | null)[] = [];
   private spots = new Int32Array();
-  private hashes = new Int32Array();
   private readonly memos = new WeakMap<View, Memo>();
   /** Counts the cells that have been made. One that has gone is empty, and does no harm in a list. */
   private version = 0;
@@ -85,8 +77,6 @@ export class Grid implements InterestIndex {
   add(key: number, object: Synchronisable): void {
     if (key >= this.spots.length) {
       this.spots = grown(this.spots, 2 * key + 64);
-      this.hashes = grown(this.hashes, this.spots.length);
-      this.positions = grown(this.positions, 3 * this.spots.length);
     }
     // Keys are shared with global objects, and arrays with gaps are slow.
     for (let next = this.objects.length; next <= key; next++) this.objects[next] = this.homes[next] = null;
@@ -94,8 +84,6 @@ export class Grid implements InterestIndex {
     while (this.locates.length < key) this.locates.push(locate);
     this.locates[key] = locate;
     this.objects[key] = object;
-    this.positions[3 * key] = NaN;
-    this.hashes[key] = -1;
   }
 
   remove(key: number): void {
@@ -104,17 +92,17 @@ export class Grid implements InterestIndex {
   }
 
   update(key: number): void {
-    const { point, positions } = this;
+    const { point } = this;
     const object = this.objects[key] as Synchronisable;
     this.locates[key](object, point);
-    const at = 3 * key;
-    if (point[0] === positions[at] && point[1] === positions[at + 1] && point[2] === positions[at + 2]) return;
     if (!this.isFinite(point)) throw this.badPosition(`a ${nameOf(object)}`, point, "It stays where it last was");
-    positions[at] = point[0];
-    positions[at + 1] = point[1];
-    positions[at + 2] = point[2];
     const hash = hashOf(this.cellAt(point[0]), this.cellAt(point[1]), point[2] === 0 ? 0 : this.cellAt(point[2]));
-    if (this.hashes[key] !== hash) this.enterCell(key, hash);
+    const home = this.homes[key];
+    const { points } = home?.hash === hash ? home : this.enterCell(key, hash);
+    const at = this.spots[key];
+    points[at] = point[0];
+    points[at + 1] = point[1];
+    points[at + 2] = point[2];
   }
 
   check(view: View): void {
@@ -123,21 +111,22 @@ export class Grid implements InterestIndex {
   }
 
   distance(key: number, view: View): number {
-    return this.aim(view).distance(this.positions, 3 * key);
+    const home = this.homes[key];
+    return home ? this.aim(view).distance(home.points, this.spots[key]) : Infinity;
   }
 
   search(view: View, found: (key: number, distance: number) => void): void {
     const finds = new Finds();
     this.collect(view, finds);
     const { keys, distances, count } = finds;
-    for (let i = 0; i < count; i++) if (distances[i] !== Infinity) found(keys[i], distances[i]);
+    for (let i = 0; i < count; i++) found(keys[i], distances[i]);
   }
 
   /** `search` without a call for each object. */
   collect(view: View, finds: Finds): void {
     const memo = this.memoOf(view);
     const area = this.aim(view, memo);
-    area.select(this.cellsAround(area.outer, 0, memo), this.positions, finds);
+    area.select(this.cellsAround(area.outer, 0, memo), finds);
     // Row by row, in strips about as tall as a view.
     finds.place = (this.cellAt(area.centre[1] / 4) << 16) + (this.cellAt(area.centre[0]) & 0xffff);
   }
@@ -146,8 +135,9 @@ export class Grid implements InterestIndex {
   near(view: View, found: (key: number, distance: number) => void): void {
     const { point } = this;
     const area = this.aim(view);
-    for (const { keys } of this.cellsAround(area.inner, this.options.cell / 2)) {
-      for (const key of keys) {
+    for (const { points, count } of this.cellsAround(area.inner, this.options.cell / 2)) {
+      for (let i = 0; i < count; i++) {
+        const key = points[i * POINT + 3] | 0;
         this.locates[key](this.objects[key] as Synchronisable, point);
         const distance = area.distance(point, 0);
         if (distance <= 1) found(key, distance);
@@ -166,11 +156,13 @@ export class Grid implements InterestIndex {
     }
     if (memo && same) return memo.cells;
     const cells = this.cellsIn(range);
-    if (memo) Object.assign(memo, { cells, range: Array.from(range), version: this.version });
+    for (let i = 0; memo && i < range.length; i++) memo.range[i] = range[i];
+    if (memo) Object.assign(memo, { cells, version: this.version });
     return cells;
   }
 
-  private cellsIn([x0, x1, y0, y1, z0, z1]: Float64Array): Cell[] {
+  private cellsIn(range: Float64Array): Cell[] {
+    const [x0, x1, y0, y1, z0, z1] = [range[0], range[1], range[2], range[3], range[4], range[5]];
     if ((x1 - x0 + 1) * (y1 - y0 + 1) * (z1 - z0 + 1) > this.cells.size) return [...this.cells.values()];
     const search = ++this.searches;
     const cells: Cell[] = [];
@@ -221,28 +213,24 @@ export class Grid implements InterestIndex {
     return Math.abs(cell) < FURTHEST ? cell : Math.sign(cell) * FURTHEST;
   }
 
-  private enterCell(key: number, hash: number): void {
+  private enterCell(key: number, hash: number): Cell {
     this.leaveCell(key);
-    const cell = this.cells.get(hash) ?? { hash, keys: [], search: 0 };
-    if (cell.keys.length === 0) {
+    const cell = this.cells.get(hash) ?? new Cell(hash);
+    if (cell.count === 0) {
       this.cells.set(hash, cell);
       this.version++;
     }
-    this.hashes[key] = hash;
     this.homes[key] = cell;
-    this.spots[key] = cell.keys.push(key) - 1;
+    this.spots[key] = cell.add(key);
+    return cell;
   }
 
   private leaveCell(key: number): void {
     const cell = this.homes[key];
     if (!cell) return;
     this.homes[key] = null;
-    const last = cell.keys.pop() as number;
-    if (last !== key) {
-      cell.keys[this.spots[key]] = last;
-      this.spots[last] = this.spots[key];
-    }
-    if (cell.keys.length === 0) this.cells.delete(cell.hash);
+    this.spots[cell.remove(this.spots[key])] = this.spots[key];
+    if (cell.count === 0) this.cells.delete(cell.hash);
   }
 
   /** One for each class, so that its property reads stay monomorphic. */
@@ -251,7 +239,7 @@ export class Grid implements InterestIndex {
     if (!locate) {
       const { paths } = this;
       const lines = paths.map((path, axis) => {
-        return `value = ${access(path).replaceAll("][", "]?.[")}; into[${axis}] = typeof value === "number" ? value : NaN;`;
+        return `{ const value = ${access(path).replaceAll("][", "]?.[")}; if (typeof value === "number") into[${axis}] = value; else into[${axis}] = NaN; }`;
       });
       const plain: Locate = (located, into) => {
         into[2] = 0;
@@ -260,8 +248,7 @@ export class Grid implements InterestIndex {
           into[axis] = typeof value === "number" ? value : NaN;
         });
       };
-      locate =
-        generate<Locate>("object, into", `let value; into[2] = 0; ${lines.join("")}//${this.locators.size}`) ?? plain;
+      locate = generate<Locate>("object, into", `into[2] = 0; ${lines.join("")}//${this.locators.size}`) ?? plain;
       this.locators.set(object.constructor, locate);
     }
     return locate;

@@ -1,6 +1,7 @@
-import { BitWriter } from "../codec/bit-writer.js";
+import { BitWriter, wordAt } from "../codec/bit-writer.js";
 import { grown } from "../protocol/slots.js";
 import type { Entry } from "./entry.js";
+import { IndexList } from "./index-list.js";
 import type { FieldMeter } from "./stats.js";
 
 /**
@@ -25,6 +26,9 @@ export class Ledger {
   starts = new Int32Array();
   /** Twice its length in bits, plus one if it relies on the record before. 0 if there is none to share. */
   spans = new Int32Array();
+  /** With views: a short record of this send again, its bits shifted up by five and their count. Otherwise 0. */
+  briefs = new Int32Array();
+  private readonly briefed = new IndexList();
   /** Scratch space in which a roster marks what its peer may see. */
   marks = new Int32Array();
   /** Scratch space for one peer's frame: what its budget holds back, and how far away each object in its view is. */
@@ -56,6 +60,7 @@ export class Ledger {
       this.starts = grown(this.starts, length);
       this.spans = grown(this.spans, length);
       this.marks = grown(this.marks, length);
+      this.briefs = grown(this.briefs, length);
       this.detailed = grown(this.detailed, length);
       this.holders = grown(this.holders, length);
       this.holds = grown(this.holds, length);
@@ -79,10 +84,18 @@ export class Ledger {
     this.spans[index] = (this.records.length - start) * 2 + (predicted ? 1 : 0);
   }
 
+  /** Call it after the capture. A view's objects are scattered, so each array that its frame reads costs a cache miss. */
+  brief(index: number): void {
+    const length = this.spans[index] >>> 1;
+    if (this.stamps[index] !== this.tick || length === 0 || length > 26) return;
+    this.briefs[index] = ((wordAt(this.records.words, this.starts[index]) & ~(-1 << length)) << 5) | length;
+    this.briefed.push(index);
+  }
+
   /** Notes a change that has no shared record, so each peer gets the values whole. */
   changeAside(entry: Entry): void {
     this.stamps[entry.index] = this.latest = this.stamp;
-    this.spans[entry.index] = 0;
+    this.spans[entry.index] = this.briefs[entry.index] = 0;
   }
 
   touch(entry: Entry): void {
@@ -113,6 +126,8 @@ export class Ledger {
       this.holds.fill(0);
       this.serial = 0;
     }
+    const { briefed } = this;
+    for (; briefed.count > 0; briefed.count--) this.briefs[briefed.items[briefed.count - 1]] = 0;
     this.records.reset();
     this.changes.reset();
   }

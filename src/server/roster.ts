@@ -1,4 +1,4 @@
-import { type BitWriter, wordAt } from "../codec/bit-writer.js";
+import type { BitWriter } from "../codec/bit-writer.js";
 import { Section } from "../protocol/packets.js";
 import { END, LEAVE, WHOLE, writeKind, writeOwnership } from "../protocol/record.js";
 import { grown } from "../protocol/slots.js";
@@ -192,9 +192,8 @@ export class Roster {
    * Returns how many there were.
    */
   private writeStreak(writer: BitWriter, mark: number, from: number, to: number): number {
-    const { indexes, states, count, sentTick } = this;
-    const { marks, stamps, spans, starts, records } = this.ledger;
-    const source = records.words;
+    const { indexes, states, count } = this;
+    const { marks, briefs } = this.ledger;
     if (packed.length <= count) packed = new Int32Array(2 * count);
     const words = packed;
     let length = 0;
@@ -202,12 +201,13 @@ export class Roster {
     let i = from;
     for (; i < count; i++) {
       const index = indexes[i];
-      const bits = spans[index] >>> 1;
-      if (marks[index] !== mark || states[i] !== IN_STEP || stamps[index] <= sentTick || bits === 0 || bits > 31) break;
+      const brief = briefs[index];
+      if (marks[index] !== mark || states[i] !== IN_STEP || brief === 0) break;
       marks[index] = 0;
       indexes[to] = index;
       states[to++] = IN_STEP;
-      const record = wordAt(source, starts[index]) & ~(-1 << bits);
+      const record = brief >>> 5;
+      const bits = brief & 31;
       const used = length & 31;
       pending |= record << used;
       words[length >>> 5] = pending;

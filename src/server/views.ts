@@ -69,6 +69,13 @@ export class Views {
     this.unlocated = [];
   }
 
+  /** Call it when a send has captured. */
+  briefAll(): void {
+    for (const { indexes, rows, counts } of this.tables) {
+      if (counts[AWAKE] > 0) for (let row = 0; row < rows; row++) this.ledger.brief(indexes[row]);
+    }
+  }
+
   check(view: View): void {
     this.index.check?.(view);
   }

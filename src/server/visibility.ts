@@ -89,6 +89,7 @@ export class Visibility {
   beginSend(touched: Entry[]): void {
     if (this.views) {
       this.views.updateAll();
+      this.views.briefAll();
       for (const entry of touched) if (entry.asleep) this.views.update(entry);
     }
     if (!this.commonIsStale) return;
@@ -149,7 +150,7 @@ export class Visibility {
     const roster = knowledge.personal;
     const finds = views.search(view);
     knowledge.place = finds.place;
-    this.sift(finds, roster);
+    this.sift(finds, roster, peer.bytesPerSecond < Infinity);
     for (let i = 0; i < doubtful.count; i++) {
       const entry = ledger.entry(doubtful.items[i]);
       if (entry.ownedBy === peer) continue;
@@ -163,7 +164,7 @@ export class Visibility {
   }
 
   /** Parts finds into `personal` and `doubtful`. In the margin, only what is on the roster already stays. */
-  private sift({ keys, distances, count }: Finds, roster: Roster): void {
+  private sift({ keys, distances, count }: Finds, roster: Roster, ranked: boolean): void {
     const { personal, doubtful } = this;
     const { mark } = personal;
     const { marks, particular, distances: distancesByIndex } = this.ledger;
@@ -175,7 +176,7 @@ export class Visibility {
       const index = keys[i];
       const distance = distances[i];
       if (marks[index] === mark || (distance > 1 && (distance === Infinity || !roster.hasIndex(index)))) continue;
-      distancesByIndex[index] = distance;
+      if (ranked) distancesByIndex[index] = distance;
       if (particular[index] === 0) {
         items[kept++] = index;
         marks[index] = mark;
