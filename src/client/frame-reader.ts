@@ -102,18 +102,24 @@ export class FrameReader {
   /** Finishes the first half of the transaction: after this every value and reference is as the frame has it. */
   apply(): void {
     const { replica, staleCopies, staleFields } = this;
-    if (this.departures.length > 0) this.departures = this.departures.filter((copy) => copy.rosters === 0);
-    const leavers = this.departures.filter((copy) => copy.alive);
-    for (const copy of leavers) replica.withdraw(copy);
-    // Before the new objects are shown, so that only holders from earlier frames are visited.
-    replica.resolveHolders([...this.arrivals.filter((copy) => copy.alive), ...leavers.filter((copy) => copy.created)]);
-    for (const copy of this.arrivals) this.showArrival(copy);
+    if (this.arrivals.length + this.departures.length > 0) this.applyComingsAndGoings();
+    if (this.adopted.size > 0) this.adopted.clear();
+    if (staleCopies.length === 0) return;
     for (let i = 0; i < staleCopies.length; i++) {
       const copy = staleCopies[i];
       if (copy.created) replica.show(copy, staleFields[i], staleFields[i].writable);
     }
     staleCopies.length = staleFields.length = 0;
-    this.adopted.clear();
+  }
+
+  private applyComingsAndGoings(): void {
+    const { replica } = this;
+    this.departures = this.departures.filter((copy) => copy.rosters === 0);
+    const leavers = this.departures.filter((copy) => copy.alive);
+    for (const copy of leavers) replica.withdraw(copy);
+    // Before the new objects are shown, so that only holders from earlier frames are visited.
+    replica.resolveHolders([...this.arrivals.filter((copy) => copy.alive), ...leavers.filter((copy) => copy.created)]);
+    for (const copy of this.arrivals) this.showArrival(copy);
   }
 
   private showArrival(copy: Copy): void {
