@@ -124,3 +124,15 @@ test.each([
   const { world } = play({ classes: { Prop } });
   expect(() => world.allowSpawn(Prop, options)).toThrow(expect.objectContaining({ name: "SyncError" }));
 });
+
+test("a spawn waits out a long break, so that it never fails and then happens", async () => {
+  const { world, alice, tick, outcome } = await start();
+  alice.network.offline = true;
+  alice.network.cut();
+  const prop = new Prop();
+  const made = alice.client.spawn(prop).catch((error) => error);
+  await tick(15 * 30);
+  alice.network.offline = false;
+  expect(await outcome(made)).toBe(prop);
+  expect([...world.all(Prop)].map(alice.see)).toEqual([prop]);
+});

@@ -74,17 +74,26 @@ describe("logging in", () => {
     expect(link.reason().code).toBe("login-timeout");
   });
 
-  test("logins under way count towards limits.peers, and free their places", async () => {
-    const { world, clock, join, settle } = play({ limits: { peers: 2, loginMs: 1000 } });
-    const alice = await join();
-    rawLink(world);
+  test("idle links are bounded in number, oldest first, and keep no player out", async () => {
+    const { world, join } = play({ limits: { peers: 2 } });
+    const idle = Array.from({ length: 70 }, () => rawLink(world));
+    await join();
+    expect(idle.map((link) => link.reason()?.code)).toEqual([...Array(5).fill("server-full"), ...Array(65)]);
+    await join();
     await expect(join()).rejects.toEqual(failure("server-full"));
-    clock.advance(1000);
-    alice.client.close();
-    await settle();
-    await join();
-    await join();
-    expect(world.peers.size).toBe(2);
+  });
+
+  test("a login that waits for its answer does not give way to newer links", async () => {
+    const answers = [];
+    const { world, dial, tick } = play({
+      limits: { peers: 1 },
+      authenticate: () => new Promise((say) => answers.push(say)),
+    });
+    const { client } = dial();
+    await tick(3);
+    for (let i = 0; i < 70; i++) rawLink(world);
+    await tick(3, answers[0](true));
+    expect(client.status).toBe("connected");
   });
 
   test.each([

@@ -1,6 +1,7 @@
+import { Synchronisable, sync, t, toServer } from "synchronisable";
 import { expect, test } from "vitest";
-import { failure } from "./support/game.js";
-import { byName, goOffline, inbox, lobby, statuses } from "./support/lobby.js";
+import { failure, play } from "./support/game.js";
+import { byName, goOffline, inbox, lobby, statuses, Talker } from "./support/lobby.js";
 import { joinTampered, textOf } from "./support/wire.js";
 
 /** Joins a player that is told of other limits than the server has, and so does not keep to them. */
@@ -125,4 +126,66 @@ test("credentials over loginBytes are refused before authenticate sees them", as
   const { join } = lobby({ ...byName, limits: { loginBytes: 200 } });
   await expect(join({ auth: "x".repeat(200) })).rejects.toEqual(failure("login-too-large"));
   expect((await join({ auth: "x".repeat(50) })).peer.id).toBe(1);
+});
+
+test("a full world takes a reload that comes before it has noticed the old link's end", async () => {
+  const { join, settle, log } = lobby({ ...byName, limits: { peers: 1 } });
+  await join({ auth: "alice" });
+  await join({ auth: "alice" });
+  await settle();
+  expect(log).toEqual(["join 1", "resume 1"]);
+  await expect(join({ auth: "bob" })).rejects.toEqual(failure("server-full"));
+});
+
+test("a call that is not sent for pendingCalls is reported, once, as nobody may be awaiting it", async () => {
+  const { join, settle, takeErrors } = lobby({ limits: { pendingCalls: 2 } });
+  const talker = (await join()).client.one(Talker);
+  for (let i = 0; i < 5; i++) talker.up(i);
+  await settle();
+  expect(takeErrors()).toEqual([expect.stringMatching(/^too-many-calls: .*Talker.up/)]);
+});
+
+test("answers that a client goes on asking for and never takes are bounded in number", async () => {
+  const { world, join, tick, log } = lobby({
+    tickRate: 5,
+    limits: { perSecond: 20, pendingCalls: 4, silenceMs: Infinity },
+  });
+  world.handle("ask", (n) => n);
+  const { client, peer } = await join();
+  // As if it acknowledged no frame.
+  peer.connection.channel.congested = () => true;
+  for (let i = 0; i < 700 && client.status === "connected"; i++) {
+    await tick(
+      1,
+      client.request("ask", i, { timeoutMs: 1 }).catch(() => {}),
+    );
+  }
+  expect(log).toEqual(["join 1", "leave 1 queue-full"]);
+});
+
+test("writes to one field that fill a frame get a share of each tick, and writes to different ones are not held", async () => {
+  let validated = 0;
+  class Dial extends Synchronisable {
+    @sync(toServer, t.int(), { validate: (next) => ++validated && next }) at = 0;
+  }
+  const game = play({ classes: { Dial } });
+  let copies = 1;
+  const repeat = (bytes) =>
+    Uint8Array.from([
+      ...bytes,
+      ...Array(copies - 1)
+        .fill([...bytes.subarray(3)])
+        .flat(),
+    ]);
+  const { client, peer } = await joinTampered(game, { up: (bytes) => (bytes[0] === 4 ? repeat(bytes) : bytes) });
+  for (let i = 0; i < 100; i++) game.world.spawn(new Dial(), { owner: peer });
+  await game.tick(2);
+  for (const dial of client.all(Dial)) dial.at = 1;
+  await game.tick(2, client.flush());
+  expect(validated).toBe(100);
+  [validated, copies, client.one(Dial).at] = [0, 1000, 2];
+  await game.tick(2, client.flush());
+  expect(validated).toBe(69);
+  await game.tick(15);
+  expect(validated).toBe(1000);
 });

@@ -198,14 +198,15 @@ test("a first login that goes silent times out, and a peer that it made leaves",
 });
 
 test("a refusal that comes before the client listens is not lost", async () => {
-  const { world, join, dial, tick } = lobby({ limits: { peers: 1 } });
-  await join();
+  const { world, dial, tick } = lobby({ limits: { peers: 1 }, authenticate: () => new Promise(() => {}) });
+  for (let i = 0; i < 65; i++) dial();
+  await tick(3);
   const simulated = dial();
   const eager = new Client({
     dial: () => ({ send() {}, close() {}, listen: ({ close }) => close() }),
     reconnect: false,
   });
   await tick(2);
-  expect([simulated.client.status, eager.status, world.peers.size]).toEqual(["closed", "closed", 1]);
+  expect([simulated.client.status, eager.status, world.peers.size]).toEqual(["closed", "closed", 0]);
   await expect(simulated.client.ready).rejects.toEqual(failure("server-full"));
 });

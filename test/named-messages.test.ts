@@ -147,3 +147,22 @@ test("a message sent just before either side closes still arrives", async () => 
   await settle();
   expect(heard.sort()).toEqual(["bye", "kicked"]);
 });
+
+test.each([1, 3])(
+  "a handler added once ready gets what %i frames brought before the game had its turn",
+  async (frames) => {
+    const { world, dial, tick, settle } = play({ classes, messages });
+    const sent = [];
+    world.on("tick", () => {
+      if (world.peers.size > 0 && sent.length < frames) world.broadcast("chat", `${sent.push(`${sent.length + 1}`)}`);
+    });
+    const { client, network } = dial();
+    const heard = [];
+    client.ready.then(() => client.handle("chat", (text) => heard.push(text)));
+    network.stall("down");
+    while (sent.length < frames) await tick();
+    network.unstall();
+    await settle();
+    expect(heard).toEqual(sent);
+  },
+);

@@ -329,3 +329,19 @@ test("decorate() declares a predicted method too", async () => {
   await settle(stop());
   expect(plain.x).toBe(x);
 });
+
+test("a tolerance applies again once control has ended", async () => {
+  const { world, join, tick } = play({ classes: { Rover } });
+  const alice = await join();
+  const rover = world.spawn(new Rover(), { owner: alice.peer });
+  await tick(5);
+  const stop = new Motion(alice.client).control(alice.see(rover), () => 0);
+  await tick(10);
+  await tick(40, stop());
+  world.on("tick", () => (rover.x += 1));
+  let changes = 0;
+  alice.client.watch(alice.see(rover), "x", () => changes++);
+  await tick(60);
+  expect(changes).toBeGreaterThan(0);
+  expect(changes).toBeLessThan(5);
+});

@@ -151,3 +151,16 @@ test("close() tells clients why, and leaves no socket or timer, even of peers th
   await vi.waitUntil(() => sockets() === 0);
   expect([end.code, world.peers.size, clock.timers]).toEqual(["server-closed", 0, 0]);
 });
+
+test.each([
+  ["pings", (socket) => socket.ping()],
+  ["pongs", (socket) => socket.pong()],
+  ["fragments", (socket) => socket.send("x", { fin: false })],
+])("a flood of WebSocket %s, which no packet limit sees, closes its socket", async (_, send) => {
+  const server = await serve(new World({ limits: { loginMs: Infinity } }), { port: 0 });
+  onTestFinished(() => server.close());
+  const socket = new WebSocket(server.url).on("error", () => {});
+  await once(socket, "open");
+  for (let i = 0; i < 2000; i++) send(socket);
+  await vi.waitFor(() => expect(socket.readyState).toBe(WebSocket.CLOSED), { timeout: 4000 });
+});

@@ -186,7 +186,7 @@ export class Client<M extends Messages = Messages> {
 
   /** Asks the server for an object like this one, owned by this client. The same instance becomes its copy. */
   async spawn<T extends Synchronisable>(object: T): Promise<T> {
-    await this.connection.liveSession().mail.spawn(object);
+    await this.connection.liveSession().mail.spawns.spawn(object);
     return object;
   }
 

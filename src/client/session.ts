@@ -170,12 +170,12 @@ export class Session {
   private applyFrame(bytes: Uint8Array): void {
     const { frames, host } = this;
     const { lifecycle } = host;
-    if (this.hasState) this.mail.releaseEarly();
+    if (this.hasState) this.mail.early.release();
     this.flush();
     this.applying = true;
     const first = this.readSections(bytes);
     frames.apply();
-    this.mail.restoreInterimWrites();
+    this.mail.spawns.restoreInterimWrites();
     this.extension?.applied(this.outbox.seenTick);
     if (this.stepped.size > 0) this.stepped.clear();
     this.applying = false;
@@ -216,7 +216,7 @@ export class Session {
   }
 
   private readAdoption(): void {
-    const object = this.mail.adopt(this.reader.uint());
+    const object = this.mail.spawns.adopt(this.reader.uint());
     this.frames.adopted.set(this.reader.uint(), object);
   }
 

@@ -1,10 +1,9 @@
-import { checkKeys, checkOption, malformed, SyncError } from "../errors.js";
+import { checkKeys, checkOption, SyncError } from "../errors.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Link } from "../protocol/link.js";
 import type { Login, RoomRequest } from "../protocol/packets.js";
-import { isToken } from "../protocol/token.js";
-import { Handshake, type HandshakeHost } from "../server/handshake.js";
+import { Handshake, type HandshakeHost, serverFull } from "../server/handshake.js";
 import { type Admission, identifyClient, type LoginOptions, spend } from "../server/login.js";
 import type { Problems } from "../server/problems.js";
 import type { Matchmaker } from "./matchmaker.js";
@@ -60,7 +59,6 @@ export class Door implements HandshakeHost {
     const handshake = new Handshake(link, this);
     handshake.start();
     if (this.closure) handshake.refuse(this.closure);
-    else if (this.handshakes.size > this.limits.peers) handshake.refuse(this.full());
   }
 
   close(reason: SyncError): void {
@@ -69,8 +67,6 @@ export class Door implements HandshakeHost {
   }
 
   login(handshake: Handshake, login: Login): void {
-    if (!isToken(login.token) || !Number.isSafeInteger(login.received ?? 0)) malformed("a login has no token");
-    handshake.claim(login.token);
     this.route(handshake, login).catch((error: SyncError) => {
       // Why the store is away is the operator's business.
       const message = error.code === "store-unavailable" ? "The server cannot match players just now" : error.message;
@@ -118,7 +114,8 @@ export class Door implements HandshakeHost {
     await room.ready;
     const token = room.reserve(admission.identity, seat);
     try {
-      if (this.venue.peers >= this.limits.peers && !room.world.engine.peers.has(admission.identity)) throw this.full();
+      if (this.venue.peers >= this.limits.peers && !room.world.engine.peers.has(admission.identity))
+        throw serverFull(this.limits);
       // Last of all, so that a ticket is not lost on a room that was full or a schema that differs.
       if (handshake.line.open && room.world.engine.peers.accepts(handshake, login)) {
         await spend(admission, this.problems);
@@ -141,10 +138,6 @@ export class Door implements HandshakeHost {
     const url = sites.rows.get(site)?.url;
     if (url === undefined) throw gone();
     handshake.refuse({ code: "redirect", message: "The room is on another server", redirect: { url, room } });
-  }
-
-  private full(): SyncError {
-    return new SyncError("server-full", `The server has its ${this.limits.peers} peers (limits.peers)`);
   }
 }
 

@@ -34,7 +34,7 @@ export interface LogLine {
   [field: string]: unknown;
 }
 
-export const LOG_STREAM = "log";
+const LOG_STREAM = "log";
 const STREAM_LINES = 10_000;
 const MAX_WAITING = 1000;
 const MAX_LINE = 8192;

@@ -5,7 +5,7 @@ import { Timer } from "../protocol/clock.js";
 import { type FireflyPayload, HEADER_BYTES } from "./firefly-packets.js";
 import { FireflyReplies, type ReplySettings } from "./firefly-replies.js";
 import { FireflyMeter, type FireflyStats } from "./firefly-stats.js";
-import { FrameReader } from "./framing.js";
+import { PacketReader } from "./framing.js";
 import { CLOSE_MS } from "./transport.js";
 
 export interface FireflyConnection {
@@ -38,7 +38,7 @@ export interface FireflyHost extends ReplySettings {
 export class FireflySocket implements FireflyConnection {
   readonly address: string | undefined;
   open = true;
-  private readonly reader: FrameReader;
+  private readonly reader: PacketReader;
   private readonly replies: FireflyReplies;
   private readonly allowance: Allowance;
   private readonly meter: FireflyMeter;
@@ -53,7 +53,7 @@ export class FireflySocket implements FireflyConnection {
   ) {
     const { clock, limits, packets } = host;
     this.address = socket.remoteAddress;
-    this.reader = new FrameReader(HEADER_BYTES, (header) => packets.measure(header));
+    this.reader = new PacketReader(HEADER_BYTES, (header) => packets.measure(header));
     this.replies = new FireflyReplies(host, {
       admit: () => this.admit(),
       write: (packet) => this.write(packet),

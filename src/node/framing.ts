@@ -1,25 +1,25 @@
 const EMPTY: Buffer = Buffer.alloc(0);
 
-/** Cuts a stream into frames that start with a header of a fixed size, in time linear in the bytes. */
-export class FrameReader {
-  /** The start of a frame that spans chunks. It grows as bytes come, so that claiming a size reserves no memory. */
+/** Cuts a stream into packets that start with a header of a fixed size, in time linear in the bytes. */
+export class PacketReader {
+  /** The start of a packet that spans chunks. It grows as bytes come, so that claiming a size reserves no memory. */
   private held = EMPTY;
   private filled = 0;
-  /** The size of the present frame, or 0 until its header is whole. */
+  /** The size of the present packet, or 0 until its header is whole. */
   private size = 0;
 
   constructor(
     private readonly headerBytes: number,
-    /** Gives the size of a frame, header included, or throws to refuse it. */
+    /** Gives the size of a packet, header included, or throws to refuse it. */
     private readonly measure: (header: Buffer) => number,
   ) {}
 
-  /** Whether a frame has begun and not ended. */
+  /** Whether a packet has begun and not ended. */
   get partial(): boolean {
     return this.filled > 0;
   }
 
-  /** Yields the frames that `chunk` completes. Their bytes are never reused. */
+  /** Yields the packets that `chunk` completes. Their bytes are never reused. */
   *read(chunk: Buffer): Generator<Buffer> {
     for (let at = 0; at < chunk.length; ) {
       if (this.filled === 0 && chunk.length - at >= this.headerBytes) {
@@ -34,10 +34,10 @@ export class FrameReader {
       at += this.hold(chunk.subarray(at), this.size || this.headerBytes);
       if (this.size === 0 && this.filled === this.headerBytes) this.size = this.measure(this.held);
       if (this.filled === this.size) {
-        const frame = this.held;
+        const packet = this.held;
         this.held = EMPTY;
         this.filled = this.size = 0;
-        yield frame;
+        yield packet;
       }
     }
   }

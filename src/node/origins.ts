@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Server } from "node:net";
 import { checkOption } from "../errors.js";
 
-export function isLoopback(host: string): boolean {
+function isLoopback(host: string): boolean {
   return /^(localhost|.+\.localhost|(::ffff:)?127(\.\d{1,3}){3}|\[?::1\]?)$/.test(host);
 }
 

@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { type Link, type LinkInfo, tooLarge } from "../protocol/link.js";
 import { asProtocolError } from "../protocol/packets.js";
 import { capBacklog } from "./backlog.js";
-import { FrameReader } from "./framing.js";
+import { PacketReader } from "./framing.js";
 import { CLOSE_MS, type SocketLimits } from "./transport.js";
 
 /** On a byte stream, each packet follows its length: 32 bits, big-endian. */
@@ -44,14 +44,14 @@ export function streamLink(socket: Socket, { maxBytes, backlogBytes }: SocketLim
     },
     listen(handlers) {
       if (socket.closed) return handlers.close();
-      const reader = new FrameReader(PREFIX_BYTES, (prefix) => {
+      const reader = new PacketReader(PREFIX_BYTES, (prefix) => {
         if (prefix.readUInt32BE() > maxBytes) throw tooLarge(maxBytes, ", or the other side uses another transport");
         return PREFIX_BYTES + prefix.readUInt32BE();
       });
       const read = (chunk: Buffer): void => {
         if (!open) return;
         try {
-          for (const frame of reader.read(chunk)) if (open) handlers.message(frame.subarray(PREFIX_BYTES));
+          for (const packet of reader.read(chunk)) if (open) handlers.message(packet.subarray(PREFIX_BYTES));
         } catch (problem) {
           socket.off("data", read);
           if (handlers.fail) handlers.fail(asProtocolError(problem));

@@ -3,12 +3,16 @@ import { createServer as createHttpsServer } from "node:https";
 import type { Socket } from "node:net";
 import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import { checkOption } from "../errors.js";
+import { Allowance, RATE_WINDOW_SECONDS } from "../protocol/allowance.js";
 import { type Link, type LinkInfo, tooLarge } from "../protocol/link.js";
 import { pooled } from "../protocol/pooled.js";
 import { capBacklog } from "./backlog.js";
 import { answer, FORBIDDEN_ORIGIN, NO_SUCH_PATH } from "./http.js";
 import { acceptsOrigin, isBoundToLoopback } from "./origins.js";
 import { type Admit, CLOSE_MS, type ListenerConfig, type Transport } from "./transport.js";
+
+/** WebSocket's own pings and pongs, which only proxies and other people's libraries send. */
+const CONTROLS_PER_SECOND = 100;
 
 type Upgrade = (request: IncomingMessage, socket: Socket, head: Buffer) => void;
 
@@ -68,6 +72,8 @@ export function acceptWebSockets(server: HttpServer, config: ListenerConfig, adm
     clientTracking: false,
     perMessageDeflate: false,
     maxPayload: maxBytes,
+    // A fragment of one byte can keep alive the whole buffer that it was read into.
+    maxFragments: 16 + Math.ceil(maxBytes / 1024),
     // `ws` would wait 30 s on a stalled peer.
     closeTimeout: CLOSE_MS,
   } as ServerOptions);
@@ -80,8 +86,10 @@ export function acceptWebSockets(server: HttpServer, config: ListenerConfig, adm
       // Without a listener, an oversize message is an uncaught exception. `ws` closes the socket itself, with a code.
       webSocket.on("error", () => {});
       const checkBacklog = capBacklog(socket, backlogBytes);
-      // `ws` answers these itself, whether or not the answers are read.
-      webSocket.on("ping", checkBacklog);
+      // These never reach the world's limits, and `ws` answers pings whether or not the answers are read.
+      const controls = new Allowance(CONTROLS_PER_SECOND, CONTROLS_PER_SECOND * RATE_WINDOW_SECONDS, performance.now());
+      const onControl = (): void => (controls.take(1, performance.now()) ? checkBacklog() : webSocket.terminate());
+      webSocket.on("ping", onControl).on("pong", onControl);
       admit(linkOf(webSocket, infoOf(request), maxBytes, checkBacklog), socket);
     });
   });

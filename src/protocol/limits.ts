@@ -8,7 +8,7 @@ export interface Limits {
   length: number;
   /** How deeply a client's value may nest. */
   depth: number;
-  /** Peers, with logins under way included. */
+  /** Peers, dropped ones included. This many logins, and a few more, may be under way besides. */
   peers: number;
   /** A peer is skipped while this much, or anything this old, is unacknowledged. */
   unackedBytes: number;

@@ -11,7 +11,7 @@ export const REPLY = 1;
 export const FAILURE = 2;
 
 /** The ways in which a request can fail on the other side, by their number on the wire. */
-export const FAILURES = ["refused", "call-failed", "no-handler", "object-gone", "not-owner", "too-many-calls"] as const;
+const FAILURES = ["refused", "call-failed", "no-handler", "object-gone", "not-owner", "too-many-calls"] as const;
 export type FailureCode = (typeof FAILURES)[number];
 export const MAX_FAILURE_TEXT = 200;
 

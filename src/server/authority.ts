@@ -13,6 +13,8 @@ export class Writable {
   knownTo: Peer | null = null;
   /** Counts its writes and overrides. */
   writes = 0;
+  /** The `turn` of its latest write's sender. */
+  turn = 0;
   /** The first and the latest tick of the present run of dropped writes. */
   droppedFrom = -Infinity;
   droppedUntil = -Infinity;

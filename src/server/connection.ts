@@ -56,7 +56,7 @@ export class Connection {
     const { tickNumber } = engine;
     this.sight = { displayTick: tickNumber, presentTick: tickNumber, seenTick: tickNumber, appliedAt: tickNumber };
     this.knowledge = new Knowledge(capturer);
-    this.mailbag = new Mailbag(limits.queuedBytes, capturer.ledger);
+    this.mailbag = new Mailbag(limits, capturer.ledger);
     for (const letter of previous?.mailbag.take() ?? []) if (letter.plain) this.mailbag.add(letter);
     this.exchange = new Exchange(mail, (bytes) => mail.deliver(this, mail.letterOf(bytes, false)));
     this.allowance = new Allowance(limits.perSecond, limits.perSecond * RATE_WINDOW_SECONDS, clock.now());

@@ -4,6 +4,14 @@ import type { Limits } from "../protocol/limits.js";
 import { Line } from "../protocol/line.js";
 import type { Link } from "../protocol/link.js";
 import { type Close, decodeJson, HELLO, type Login, Packet, PROTOCOL_VERSION } from "../protocol/packets.js";
+import { isToken } from "../protocol/token.js";
+
+/** Logins under way beyond `limits.peers`, so that even a world for two can tell who is coming back. */
+const SPARE_LOGINS = 64;
+
+export function serverFull({ peers }: Limits): SyncError {
+  return new SyncError("server-full", `The server has its ${peers} peers (limits.peers)`);
+}
 
 export interface HandshakeHost {
   readonly clock: Clock;
@@ -43,6 +51,7 @@ export class Handshake {
       failed: () => this.finish(),
       lost: () => this.finish(),
     });
+    this.makeRoom();
   }
 
   refuse(reason: Close): void {
@@ -63,13 +72,21 @@ export class Handshake {
   }
 
   /** Ends the same client's earlier attempt, whose late admission would make a second peer or replace this one. */
-  claim(token: string): void {
+  private claim(token: string): void {
     const earlier = this.host.logins.get(token);
-    if (earlier === this) return;
     earlier?.finish();
     earlier?.line.close();
     this.token = token;
     this.host.logins.set(token, this);
+  }
+
+  /** The oldest that has not sent its login gives way. Were it the newest, idle links could keep every player out. */
+  private makeRoom(): void {
+    const { handshakes, limits } = this.host;
+    for (const handshake of handshakes) {
+      if (handshakes.size <= limits.peers + SPARE_LOGINS) return;
+      if (handshake.state !== "waiting" || handshake === this) handshake.refuse(serverFull(limits));
+    }
   }
 
   private receive(bytes: Uint8Array): void {
@@ -82,7 +99,10 @@ export class Handshake {
       this.state = "login";
     } else if (this.state === "login" && bytes[0] === Packet.login) {
       this.state = "waiting";
-      this.host.login(this, decodeJson<Login>(bytes));
+      const login = decodeJson<Login>(bytes);
+      if (!isToken(login.token) || !Number.isSafeInteger(login.received ?? 0)) malformed("a login has no token");
+      this.claim(login.token);
+      this.host.login(this, login);
     } else {
       malformed("a packet is out of turn");
     }

@@ -12,6 +12,8 @@ export type SectionReader = (reader: BitReader, connection: Connection, seenTick
 /** What a queued frame costs in memory beyond its bytes, roughly. */
 const FRAME_OVERHEAD = 256;
 
+let lastTurn = 0;
+
 /** How much of the present tick one peer has used. */
 export class Share {
   round = 0;
@@ -23,6 +25,14 @@ export class Share {
   /** Its frames in the inbox, and their size. */
   queuedFrames = 0;
   queuedBytes = 0;
+  /** Names its present run of writes, in which each field comes once. No two peers have the same. */
+  turn = 0;
+
+  /** Counts a frame, a message, a call or a further run of writes, and returns how many it has had. */
+  count(): number {
+    this.turn = ++lastTurn;
+    return ++this.posts;
+  }
 }
 
 interface Action {
@@ -128,13 +138,13 @@ export class Inbox {
     const { share } = connection;
     if (!item.actions) {
       share.bytes += frame.length;
-      if (!this.immediate && (share.bytes > this.limits.messageBytes || ++share.posts > this.postsPerTick))
+      if (!this.immediate && (share.bytes > this.limits.messageBytes || share.count() > this.postsPerTick))
         return false;
       item.actions = this.read(connection, frame);
     }
     for (; item.done < item.actions.length && connection.open; item.done++) {
       const { run, isPost } = item.actions[item.done];
-      if (isPost && ++share.posts > this.postsPerTick) return false;
+      if ((isPost ? share.count() : share.posts) > this.postsPerTick) return false;
       run();
     }
     share.queuedFrames--;

@@ -20,6 +20,8 @@ interface Stream {
   readonly queue: { input: Input; sight: Sight }[];
   /** Inputs that may still run. One is earned each tick, so a fast clock gains nothing. */
   credit: number;
+  /** The tick of its latest input. */
+  heardAt: number;
 }
 
 /** Runs owners' inputs through their objects' `@predicted` methods. Every input is acknowledged, run or not. */
@@ -50,12 +52,14 @@ export class Inputs {
         connection,
         ownershipAt,
         queue: [],
+        heardAt: 0,
         credit: Math.min(this.engine.tickNumber - ownershipAt, this.backlog),
       };
       this.streams.set(entry, stream);
       connection.controlled.add(entry);
       entry.table.reckoner?.setExact(entry.row, true);
     }
+    stream.heardAt = this.engine.tickNumber;
     if (seenTick < entry.ownershipAt || entry.objectMode !== bidirectional) this.acknowledge(connection, input);
     else if (stream.queue.push({ input, sight: connection.sight }) > this.backlog) this.skip(stream);
   }
@@ -69,7 +73,9 @@ export class Inputs {
       for (let ran = 0; ran < MOST_PER_TICK && stream.credit >= 1 && queue.length > (ran === 0 ? 0 : BUFFERED); ran++) {
         if (this.isCurrent(entry, stream)) this.step(entry, stream);
       }
-      if (!this.isCurrent(entry, stream)) this.close(entry, stream);
+      // Control has ended, so tolerances apply again. A new stream starts with the credit that this one has by now.
+      const idle = queue.length === 0 && this.engine.tickNumber - stream.heardAt > this.backlog;
+      if (idle || !this.isCurrent(entry, stream)) this.close(entry, stream);
     }
   }
 

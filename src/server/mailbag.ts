@@ -1,8 +1,12 @@
 import type { BitWriter } from "../codec/bit-writer.js";
 import { SyncError } from "../errors.js";
+import type { Limits } from "../protocol/limits.js";
 import type { Traffic } from "../protocol/traffic.js";
 import type { Entry } from "./entry.js";
 import type { Ledger } from "./ledger.js";
+
+/** How long a peer may go on asking at its full rate without taking the answers. */
+const UNREAD_SECONDS = 30;
 
 /** An encoded post. One letter may be in many bags. */
 export interface Letter {
@@ -23,17 +27,23 @@ export class Mailbag {
   /** Whether any letter has a target. */
   hasCalls = false;
   private bytes = 0;
+  /** Requests and answers. Unlike broadcasts and calls, each takes far more memory for this peer than its bytes. */
+  private personal = 0;
 
   constructor(
-    private readonly maxBytes: number,
+    private readonly limits: Limits,
     private readonly ledger: Ledger,
   ) {}
 
   /** Returns the reason to close the connection, if the bag is full. */
   add(letter: Letter): SyncError | undefined {
+    const { queuedBytes, pendingCalls, perSecond } = this.limits;
     this.bytes += letter.bytes.length;
-    if (this.bytes > this.maxBytes) {
-      return new SyncError("queue-full", `Over ${this.maxBytes} bytes of messages were waiting (limits.queuedBytes)`);
+    if (this.bytes > queuedBytes) {
+      return new SyncError("queue-full", `Over ${queuedBytes} bytes of messages were waiting (limits.queuedBytes)`);
+    }
+    if (!letter.plain && !letter.target && ++this.personal > 2 * pendingCalls + UNREAD_SECONDS * perSecond) {
+      return new SyncError("queue-full", "Requests kept coming while their answers went unread");
     }
     this.letters.push(letter);
     if (!letter.target) return undefined;
@@ -63,7 +73,7 @@ export class Mailbag {
     }
     this.letters = [];
     this.hasCalls = false;
-    this.bytes = 0;
+    this.bytes = this.personal = 0;
     return letters;
   }
 }

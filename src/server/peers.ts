@@ -1,14 +1,14 @@
-import { malformed, SyncError } from "../errors.js";
+import { SyncError } from "../errors.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Line } from "../protocol/line.js";
 import type { Link } from "../protocol/link.js";
 import { asProtocolError, encodeJson, fingerprint, type Login, Packet, type Welcome } from "../protocol/packets.js";
-import { isToken, randomToken } from "../protocol/token.js";
+import { randomToken } from "../protocol/token.js";
 import type { Description } from "../schema/registry.js";
 import { Connection } from "./connection.js";
 import type { Engine } from "./engine.js";
-import { Handshake, type HandshakeHost } from "./handshake.js";
+import { Handshake, type HandshakeHost, serverFull } from "./handshake.js";
 import { type Admission, identifyClient, spend } from "./login.js";
 import { Peer } from "./peer.js";
 import { Tokens } from "./tokens.js";
@@ -23,7 +23,6 @@ export class Peers implements HandshakeHost {
   roomID: string | undefined;
   private readonly tokens = new Tokens();
   private readonly identities = new Map<Admission["identity"], Peer>();
-  private readonly dropped = new Set<Peer>();
   private readonly description: Description;
   private readonly fingerprint: string;
 
@@ -35,19 +34,12 @@ export class Peers implements HandshakeHost {
   }
 
   accept(link: Link): void {
-    // A dropped peer's place is kept for the link that will bring it back.
-    const taken = this.engine.members.size - this.dropped.size + this.handshakes.size;
-    const handshake = new Handshake(link, this);
-    handshake.start();
-    if (taken >= this.limits.peers) handshake.refuse(this.full());
+    new Handshake(link, this).start();
   }
 
   login(handshake: Handshake, login: Login): void {
     const { settings } = this.engine;
-    const { token, received = 0 } = login;
-    if (!isToken(token) || !Number.isSafeInteger(received)) malformed("a login has no token");
-    handshake.claim(token);
-    if (this.recognises(token)) this.resume(handshake, login, () => this.login(handshake, login));
+    if (this.recognises(login.token)) this.resume(handshake, login, () => this.login(handshake, login));
     else if (settings.authenticate) this.authenticate(handshake, login).catch((error) => handshake.refuse(error));
     else if (this.accepts(handshake, login)) this.admit(handshake, login, { auth: undefined, identity: undefined });
   }
@@ -78,7 +70,6 @@ export class Peers implements HandshakeHost {
 
   /** The link is gone, and the peer may yet resume. */
   drop(peer: Peer, reason: SyncError): void {
-    this.dropped.add(peer);
     this.engine.problems.whenSafe(() => this.engine.events.emit("drop", peer, reason));
   }
 
@@ -91,7 +82,6 @@ export class Peers implements HandshakeHost {
     const { engine } = this;
     const { peer } = connection;
     this.tokens.retire(connection, reason);
-    this.dropped.delete(peer);
     engine.problems.whenSafe(() => {
       if (peer.connection === connection) {
         engine.present.delete(peer);
@@ -116,6 +106,8 @@ export class Peers implements HandshakeHost {
     const { settings, problems } = this.engine;
     const admission = await identifyClient(settings, login.auth, handshake.line.info, problems);
     if (!handshake.line.open || !this.accepts(handshake, login)) return;
+    // Asked again on entry, but a ticket should not be lost on a world that is full already.
+    if (!this.hasPlaceFor(admission)) throw serverFull(this.limits);
     await spend(admission, problems);
     this.admit(handshake, login, admission);
   }
@@ -132,7 +124,7 @@ export class Peers implements HandshakeHost {
 
   private enter(handshake: Handshake, login: Login, admission: Admission): void {
     const reloaded = this.identities.get(admission.identity);
-    if (!reloaded && this.engine.members.size >= this.limits.peers) handshake.refuse(this.full());
+    if (!this.hasPlaceFor(admission)) handshake.refuse(serverFull(this.limits));
     else this.welcome(handshake, this.connect(admission, login, reloaded), login, reloaded ? "resume" : "join");
   }
 
@@ -169,7 +161,6 @@ export class Peers implements HandshakeHost {
       received: resumed ? channel.received : undefined,
     };
     handshake.finish();
-    this.dropped.delete(peer);
     this.tokens.assign(connection, [login.token, token]);
     engine.problems.exclusively(() => {
       engine.problems.whenSafe(() => connection.open && engine.events.emit(event, peer));
@@ -183,7 +174,7 @@ export class Peers implements HandshakeHost {
     engine.mail.hurry(connection);
   }
 
-  private full(): SyncError {
-    return new SyncError("server-full", `The server has its ${this.limits.peers} peers (limits.peers)`);
+  private hasPlaceFor({ identity }: Admission): boolean {
+    return this.has(identity) || this.engine.members.size < this.limits.peers;
   }
 }

@@ -4,7 +4,7 @@ import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/messages.js";
 import type { Objects } from "../schema/population.js";
 import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
 import { Engine } from "./engine.js";
-import type { Host } from "./host.js";
+import { type Host, hostOf } from "./host.js";
 import type { View } from "./interest.js";
 import type { BroadcastOptions } from "./mail.js";
 import type { SpawnOptions } from "./objects.js";
@@ -45,22 +45,7 @@ export class World<M extends Messages = Messages, Auth = unknown> {
 
   /** @internal */
   get host(): Host {
-    const { settings, stateless, problems, peers, beforeTick } = this.engine;
-    return {
-      limits: settings.limits,
-      tickMs: stateless ? 0 : 1000 / settings.tickRate,
-      report: problems.report,
-      beforeTick(run) {
-        beforeTick.add(run);
-        return () => beforeTick.delete(run);
-      },
-      start: () => this.start(),
-      close: (reason, links) => peers.close(reason, links),
-      stop: (reason) => {
-        this.stop();
-        peers.close(reason);
-      },
-    };
+    return hostOf(this as World);
   }
 
   get peers(): ReadonlySet<Peer<M, Auth>> {

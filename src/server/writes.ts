@@ -33,7 +33,7 @@ export class Writes {
 
   /** `seenTick` is the tick of the last frame that the peer had applied when it made the write. */
   apply(peer: Peer, { objectID, schema, field, value }: Write, seenTick: number, tick: number): void {
-    const { knowledge } = peer.connection;
+    const { knowledge, share } = peer.connection;
     knowledge.processed++;
     peer.connection.lastAccepted = null;
     const entry = this.objects.population.byID.get(objectID);
@@ -42,6 +42,9 @@ export class Writes {
     if (!authority || !grantedAt || seenTick < grantedAt || seenTick < entry.ownershipAt) return;
 
     const writable = authority.writables[field.index] as Writable;
+    // A write of a few bytes can cost a comparison of a whole collection, and a frame has room for thousands.
+    if (writable.turn === share.turn) share.count();
+    writable.turn = share.turn;
     this.capturer.touch(entry);
     authority.noticeChange(writable);
     if (seenTick < writable.overriddenAt) {
