@@ -20,6 +20,7 @@ export class Likeness {
   readonly object: Members;
   /** Fill this by slot before calling `show`. */
   readonly numbers: Float64Array;
+  private readonly hadNumber: Uint8Array;
   private others: Cell[] | null = null;
   private readonly presenter: Presenter;
 
@@ -30,12 +31,19 @@ export class Likeness {
   ) {
     this.object = standIn(original);
     this.numbers = new Float64Array(layout.width);
+    this.hadNumber = new Uint8Array(layout.numeric.length);
     this.presenter = new Presenter(resolve);
   }
 
   /** Everything but numbers is looked at only when `others` is another list than last time, or references have changed. */
   show(others: Cell[], referencesChanged: boolean): void {
-    const { layout } = this;
+    const { layout, numbers, hadNumber } = this;
+    // Prediction and reckoning run ahead of `others`, so a number may come and go with no change there.
+    for (let i = 0; i < layout.numeric.length; i++) {
+      const hasNumber = Number.isNaN(numbers[layout.numeric[i]]) ? 0 : 1;
+      if (hasNumber !== hadNumber[i]) this.others = null;
+      hadNumber[i] = hasNumber;
+    }
     if (others !== this.others || referencesChanged) {
       for (const field of layout.schema.fields) {
         if ((referencesChanged && field.codec.holdsRefs) || this.differs(field, others)) this.showField(field, others);
