@@ -26,6 +26,8 @@ export interface Seat {
   mirrors: Mirror[];
   /** Fields that this client may have assigned without the right to. */
   tampered: Set<string>;
+  /** The fields of objects that it has controlled. */
+  predicted: Set<string>;
 }
 
 /** The drawn games may cause these. Any other report is a fault. */
@@ -89,6 +91,7 @@ export class Game {
       copies: [],
       mirrors: [],
       tampered: new Set(),
+      predicted: new Set(),
     };
     client.on("error", (error) => {
       // The client's own repairs would hide a divergence, so each must have a cause.

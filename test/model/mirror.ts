@@ -28,7 +28,7 @@ export class Mirror {
     const collection = copy.destroyed ? [] : (copy[field.name] ?? []);
     const actual = [...collection.entries()].map(([key, item]) => this.entry(item, key));
     // What a client assigns without the right to is put back unannounced, so only the count can be known.
-    const tampered = this.seat.tampered.has(field.name);
+    const tampered = this.seat.tampered.has(field.name) || this.seat.predicted.has(field.name);
     const [told, held] = [this.entries, actual].map((entries) =>
       entries
         // A reference that reads null leaves a gap, which is not announced.

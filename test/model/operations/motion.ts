@@ -31,11 +31,13 @@ export const motion: Operations = {
   control: [
     5,
     (game, dice) => {
-      const { motion, player } = dice.pick(game.seats) ?? {};
+      const { motion, player, predicted } = dice.pick(game.seats) ?? {};
       if (!motion) return;
       const copy = dice.pick(player.client.owned(Thing)) ?? dice.pick([...player.client.all(Thing)]);
       if (!copy) return;
       game.log?.(`peer ${player.client.peerID} controls #${copy.objectID}`);
+      // `watchItems` follows the server, so what an item held when it was announced may have been a prediction.
+      for (const { name } of fieldsOf(copy)) predicted.add(name);
       game.controls.push(motion.control(copy, () => dice.below(1000)));
     },
   ],
