@@ -10,6 +10,7 @@ import {
   readKind,
   readList,
   readOwnership,
+  readShortCodes,
   readSlotChange,
   readValue,
 } from "../protocol/record.js";
@@ -140,12 +141,18 @@ export class FrameReader {
     const { table, row } = copy;
     const base = row * table.width;
     const mask = table.masks[row];
+    const left = (mask & ~table.stepped) === 0 ? readShortCodes(reader, table, base, mask) : mask;
+    this.assign(copy, mask, left === 0 ? mask : (mask ^ left) | this.readPredicted(reader, copy, left));
+  }
+
+  /** Returns those of the slots in `mask` that hold plain numbers. */
+  private readPredicted(reader: BitReader, { table, row }: Copy, mask: number): number {
     let numeric = 0;
     for (let rest = mask; rest !== 0; rest &= rest - 1) {
       const slot = 31 - Math.clz32(rest & -rest);
-      if (readSlotChange(reader, table, row, slot, table.deltas[base + slot])) numeric |= 1 << slot;
+      if (readSlotChange(reader, table, row, slot, table.deltas[row * table.width + slot])) numeric |= 1 << slot;
     }
-    this.assign(copy, mask, numeric);
+    return numeric;
   }
 
   private readListed(reader: BitReader, copy: Copy): void {

@@ -26,10 +26,13 @@ export class ClientTable extends Slots {
   /** The slots that `assign` may be given, as bits, and those among them that are a whole field. */
   readonly assignable: number;
   private readonly wholeFields: number;
+  /** The stepped slots, as bits. */
+  readonly stepped: number;
   readonly assign: Assign;
 
   constructor(schema: Schema) {
-    super(schema);
+    // A first state comes all at once, and growing in small steps would copy it many times over.
+    super(schema, 2);
     this.list = new Int32Array(this.width);
     this.fieldList = new Int32Array(schema.fields.length);
     let assignable = 0;
@@ -47,6 +50,9 @@ export class ClientTable extends Slots {
       return `if (mask & ${1 << slot}) { ${kind === STEPPED ? set(scaled) : kind === OTHER ? set(snapshot) : either} }`;
     });
     this.assignable = assignable;
+    this.stepped = this.kinds
+      .slice(0, MASK_SLOTS)
+      .reduce((mask, kind, slot) => (kind === STEPPED ? mask | (1 << slot) : mask), 0);
     this.wholeFields = wholeFields & assignable;
     // The ID keeps the sources of similar classes apart, and with that what the engine learns about each.
     const body = `const { numbers } = table, base = row * ${this.width}; ${lines.join("")} //${schema.classID}`;

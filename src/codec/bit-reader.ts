@@ -123,11 +123,12 @@ export class BitReader {
     this.skip(-this.position & 7);
   }
 
-  private peek(): number {
+  /** The next 25 bits, and unspecified ones above them. */
+  peek(): number {
     return this.view.getInt32(this.position >>> 3, true) >> (this.position & 7);
   }
 
-  private skip(count: number): void {
+  skip(count: number): void {
     this.position += count;
     if (this.position > this.end) malformed("the frame is cut short");
   }

@@ -10,7 +10,7 @@ export interface Range {
 
 /** Brings an angle's count into (−half a turn, half a turn], the range of `Math.atan2`. */
 export function wrapCount(count: number, wrap: number): number {
-  return 0 - ((-count << wrap) >> wrap);
+  return (0 - (((0 - count) << wrap) >> wrap)) | 0;
 }
 
 /** Counts up to this size are rounded by `Math.floor(x + 0.5)`, which is much faster than `Math.round`. */

@@ -148,6 +148,37 @@ export function readSlotChange(reader: BitReader, slots: Slots, row: number, slo
   return true;
 }
 
+/**
+ * A shortcut through the usual REPEAT record: stepped slots, in `mask`, whose short codes all lie in the next few bits.
+ * Returns the slots that it left for `readSlotChange`.
+ */
+export function readShortCodes(
+  reader: BitReader,
+  { numbers, deltas, wraps }: Slots,
+  base: number,
+  mask: number,
+): number {
+  let word = reader.peek();
+  let used = 0;
+  let rest = mask;
+  for (; rest !== 0 && (word & 0x3f) !== 0; rest &= rest - 1) {
+    const zeros = 31 - Math.clz32(word & -word);
+    const length = (2 * zeros + 1) | 0;
+    if (used + length > 25) break;
+    const code = (((word >> (zeros + 1)) & ~(-1 << zeros)) + (1 << zeros) - 1) | 0;
+    const slot = 31 - Math.clz32(rest & -rest);
+    const cell = (base + slot) | 0;
+    const delta = (deltas[cell] + ((code >> 1) ^ (0 - (code & 1)))) | 0;
+    deltas[cell] = delta;
+    if (wraps[slot] === 0) numbers[cell] += delta;
+    else numbers[cell] = wrapCount((numbers[cell] + delta) | 0, wraps[slot]);
+    word >>= length;
+    used = (used + length) | 0;
+  }
+  reader.skip(used);
+  return rest;
+}
+
 function readWithoutDelta(reader: BitReader, slots: Slots, row: number, slot: number): boolean {
   const kind = slots.kinds[slot];
   const cell = row * slots.width + slot;

@@ -56,7 +56,10 @@ export class Slots {
   rows = 0;
   private readonly freeRows: number[] = [];
 
-  constructor(readonly schema: Schema) {
+  constructor(
+    readonly schema: Schema,
+    private readonly growth: number,
+  ) {
     this.width = schema.slots.length;
     this.kinds = Uint8Array.from(schema.slots, ({ codec }) => {
       if (codec.steps) return STEPPED;
@@ -70,7 +73,7 @@ export class Slots {
 
   addRow(): number {
     const row = this.freeRows.pop() ?? this.rows++;
-    if (row === this.masks.length) this.grow(Math.ceil(row * 1.125) + 16);
+    if (row === this.masks.length) this.grow(Math.ceil(row * this.growth) + 16);
     this.clear(row, 0, this.width);
     this.masks[row] = 0;
     return row;

@@ -136,10 +136,20 @@ export class Roster {
     // Shared records that are still to be copied. Neighbours here are mostly neighbours there, and go in one piece.
     let runStart = 0;
     let runEnd = 0;
+    // Then nothing has to be moved down or changed, and a run of records need only be measured.
+    const steady = mark === 0 && hold === 0 && this.unsettled === 0 && sentTick === previousTick && !meter;
     this.unsettled = 0;
     const scattered = this.tag === Section.personal && mark !== 0 && hold === 0 && sentTick === previousTick && !meter;
     for (let i = 0; i < count; i++) {
-      if (scattered && gap === 0) {
+      if (steady && gap === 0) {
+        for (; i < count; i++) {
+          const next = indexes[i];
+          if (starts[next] !== runEnd || stamps[next] <= sentTick || spans[next] === 0) break;
+          runEnd += spans[next] >>> 1;
+        }
+        kept = i;
+        if (i === count) break;
+      } else if (scattered && gap === 0) {
         writer.copy(records, runStart, runEnd - runStart);
         runStart = runEnd = 0;
         const streak = this.writeStreak(writer, mark, i, kept);

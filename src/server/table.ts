@@ -58,7 +58,7 @@ export class Table extends Slots {
     schema: Schema,
     readonly ledger: Ledger,
   ) {
-    super(schema);
+    super(schema, 1.125);
     this.open = Uint8Array.from(schema.slots, (slot) => Number(slot.field.open));
     this.allOpen = !this.open.includes(0);
     this.openSlots = Int32Array.from(schema.slots.keys()).filter((slot) => this.open[slot] !== 0);
