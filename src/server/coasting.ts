@@ -14,8 +14,14 @@ interface Course {
   /** The write that it starts from: its tick, its place among the field's writes, and its numbers. */
   tick: number;
   write: number;
+  /** When the peer was given the field. A peer that is given it anew knows nothing of this course. */
+  grantedAt: number | undefined;
   start: number[];
   velocities: number[];
+}
+
+function grantOf({ connection }: Peer, entry: Entry, { field }: Writable): number | undefined {
+  return connection.knowledge.details.get(entry)?.grantedAt[field.index];
 }
 
 /**
@@ -37,7 +43,8 @@ export class Coasting {
     const start = velocities.map(
       (_, i) => readPath(entry.object, entry.schema.slots[field.firstSlot + i].path) as number,
     );
-    this.courses.set(writable, { entry, peer, tick: tickNumber, write: writable.writes, start, velocities });
+    const grantedAt = grantOf(peer, entry, writable);
+    this.courses.set(writable, { entry, peer, tick: tickNumber, write: writable.writes, grantedAt, start, velocities });
   }
 
   run(tick: number): void {
@@ -55,6 +62,7 @@ export class Coasting {
     if (!entry.alive || authority?.writables[field.index] !== writable) return false;
     authority.noticeChange(writable);
     if (writable.writes !== course.write) return false;
+    if (grantOf(peer, entry, writable) !== course.grantedAt) return false;
     const ticks = tick - course.tick;
     if (ticks > RECKON_SECONDS * settings.tickRate) return false;
     capturer.touch(entry);
