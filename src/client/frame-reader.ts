@@ -1,4 +1,5 @@
 import type { BitReader } from "../codec/bit-reader.js";
+import { defineField } from "../codec/show.js";
 import { callbackFailed, malformed } from "../errors.js";
 import {
   END,
@@ -15,7 +16,7 @@ import {
   readValue,
 } from "../protocol/record.js";
 import { readSchema } from "../protocol/write.js";
-import { defineField, type Field, type Members } from "../schema/field.js";
+import type { Field, Members } from "../schema/field.js";
 import type { Schema } from "../schema/schema.js";
 import { bind, type Synchronisable } from "../schema/synchronisable.js";
 import { Copy } from "./copy.js";

@@ -1,6 +1,7 @@
-import { change, layoutOf, readPath } from "../motion/layout.js";
+import { change, layoutOf } from "../motion/layout.js";
 import { extrapolate, RENEW_SECONDS } from "../motion/reckoning.js";
 import { writeCoast } from "../protocol/motion.js";
+import { readPath } from "../schema/field.js";
 import type { Session } from "./session.js";
 import type { Claim } from "./upstream.js";
 

@@ -4,11 +4,11 @@ import { Presenter } from "../codec/show.js";
 import { detach, equal, type Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, SyncError } from "../errors.js";
 import { blend, span } from "../motion/blend.js";
-import { change, type Layout, layoutOf, readPath, wrapAngle } from "../motion/layout.js";
+import { change, type Layout, layoutOf, wrapAngle } from "../motion/layout.js";
 import type { Stepper } from "../motion/stepper.js";
 import { writeInput } from "../protocol/motion.js";
 import { ABSENT } from "../protocol/slots.js";
-import { type Members, showField } from "../schema/field.js";
+import { type Members, readPath, showField } from "../schema/field.js";
 import type { Copy } from "./copy.js";
 import type { Session } from "./session.js";
 

@@ -1,6 +1,6 @@
 import { MASK_SLOTS } from "../protocol/record.js";
 import { ABSENT, OTHER, Slots, STEPPED } from "../protocol/slots.js";
-import type { Members } from "../schema/field.js";
+import { writePath } from "../schema/field.js";
 import { access, generate } from "../schema/generate.js";
 import type { Schema } from "../schema/schema.js";
 
@@ -11,10 +11,7 @@ const plainAssign: Assign = (object, table, row, mask) => {
   for (let rest = mask; rest !== 0; rest &= rest - 1) {
     const slot = 31 - Math.clz32(rest & -rest);
     const { path } = table.schema.slots[slot];
-    if (path.length === 0) continue;
-    let holder = object as Members;
-    for (let i = 0; i < path.length - 1; i++) holder = holder[path[i]] as Members;
-    holder[path[path.length - 1]] = table.get(row, slot);
+    if (path.length > 0) writePath(object, path, table.get(row, slot));
   }
 };
 

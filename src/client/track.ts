@@ -1,10 +1,11 @@
+import { defineField } from "../codec/show.js";
 import type { Ref } from "../codec/snapshot.js";
 import { normaliseQuaternions } from "../motion/blend.js";
 import { type Layout, layoutOf } from "../motion/layout.js";
 import { Likeness, standIn } from "../motion/likeness.js";
 import { Timeline } from "../motion/timeline.js";
 import { toClient } from "../schema/direction.js";
-import { defineField, type Members } from "../schema/field.js";
+import type { Members } from "../schema/field.js";
 import { Convergence } from "./convergence.js";
 import type { Copy, Observer } from "./copy.js";
 import type { DisplayClock } from "./display-clock.js";

@@ -1,16 +1,15 @@
-import { Capture, type References } from "../codec/codec.js";
+import { Capture } from "../codec/codec.js";
 import { Presenter } from "../codec/show.js";
-import { detach, type Snapshot } from "../codec/snapshot.js";
+import { detach, type Snapshot, targetOf } from "../codec/snapshot.js";
 import { guard } from "../errors.js";
 import type { Members } from "../schema/field.js";
-import { bindingOf } from "../schema/synchronisable.js";
+import { LOCAL_REFERENCES } from "../schema/synchronisable.js";
 import type { Copy, Observer } from "./copy.js";
 import type { Replica } from "./replica.js";
 
 /** A watcher's snapshots hold on to the instances themselves, so that `before` can name one that has gone. */
-const instances: References = { refTo: (value) => bindingOf(value)?.ref, hides: () => false };
-const capture = new Capture(instances);
-const copier = new Presenter((ref) => ref.target ?? null);
+const capture = new Capture(LOCAL_REFERENCES);
+const copier = new Presenter(targetOf);
 
 const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];
 

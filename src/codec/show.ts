@@ -130,13 +130,16 @@ interface Keyed {
   delete(key: unknown): void;
 }
 
+export function defineField(object: object, name: string, value: unknown): void {
+  Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
+}
+
 function asMap(record: Members): Keyed {
   return {
     keys: () => Object.keys(record).values(),
     get: (key) => record[key as string],
     // Defined and not assigned, so that a key such as `__proto__` is an ordinary one.
-    set: (key, value) =>
-      Object.defineProperty(record, key as string, { value, writable: true, enumerable: true, configurable: true }),
+    set: (key, value) => defineField(record, key as string, value),
     delete: (key) => delete record[key as string],
   };
 }

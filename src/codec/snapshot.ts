@@ -12,6 +12,10 @@ export class Ref {
   ) {}
 }
 
+export function targetOf(ref: Ref): object | null {
+  return ref.target ?? null;
+}
+
 export const LIST = 0;
 export const SET = 1;
 export const MAP = 2;

@@ -1,5 +1,5 @@
 import type { Codec } from "../codec/codec.js";
-import { type Field, flatMembers, type Members } from "../schema/field.js";
+import { type Field, flatMembers, type Members, writePath } from "../schema/field.js";
 import { access, generate } from "../schema/generate.js";
 import type { Schema } from "../schema/schema.js";
 
@@ -13,19 +13,6 @@ export function change(from: number, to: number, isAngle: boolean): number {
 
 export function wrapAngle(angle: number): number {
   return angle > Math.PI || angle <= -Math.PI ? angle - TURN * Math.ceil((angle - Math.PI) / TURN) : angle;
-}
-
-/** Throws if a struct on the way is missing. */
-export function readPath(object: object, path: string[]): unknown {
-  let value: unknown = object;
-  for (let i = 0; i < path.length; i++) value = (value as Members)[path[i]];
-  return value;
-}
-
-export function writePath(object: object, path: string[], value: unknown): void {
-  let holder = object as Members;
-  for (let i = 0; i < path.length - 1; i++) holder = holder[path[i]] as Members;
-  holder[path[path.length - 1]] = value;
 }
 
 /** How the slots of one class move on a screen. Lists are of slots, and typed arrays are by slot. */

@@ -1,7 +1,7 @@
-import { Presenter } from "../codec/show.js";
+import { defineField, Presenter } from "../codec/show.js";
 import { detach, type Ref, type Snapshot } from "../codec/snapshot.js";
 import { ABSENT, type Cell, gatherField } from "../protocol/slots.js";
-import { defineField, type Field, type Members } from "../schema/field.js";
+import type { Field, Members } from "../schema/field.js";
 import { type Binding, bindingOf, shareBinding } from "../schema/synchronisable.js";
 import type { Layout } from "./layout.js";
 

@@ -1,19 +1,16 @@
-import { Capture, type References } from "../codec/codec.js";
+import { Capture } from "../codec/codec.js";
 import { Presenter } from "../codec/show.js";
-import { detach, type Snapshot } from "../codec/snapshot.js";
+import { detach, type Snapshot, targetOf } from "../codec/snapshot.js";
 import { guard, type SyncError } from "../errors.js";
-import type { Members } from "../schema/field.js";
+import { type Members, readPath, writePath } from "../schema/field.js";
 import type { Step } from "../schema/predicted.js";
 import type { Schema } from "../schema/schema.js";
-import { bindingOf } from "../schema/synchronisable.js";
-import { readPath, writePath } from "./layout.js";
-
-const instances: References = { refTo: (value) => bindingOf(value)?.ref, hides: () => false };
+import { LOCAL_REFERENCES } from "../schema/synchronisable.js";
 
 /** Runs `@predicted` methods the same way on both sides. */
 export class Stepper {
-  private readonly capture = new Capture(instances);
-  private readonly presenter = new Presenter((ref) => ref.target ?? null);
+  private readonly capture = new Capture(LOCAL_REFERENCES);
+  private readonly presenter = new Presenter(targetOf);
 
   constructor(
     private readonly tickRate: number,

@@ -1,5 +1,5 @@
 import type { Codec } from "../codec/codec.js";
-import type { Presenter } from "../codec/show.js";
+import { defineField, type Presenter } from "../codec/show.js";
 import type { Snapshot } from "../codec/snapshot.js";
 import type { FieldDeclaration } from "./declarations.js";
 import type { Audience } from "./synchronisable.js";
@@ -47,8 +47,17 @@ export function flatMembers(codec: Codec): Codec["struct"] {
   return codec.nullable ? undefined : codec.struct;
 }
 
-export function defineField(object: object, name: string, value: unknown): void {
-  Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
+/** Throws if a struct on the way is missing. */
+export function readPath(object: object, path: string[]): unknown {
+  let value: unknown = object;
+  for (let i = 0; i < path.length; i++) value = (value as Members)[path[i]];
+  return value;
+}
+
+export function writePath(object: object, path: string[], value: unknown): void {
+  let holder = object as Members;
+  for (let i = 0; i < path.length - 1; i++) holder = holder[path[i]] as Members;
+  holder[path[path.length - 1]] = value;
 }
 
 /** Gives a field the value of a snapshot, in place where possible. Returns whether that changed anything. */

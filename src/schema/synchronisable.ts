@@ -1,3 +1,4 @@
+import type { References } from "../codec/codec.js";
 import type { Ref } from "../codec/snapshot.js";
 import { SyncError } from "../errors.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
@@ -46,6 +47,9 @@ export function bindingOf(object: unknown): Binding | undefined {
   const binding = (object as Bound | undefined)?.[BINDING];
   return typeof binding === "object" && binding !== null ? binding : undefined;
 }
+
+/** For snapshots that stay on this side: they hold on to the instances themselves, and hide none. */
+export const LOCAL_REFERENCES: References = { refTo: (value) => bindingOf(value)?.ref, hides: () => false };
 
 export function presetModeOf(object: object): Direction | null {
   const binding = (object as Bound)[BINDING];

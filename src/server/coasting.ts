@@ -1,8 +1,9 @@
 import { Presenter } from "../codec/show.js";
 import { detach } from "../codec/snapshot.js";
-import { change, readPath, writePath } from "../motion/layout.js";
+import { change } from "../motion/layout.js";
 import { RECKON_SECONDS } from "../motion/reckoning.js";
 import type { Coast } from "../protocol/motion.js";
+import { readPath, writePath } from "../schema/field.js";
 import type { Writable } from "./authority.js";
 import type { Engine } from "./engine.js";
 import type { Entry } from "./entry.js";

@@ -1,7 +1,7 @@
-import { change, type Layout, layoutOf, readPath } from "../motion/layout.js";
+import { change, type Layout, layoutOf } from "../motion/layout.js";
 import { extrapolate, RENEW_SECONDS, velocitySlot } from "../motion/reckoning.js";
 import { grown } from "../protocol/slots.js";
-import type { Field } from "../schema/field.js";
+import { type Field, readPath } from "../schema/field.js";
 import { ASLEEP, AWAKE, type Table } from "./table.js";
 
 /**

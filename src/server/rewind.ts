@@ -1,9 +1,11 @@
+import { defineField } from "../codec/show.js";
+import { targetOf } from "../codec/snapshot.js";
 import { layoutOf, wrapAngle } from "../motion/layout.js";
 import { Likeness } from "../motion/likeness.js";
 import { extrapolate, velocitySlot } from "../motion/reckoning.js";
 import { Timeline } from "../motion/timeline.js";
 import type { Screen } from "../protocol/motion.js";
-import { defineField, type Members } from "../schema/field.js";
+import type { Members } from "../schema/field.js";
 import { bindingOf, notSpawned, type Synchronisable } from "../schema/synchronisable.js";
 import type { Engine } from "./engine.js";
 import { Entry } from "./entry.js";
@@ -94,7 +96,7 @@ export class Rewind {
     if (history?.entry !== entry || (entry.ownedBy === peer && entry.schema.step)) return object;
     const { timeline } = history;
     const { layout } = timeline;
-    history.likeness ??= new Likeness(layout, object, (ref) => ref.target ?? null);
+    history.likeness ??= new Likeness(layout, object, targetOf);
     const { likeness } = history;
     const { numbers } = likeness;
     if (layout.reckoned.length > 0) timeline.read({ tick: frameTick, until: Infinity }, numbers);

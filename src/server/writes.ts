@@ -1,6 +1,6 @@
 import { inherit } from "../codec/align.js";
 import { Presenter } from "../codec/show.js";
-import { detach, equal, type Snapshot } from "../codec/snapshot.js";
+import { detach, equal, type Snapshot, targetOf } from "../codec/snapshot.js";
 import { callbackFailed, Refusal, SyncError } from "../errors.js";
 import { ABSENT } from "../protocol/slots.js";
 import type { Write } from "../protocol/write.js";
@@ -18,7 +18,7 @@ const DROPPED_SECONDS = 2;
 
 /** Applies what owners write. A write that is not simply stored always leads to a record that puts its sender right. */
 export class Writes {
-  private readonly presenter = new Presenter((ref) => ref.target ?? null);
+  private readonly presenter = new Presenter(targetOf);
 
   constructor(
     private readonly objects: Objects,
