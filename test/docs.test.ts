@@ -11,10 +11,8 @@
  * `// prints: text` requires that line on stdout. Port 8080 becomes a free one. Fence what cannot run as `text`.
  */
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { symlink } from "node:fs/promises";
-import { type AddressInfo, createServer } from "node:net";
 import { join, posix } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -25,6 +23,7 @@ import { beforeAll, expect, test } from "vitest";
 import { DEFAULT_LIMITS } from "../src/protocol/limits.js";
 import { type Example, examplesOf, read } from "./support/examples.js";
 import { temporaryFolder, writeFiles } from "./support/packed.js";
+import { freePort } from "./support/port.js";
 
 /** `Ship` and `classes` are the guide's. `ship` is the server's instance, owned by `peer`; `myShip` is `client`'s copy. */
 const PRELUDE = `
@@ -83,14 +82,6 @@ beforeAll(async () => {
   });
   await symlink(join(checkout, "node_modules"), join(folder, "node_modules"), "junction");
 });
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 test("the examples type-check", () => {
   const { config } = ts.readConfigFile(join(folder, "tsconfig.json"), ts.sys.readFile);

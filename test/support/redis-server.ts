@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
+import { freePort } from "./port.js";
 
 export interface Redis {
   readonly url: string;
@@ -11,14 +11,6 @@ export interface Redis {
   restart(): Promise<void>;
   /** While it is frozen, its sockets stay open and it answers nothing. */
   freeze(frozen: boolean): void;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
 }
 
 /** Starts a `redis-server` on a free loopback port, with no persistence. */
