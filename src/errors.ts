@@ -18,7 +18,10 @@ export type ErrorCode =
   | "not-spawned"
   | "not-writable"
   | "peer-gone"
+  | "replaced-value"
   | "unknown-field"
+  | "value-not-kept"
+  | "write-lost"
   | "writes-dropped"
   | "wrong-side"
   // Messages and calls
@@ -35,6 +38,7 @@ export type ErrorCode =
   // Values
   | "bad-position"
   | "cyclic-value"
+  | "extra-member"
   | "out-of-range"
   | "too-deep"
   | "too-long"

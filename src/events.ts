@@ -22,11 +22,17 @@ export class Events<Listeners extends { [Name in keyof Listeners]: Listener } & 
     };
   }
 
-  emit<Name extends keyof Listeners>(name: Name, ...values: Parameters<Listeners[Name]>): void {
+  /** Returns the promises of the listeners that are async. Their rejections are reported already. */
+  emit<Name extends keyof Listeners>(name: Name, ...values: Parameters<Listeners[Name]>): Promise<unknown>[] {
+    const running: Promise<unknown>[] = [];
     const report = name === "error" ? console.error : this.report;
     for (const subscription of this.lists.get(name) ?? []) {
-      guard(report, `A "${String(name)}" listener`, () => subscription.listener?.(...(values as never[])));
+      const result = guard(report, `A "${String(name)}" listener`, () =>
+        subscription.listener?.(...(values as never[])),
+      );
+      if (result instanceof Promise) running.push(result);
     }
+    return running;
   }
 
   /** Where errors go while nobody listens. */

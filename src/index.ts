@@ -1,5 +1,6 @@
-export { Client, type ClientOptions, type Status } from "./client/client.js";
+export { Client, type ClientOptions, type Status, type Watchable } from "./client/client.js";
 export { type ConnectOptions, connect, dialWebSocket } from "./client/connect.js";
+export type { ItemHandlers } from "./client/items.js";
 export { requestTicket, viaLogin } from "./client/login.js";
 export { Motion, type MotionOptions } from "./client/motion.js";
 export type { Type, ValueOf } from "./codec/codec.js";
@@ -26,7 +27,7 @@ export { type GridOptions, grid } from "./server/grid.js";
 export type { Interest, InterestIndex, View } from "./server/interest.js";
 export { localDial } from "./server/local.js";
 export type { SpawnOptions } from "./server/objects.js";
-export type { Peer, PeerData } from "./server/peer.js";
+export type { GameTypes, Peer, PeerData } from "./server/peer.js";
 export type { PastView } from "./server/rewind.js";
 export type { WorldOptions } from "./server/settings.js";
 export type { WorldStats } from "./server/stats.js";

@@ -1,4 +1,4 @@
-import { Synchronisable, sync, t, toClient } from "synchronisable";
+import { bidirectional, Synchronisable, sync, t, toClient } from "synchronisable";
 import { expect, test } from "vitest";
 import { play } from "./support/game.js";
 
@@ -59,4 +59,60 @@ test("a redeclared field has its new type in the subclass only", async () => {
   gauge.size = fine.size = 3.26;
   await settle();
   expect([copy.size, alice.see(fine).size]).toEqual([3, 3.3]);
+});
+
+class Hero extends Synchronisable {
+  stored = { hp: 100, maxHp: 100 };
+  @sync(bidirectional, t.int()) get hp() {
+    return this.stored.hp;
+  }
+  set hp(hp) {
+    this.stored.hp = Math.min(hp, this.maxHp);
+  }
+  @sync(bidirectional, t.int()) get maxHp() {
+    return this.stored.maxHp;
+  }
+  set maxHp(maxHp) {
+    this.stored.maxHp = maxHp;
+  }
+}
+
+test.each(["server", "owner"])(
+  "a setter that clamps to another field gets both of the %s's new values",
+  async (side) => {
+    const { world, join, settle } = play({ classes: { Hero } });
+    const [alice, bob] = [await join(), await join()];
+    const hero = world.spawn(new Hero(), { owner: alice.peer });
+    await settle();
+    const heard = [];
+    bob.client.watch(bob.see(hero), "hp", (hp) => heard.push(hp));
+    Object.assign(side === "owner" ? alice.see(hero) : hero, { maxHp: 160, hp: 160 });
+    await settle();
+    const everyone = [hero, ...[alice, bob, await join()].map((player) => player.see(hero))];
+    expect([heard, everyone.map(({ hp }) => hp)]).toEqual([[160], [160, 160, 160, 160]]);
+  },
+);
+
+test("a setter that will not keep the server's value is reported as that, unlike one that converts it", async () => {
+  class Dial extends Synchronisable {
+    stored = { radians: 0, level: 0 };
+    @sync(toClient) get degrees() {
+      return (this.stored.radians * 180) / Math.PI;
+    }
+    set degrees(degrees) {
+      this.stored.radians = (degrees * Math.PI) / 180;
+    }
+    @sync(toClient) get level() {
+      return this.stored.level;
+    }
+    set level(level) {
+      this.stored.level = Math.min(level, 5);
+    }
+  }
+  const { world, join, tick, takeErrors } = play({ classes: { Dial } });
+  const dial = world.spawn(new Dial());
+  await join();
+  world.on("tick", () => Object.assign(dial.stored, { radians: world.tickNumber / 7, level: 9 }));
+  await tick(100);
+  expect(takeErrors()).toEqual([expect.stringMatching(/^value-not-kept: Dial.level/)]);
 });

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { BitReader } from "../src/codec/bit-reader.js";
 import { BitWriter } from "../src/codec/bit-writer.js";
 import { readChange } from "../src/codec/patch.js";
-import { BYTES, Composite, NO_ITEMS } from "../src/codec/snapshot.js";
+import { Composite, NO_ITEMS } from "../src/codec/snapshot.js";
 
 /** Applies a patch to four bytes. `numbers` are its head, tail and middle, and then its runs. */
 function patch(...numbers: number[]) {
@@ -11,7 +11,7 @@ function patch(...numbers: number[]) {
   writer.flag(true);
   for (const number of numbers) writer.uint(number);
   const reader = new BitReader().reset(writer.finish());
-  const before = new Composite(BYTES, NO_ITEMS, null, Uint8Array.of(1, 2, 3, 4));
+  const before = new Composite(t.bytes(), NO_ITEMS, null, Uint8Array.of(1, 2, 3, 4));
   return [...readChange(reader, t.bytes(), before).bytes];
 }
 

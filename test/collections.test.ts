@@ -1,7 +1,7 @@
 import { Synchronisable, sync, t, toClient } from "synchronisable";
 import { expect, test } from "vitest";
 import { align } from "../src/codec/align.js";
-import { Composite, LIST } from "../src/codec/snapshot.js";
+import { Composite } from "../src/codec/snapshot.js";
 import { boxed, Lamp, range } from "./support/box.js";
 import { play } from "./support/game.js";
 
@@ -118,12 +118,13 @@ test.each([
   ["filled with one value", () => 5],
 ])("aligning a list that was %s reads each item a bounded number of times", (_, after) => {
   const readsPerItem = (n) => {
+    const type = t.array(t.int());
     let reads = 0;
     const get = (items, key) => {
       reads++;
       return items[key];
     };
-    const counted = (items) => new Composite(LIST, new Proxy(items, { get }));
+    const counted = (items) => new Composite(type, new Proxy(items, { get }));
     align(counted(range(n)), counted(range(n, (i) => after(i, n))));
     return reads / n;
   };

@@ -74,7 +74,7 @@ test.each([
 });
 
 test('with owner "everyone" every viewer owns it, and the last write to arrive wins', async () => {
-  const { world, alice, bob, settle } = await duo();
+  const { world, alice, bob, settle, takeErrors } = await duo();
   const board = world.spawn(actorWith({ secret: 3 }), { owner: "everyone" });
   await settle();
   alice.network.delay = 200;
@@ -82,6 +82,7 @@ test('with owner "everyone" every viewer owns it, and the last write to arrive w
   bob.see(board).score = 2;
   await settle();
   for (const { see } of [alice, bob]) expect(see(board)).toMatchObject({ isOwner: true, secret: 3, score: 1 });
+  expect(takeErrors()).toEqual([expect.stringMatching(/^write-lost: .*Actor.score/)]);
 });
 
 test.each([

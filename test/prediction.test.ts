@@ -306,7 +306,10 @@ describe("mistakes", () => {
     await rest();
     expect(() => motion.control(alice.see(rock), () => 0)).toThrow(failure("bad-option", "no @predicted"));
     expect(() => motion.control(copy, {})).toThrow(failure("bad-option", "function"));
-    expect(() => predicted(t.ref(() => Rock))).toThrow(failure("bad-option", "references"));
+    class Aimer extends Synchronisable {
+      @predicted(t.lazy(() => t.ref(() => Rock))) step() {}
+    }
+    expect(() => play({ classes: { Aimer, Rock } })).toThrow(failure("bad-option", "references"));
   });
 });
 

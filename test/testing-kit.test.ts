@@ -166,3 +166,17 @@ test("settle pauses a game that never rests, and lets it go on afterwards", asyn
   await tick();
   expect(crate.count).toBe(301);
 });
+
+test.each([
+  ["an object", { audience: () => false }, "should be gone"],
+  ["a field", {}, "code: server has 0, client has 41"],
+])("the check notices %s that a fault in the server shows to the wrong peer", async (_, options, text) => {
+  class Safe extends Synchronisable {
+    @sync(toClient, { audience: () => false }) code = 0;
+  }
+  const { world, join, settle } = play({ classes: { Safe } });
+  await join();
+  world.engine.visibility.admits = () => true;
+  world.spawn(Object.assign(new Safe(), { code: 41 }), options);
+  await expect(settle()).rejects.toThrow(text);
+});

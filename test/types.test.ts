@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { INSTALL_MS, packed, packedProject } from "./support/packed.js";
 
 const PRELUDE = `
-import { type Client, decorate, type Objects, type Peer, predicted, type Step, Synchronisable, sync, t, toClient, toServer, World, type ValueOf } from "synchronisable";
+import { type Client, decorate, message, type Type, type Watchable, type Objects, type Peer, predicted, type Step, Synchronisable, sync, t, toClient, toServer, World, type ValueOf } from "synchronisable";
 type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
 /** Compiles only if the value has exactly that type: neither a wider one nor any. */
 declare function is<Wanted>(): <Got>(value: Got, ...same: Same<Got, Wanted> extends true ? [] : [never]) => void;
@@ -15,6 +15,10 @@ class Ship extends Synchronisable {
   hp = 0; cargo: string[] = []; tags = new Set<string>(); scores = new Map<string, number>(); fire() {}
 }
 class Sprite { static layer = 1; protected frame = 0; constructor(public texture: string, public scale = 1) {} draw() { return true; } }
+interface Bag { name: string; bags: Bag[] }
+const bag: Type<Bag> = t.struct({ name: t.string(), bags: t.array(t.lazy(() => bag)) });
+type Potion = { kind: "potion"; heals: number };
+const item = t.union([t.struct({ x: t.int() }, () => new Vector()), t.struct({ kind: t.enum(["potion"]), heals: t.int() })]);
 declare const client: Client, world: World, ship: Ship, peer: Peer;
 `;
 
@@ -34,7 +38,16 @@ const FITTING = [
   ["t.struct({ kind: t.enum(['x', 'y']) })", "a = { kind: 'x' }"],
   ["t.map(t.enum([1, 2]), t.enum(['x', 'y']))", "a = new Map([[1, 'x']])"],
   ["t.nullable(t.string())", "a: string | null = null"],
-  ["t.struct({ x: t.int(), y: t.int() })", "readonly a = new Vector()"],
+  ["t.struct({ x: t.int() })", "a: { x: number; y?: number } = { x: 0 }"],
+  ["t.quaternion()", "a = { x: 0, y: 0, z: 0, w: 1, isQuaternion: true }"],
+  ["t.typedArray(Uint16Array)", "a = new Uint16Array(1)"],
+  ["t.typedArray(BigInt64Array, { max: 4 })", "a = new BigInt64Array(1)"],
+  ["t.array(item)", "a: (Vector | Potion)[] = []"],
+  ["t.nullable(item)", "a: Potion | null = null"],
+  ["bag", "a: Bag = { name: '', bags: [] }"],
+  ["t.record(t.int())", "a: Record<string, number> = {}"],
+  ["t.record(t.int())", "a = { gold: 1 }"],
+  ["t.struct({})", "a = {}"],
   ["t.struct({ x: t.int() }, () => new Vector())", "a = new Vector()"],
   ["t.quaternion()", "a = { x: 0, y: 0, z: 0, w: 1 }"],
   ["t.array(t.int())", "a: readonly number[] = []"],
@@ -68,6 +81,21 @@ const MISFITTING = [
   ["t.map(t.string(), t.int())", "a = new Map<string, string>()"],
   ["t.ref(() => Ship)", "a: Rock | null = null"],
   ["t.any<number>()", "a = 'x'"],
+  ["t.typedArray(Uint16Array)", "a = new Float32Array(1)"],
+  ["t.array(item)", "a: (Vector | { kind: 'key' })[] = []"],
+  ["bag", "a = { name: '', bags: [1] }"],
+  ["t.record(t.int())", "a: Record<string, string> = {}"],
+];
+
+/** The last of each row is the member that would not arrive. */
+const LACKING = [
+  ["t.struct({ kind: t.string() })", "a = { kind: '', durability: 100 }", "durability"],
+  ["t.struct({ x: t.int(), y: t.int() })", "readonly a = new Vector()", "length"],
+  ["t.struct({})", "a = { b: 1 }", "b"],
+  ["t.struct({ inner: t.struct({ b: t.int() }) })", "a = { inner: { b: 1, c: 2 } }", "c"],
+  ["t.array(item)", "a: (Vector | (Potion & { size: number }))[] = []", "size"],
+  ["t.map(t.int(), t.struct({ b: t.int() }))", "a = new Map<number, { b: number; c: number }>()", "c"],
+  ["t.record(t.nullable(t.struct({ b: t.int() })))", "a: Record<string, { b: number; c: number } | null> = {}", "c"],
 ];
 
 const RIGHT = {
@@ -111,6 +139,23 @@ const RIGHT = {
     class Plain extends Synchronisable { step(move: number, step: Step) {} }
     decorate(Plain, { step: predicted(t.int()) });
     is<number>()(world.seenBy(peer).display(ship).hp);`,
+  "the composite types infer their values, in messages and watchers too": `
+    const all = t.struct({ item, bag, tiles: t.typedArray(Uint16Array), counts: t.record(t.int()) });
+    class Own extends Synchronisable { tiles = new Float32Array(1); counts: Record<string, Bag> = {}; items: Potion[] = []; }
+    new World({ messages: { all: message(all) } }).handle("all", (body) => {
+      is<Vector | Potion>()(body.item); is<Bag>()(body.bag); is<Record<string, number>>()(body.counts);
+      const tiles: Uint16Array = body.tiles;
+    });
+    client.watchItems(new Own(), "tiles", { change(tile, at) { is<number>()(tile); is<number>()(at); } });
+    client.watchItems(new Own(), "counts", { add(each, key) { is<Bag>()(each); is<string>()(key); } });
+    client.watchItems(new Own(), "items", { move(each, to, from) { is<Potion>()(each); is<number>()(to + from); } });`,
+  "a hook over watch can be generic": `
+    function useField<T extends Synchronisable, Name extends Watchable<T>>(object: T, name: Name): T[Name] {
+      let latest = object[name];
+      client.watch(object, name, (value) => { latest = value; });
+      return latest;
+    }
+    is<number>()(useField(ship, "hp"));`,
   "decorate takes types that fit": "decorate(Ship, { hp: sync(toClient, t.int()), cargo: sync() });",
 };
 
@@ -137,9 +182,19 @@ const WRONG = {
   "a misspelt name in decorate": ["decorate(Ship, { hp: sync(), hpp: sync() });", "'hpp' does not exist"],
 };
 
+/** It changes a whole program, so it is compiled alone. */
+const AUTH = `
+  declare module "synchronisable" { interface GameTypes { auth: { team: string } } }
+  class Own extends Synchronisable { @sync(toClient, { audience: (viewer) => viewer.auth.team === "red" }) a = 0; }
+  is<string | undefined>()(ship.owner?.auth.team);
+  world.on("join", (joiner) => is<string>()(joiner.auth.team));
+  new World({ authenticate: () => ({ team: "red" }) }).spawn(ship, { audience: (viewer) => viewer.auth.team === "red" });
+  // @ts-expect-error
+  new World({ authenticate: () => ({ side: 1 }) });`;
+
 const classWith = ([type, field]) => `class Own extends Synchronisable { @sync(toClient, ${type}) ${field}; }`;
 const sources = [
-  ...[...FITTING, ...MISFITTING].map(classWith),
+  ...[...FITTING, ...MISFITTING, ...LACKING].map(classWith),
   ...Object.values(RIGHT),
   ...Object.values(WRONG).map(([source]) => source),
 ];
@@ -147,7 +202,8 @@ let folder: string;
 let declarations: string[];
 
 beforeAll(async () => {
-  folder = await packedProject(Object.fromEntries(sources.map((source, i) => [`${i}.ts`, PRELUDE + source])));
+  const files = Object.fromEntries(sources.map((source, i) => [`${i}.ts`, PRELUDE + source]));
+  folder = await packedProject({ ...files, "auth.ts": PRELUDE + AUTH });
   const dist = join((await packed()).folder, "node_modules/synchronisable/dist");
   declarations = readdirSync(dist, { recursive: true }).flatMap((name) =>
     /\.d\.ts$/.test(name) ? join(dist, name) : [],
@@ -179,11 +235,20 @@ describe.each(["standard", "legacy"])("with %s decorators", (dialect) => {
     expect(errorsOf(classWith(row))).toContain("The type given to @sync does not fit this field"),
   );
 
+  test.each(LACKING)("%s leaves a member of %s out", (...row) =>
+    expect(errorsOf(classWith(row))).toContain(`lacks these members. Add them, or give it a make": "${row[2]}"`),
+  );
+
   test.each(Object.entries(RIGHT))("%s", (_, source) => expect(errorsOf(source)).toBe(""));
 
   test.each(Object.entries(WRONG))("%s is a compile error", (_, [source, text]) =>
     expect(errorsOf(source)).toContain(text),
   );
+});
+
+test("a game gives peer.auth its type once, for audiences, owners and worlds", () => {
+  const path = join(folder, "auth.ts");
+  expect(errorsIn(compile([path], {}), path)).toBe("");
 });
 
 test("the published declarations hold no any", () => {

@@ -63,7 +63,7 @@ test.each([
   ["too-deep", () => range(600).reduce((inner) => [inner], [])],
   ["wrong-type", () => () => {}],
   ["wrong-type", () => Symbol()],
-  ["wrong-type", () => new Float32Array(1)],
+  ["wrong-type", () => new DataView(new ArrayBuffer(1))],
   ["wrong-type", () => ({ pattern: /x/ })],
 ])("%s is reported with class and field, harms nothing, and can be mended: %#", async (code, bad) => {
   const { box, copy, cost, join, takeErrors } = await boxed(undefined, () => [1]);

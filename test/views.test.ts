@@ -233,6 +233,7 @@ test("what a peer costs does not grow with the part of the world that it cannot 
     await tick(5);
     cost.bytes = frames.flatMap((frame) => [...frame]).length;
     // Only the first search of a tick goes through all objects, so a second one shows how many a search looks at.
+    // It looks twice at what the first one returned, which may have been moved.
     world.on("tick", () => {
       world.near(Ship, bob.peer.view);
       for (const ship of ships) {
@@ -244,6 +245,6 @@ test("what a peer costs does not grow with the part of the world that it cannot 
     });
     await tick();
   }
-  expect(costs[0]).toMatchObject({ audiences: 100, reads: 10 });
+  expect(costs[0]).toMatchObject({ audiences: 100, reads: 20 });
   expect(costs[1]).toEqual(costs[0]);
 });

@@ -120,3 +120,33 @@ test("an entry whose key appears as the collection goes is announced with its it
   world.despawn(box);
   expect(await after()).toEqual(["add [7] lamp1", "remove [7] lamp1"]);
 });
+
+test.each([
+  [
+    "structs that swap",
+    t.array(t.struct({ id: t.int() })),
+    (id) => ({ id }),
+    (l) => l.reverse(),
+    ["3: 2 to 0", "1: 0 to 2"],
+  ],
+  ["strings that swap", t.array(t.string()), String, (l) => l.reverse(), ["3: 2 to 0", "1: 0 to 2"]],
+  ["items behind one that goes", t.array(t.int()), Number, (l) => l.splice(1, 1), ["remove", "3: 2 to 1"]],
+])("move announces %s", async (_, type, make, edit, expected) => {
+  const { alice, copy, cost } = await boxed(type, () => [1, 2, 3].map(make));
+  const events = [];
+  alice.client.watchItems(copy, "value", {
+    change: () => events.push("change"),
+    remove: () => events.push("remove"),
+    move: (item, to, from) => events.push(`${item.id ?? item}: ${from} to ${to}`),
+  });
+  await cost(edit);
+  expect(events).toEqual(expected);
+});
+
+test("watching what has gone, or a field without @sync, is an error", async () => {
+  const { world, alice, box, copy, settle } = await boxed(t.array(t.int()), () => []);
+  expect(() => alice.client.watch(copy, "speed", () => {})).toThrow(failure("unknown-field", "Box.speed"));
+  await settle(world.despawn(box));
+  expect(() => alice.client.watch(copy, "value", () => {})).toThrow(failure("not-spawned"));
+  expect(() => alice.client.watchItems(copy, "value", {})).toThrow(failure("not-spawned"));
+});

@@ -1,5 +1,5 @@
 import { SyncError } from "../errors.js";
-import type { Field, Members } from "../schema/field.js";
+import { type Field, isFlat, type Members } from "../schema/field.js";
 import type { Copy } from "./copy.js";
 import type { Replica } from "./replica.js";
 
@@ -15,7 +15,7 @@ export class Audit {
   constructor(private readonly replica: Replica) {}
 
   step(seconds: number): void {
-    const { presenter, population } = this.replica;
+    const { applier, population } = this.replica;
     this.credit = Math.min(this.credit, 0) + VALUES_PER_SECOND * seconds;
     this.cursor ??= population.byID.values();
     while (this.credit > 0) {
@@ -24,25 +24,29 @@ export class Audit {
         this.cursor = null;
         return;
       }
-      presenter.work = 1;
+      applier.work = 1;
       if (!next.value.predicted) this.inspect(next.value);
-      this.credit -= presenter.work;
+      this.credit -= applier.work;
     }
   }
 
   private isPlainlyRight({ object, table, row }: Copy, field: Field): boolean {
-    if (field.hasSetter || field.codec.struct) return false;
-    this.replica.presenter.work++;
+    if (field.hasSetter || isFlat(field.codec)) return false;
+    this.replica.applier.work++;
     return Object.is((object as unknown as Members)[field.name], table.get(row, field.firstSlot));
   }
 
   private inspect(copy: Copy): void {
+    const { replica } = this;
     for (const field of copy.schema.fields) {
-      if (this.isPlainlyRight(copy, field) || copy.claims?.[field.index] || !this.replica.show(copy, field, true))
-        continue;
+      if (this.isPlainlyRight(copy, field) || copy.claims?.[field.index]) continue;
+      if ((field.hasSetter && replica.holds(copy, field)) || !replica.show(copy, field, true)) continue;
+      replica.retrySetters();
+      // A setter that will not keep the value has been reported as that.
+      if (field.hasSetter && !replica.holds(copy, field)) continue;
       const reason = field.writable ? "this client may not write that object" : "only the server writes it";
       const message = `${field.label} was changed here, but ${reason}. The server's value is back`;
-      this.replica.reportOnce(`audit ${field.label}`, () => new SyncError("not-writable", message));
+      replica.reportOnce(`audit ${field.label}`, () => new SyncError("not-writable", message));
     }
   }
 }

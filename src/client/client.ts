@@ -7,7 +7,7 @@ import type { ConnectionStats } from "../protocol/traffic.js";
 import type { Answer, BodyAnd, BodyOf, Messages, ReplyOf, RequestOptions } from "../schema/messages.js";
 import type { Objects } from "../schema/population.js";
 import type { Classes } from "../schema/registry.js";
-import type { Class, Synchronisable } from "../schema/synchronisable.js";
+import { bindingOf, type Class, type Synchronisable } from "../schema/synchronisable.js";
 import { Connection } from "./connection.js";
 import { type HandlersFor, watchItems } from "./items.js";
 import { watch } from "./watch.js";
@@ -37,12 +37,14 @@ export interface ClientEvents {
 }
 
 /** The names that can be watched: an object's data members, and its ownership. */
-export type Watchable<T> =
+export type Watchable<T> = (
   | Exclude<
       { [Name in keyof T]-?: T[Name] extends (...values: never[]) => unknown ? never : Name }[keyof T] & string,
       keyof Synchronisable
     >
-  | ("isOwner" | "ownerID" | "objectMode");
+  | ("isOwner" | "ownerID" | "objectMode")
+) &
+  keyof T;
 
 /** The replica: it holds a copy of each object that the server lets it see. */
 export class Client<M extends Messages = Messages> {
@@ -100,6 +102,12 @@ export class Client<M extends Messages = Messages> {
     return this.connection.replica.population.byID.get(objectID)?.object;
   }
 
+  /** Whether this instance is a copy that this client has now. */
+  has(object: unknown): boolean {
+    const copy = bindingOf(object);
+    return !!copy && this.get(copy.id) === object;
+  }
+
   /** The objects of a class and its subclasses. */
   all<T extends object>(Class: Class<T>): Objects<T> {
     return this.connection.replica.population.all(Class);
@@ -125,14 +133,14 @@ export class Client<M extends Messages = Messages> {
   }
 
   /** Calls `listener` after each frame that finds the field changed. For a value updated in place, `before` is a copy. */
-  watch<T extends Synchronisable, Name extends Watchable<T> & keyof T>(
+  watch<T extends Synchronisable, Name extends Watchable<T>>(
     object: T,
     field: Name,
     listener: (value: T[Name], before: T[Name]) => unknown,
     options?: { immediate?: false },
   ): () => void;
   /** With `immediate`, it is also called at once, with `undefined` as `before`. */
-  watch<T extends Synchronisable, Name extends Watchable<T> & keyof T>(
+  watch<T extends Synchronisable, Name extends Watchable<T>>(
     object: T,
     field: Name,
     listener: (value: T[Name], before: T[Name] | undefined) => unknown,
@@ -145,17 +153,17 @@ export class Client<M extends Messages = Messages> {
     { immediate = false } = {},
   ): () => void {
     const { replica } = this.connection;
-    return watch(replica, replica.copyOf(object), field, listener as () => unknown, immediate);
+    return watch(replica, replica.presentCopyOf(object), field, listener as () => unknown, immediate);
   }
 
-  /** Announces each item of a collection once as it is added, changed and removed, starting with those that are there. */
-  watchItems<T extends Synchronisable, Name extends Watchable<T> & keyof T>(
+  /** Announces each item of a collection once as it is added, changed, moved and removed, starting with those that are there. */
+  watchItems<T extends Synchronisable, Name extends Watchable<T>>(
     object: T,
     field: Name,
     handlers: HandlersFor<T[Name]>,
   ): () => void {
     const { replica } = this.connection;
-    return watchItems(replica, replica.copyOf(object), field, handlers);
+    return watchItems(replica, replica.presentCopyOf(object), field, handlers);
   }
 
   /** Sets the one handler of a message. What it returns is the reply. Returns the function that removes it. */

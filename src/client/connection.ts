@@ -62,8 +62,8 @@ export class Connection implements SessionHost, DiallerHost {
   ) {
     const registry = new Registry(options.classes, options.messages);
     this.clock = options.clock ?? systemClock;
-    this.replica = new Replica(registry, events.report, (copy, procedure, values) =>
-      this.liveSession(true).mail.call(copy, procedure, values),
+    this.replica = new Replica(registry, events.report, (copy, procedure, values, input) =>
+      this.liveSession(true).mail.call(copy, procedure, values, input),
     );
     this.lifecycle = new Lifecycle(this.replica);
     this.handlers = new Handlers(registry, events.report);
@@ -166,6 +166,8 @@ export class Connection implements SessionHost, DiallerHost {
       this.dialler.lose(new SyncError(code, description ? difference(description, this.description) : String(message)));
     } else if (this.session?.channel.line === line) {
       this.session.channel.receive(bytes);
+      // Packets still arrive in a hidden tab, whose timers may wait a minute. A frame has flushed already.
+      if (bytes[0] === Packet.ping) this.session.flush();
     } else if (bytes[0] === Packet.welcome) {
       this.welcome(line, decodeJson<Welcome>(bytes));
     } else {

@@ -1,4 +1,4 @@
-import { checkOption } from "../errors.js";
+import { checkOption, SyncError } from "../errors.js";
 import { Stepper } from "../motion/stepper.js";
 import { Timer } from "../protocol/clock.js";
 import { bidirectional } from "../schema/direction.js";
@@ -31,7 +31,7 @@ export class Controls {
     private readonly display: DisplayClock,
   ) {
     const { replica, clock } = connection;
-    this.stepper = new Stepper(session.tickRate, (schema, describe) =>
+    this.stepper = new Stepper("client", session.tickRate, (schema, describe) =>
       replica.reportOnce(`step ${schema.name}`, describe),
     );
     const paced = replica.registry.schemas.some(({ writable }) => writable.some((field) => field.tolerance));
@@ -44,6 +44,12 @@ export class Controls {
     const { schema } = track.copy;
     checkOption(!!schema.step, `${schema.name} has no @predicted method to control it by`);
     checkOption(typeof read === "function", "control takes the function that reads the input");
+    if (track.copy.ownerID === "everyone") {
+      throw new SyncError(
+        "no-owner",
+        `A ${schema.name} that "everyone" owns cannot be controlled: it takes one owner's inputs`,
+      );
+    }
     const control = { read };
     this.controlled.set(track, control);
     if (!this.timer.running) this.timer.start(0);

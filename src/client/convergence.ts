@@ -1,5 +1,5 @@
 import { change, type Layout, wrapAngle } from "../motion/layout.js";
-import { extrapolate, RECKON_SECONDS, velocitySlot } from "../motion/reckoning.js";
+import { anchorOf, extrapolate, RECKON_SECONDS, velocitySlot } from "../motion/reckoning.js";
 import { grown } from "../protocol/slots.js";
 
 /** A correction is met this far ahead. */
@@ -48,7 +48,7 @@ export class Convergence {
       const oldVelocity = this.velocityAt(base, tick);
       word[base + VALUE] = numbers[at + slot];
       word[base + VELOCITY] = numbers[at + velocitySlot(field, slot)];
-      word[base + ANCHOR] = numbers[at + field.anchorSlot];
+      word[base + ANCHOR] = anchorOf(numbers, at, field);
       const offset = change(this.valueAt(base, tick), oldValue, layout.isAngle[slot] !== 0);
       // There is nothing to come from when the field was hidden, or not a finite number.
       if (!Number.isFinite(offset)) {

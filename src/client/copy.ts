@@ -1,12 +1,14 @@
+import type { Holder } from "../codec/holders.js";
 import { Ref, type Snapshot } from "../codec/snapshot.js";
 import { SyncError } from "../errors.js";
 import { type Direction, toClient, toServer } from "../schema/direction.js";
+import type { Effect } from "../schema/effects.js";
 import type { Procedure } from "../schema/procedures.js";
 import type { Schema } from "../schema/schema.js";
 import type { Binding, OwnerID, Synchronisable } from "../schema/synchronisable.js";
+import type { Claim } from "./claim.js";
 import type { Replica } from "./replica.js";
 import type { ClientTable } from "./table.js";
-import type { Claim } from "./upstream.js";
 
 /** Something that wants to know when a frame has changed an object. */
 export interface Observer {
@@ -34,10 +36,15 @@ export class Copy implements Binding {
   targets: (number[] | undefined)[] | null = null;
   /** By field index: this object's own initial value of a field that it does not receive. */
   initials: Snapshot[] | null = null;
+  holders: Holder[] | null = null;
   observers: Set<Observer> | null = null;
   /** The tick of the last frame in which it jumped, and whether `Motion` is running it ahead of the server. */
   teleportedAt = -1;
   predicted = false;
+  /** In a frame whose changes to it cover several sends: the tick at which they began. Otherwise −1. */
+  changingSince = -1;
+  /** Whether `Motion` has yet to take it off the screen. */
+  displayed = false;
   /** Whether its observers are due to be told. */
   changed = false;
 
@@ -70,8 +77,8 @@ export class Copy implements Binding {
     return toServer;
   }
 
-  call(procedure: Procedure, values: unknown[]): unknown {
-    return this.replica.call(this, procedure, values);
+  call(procedure: Procedure, values: unknown[], effect?: Effect): unknown {
+    return this.replica.call(this, procedure, values, effect?.input ?? 0);
   }
 
   setObjectMode(): void {

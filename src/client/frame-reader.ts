@@ -1,5 +1,5 @@
+import { defineField } from "../codec/apply.js";
 import type { BitReader } from "../codec/bit-reader.js";
-import { defineField } from "../codec/show.js";
 import { callbackFailed, malformed } from "../errors.js";
 import {
   END,
@@ -17,8 +17,9 @@ import {
 } from "../protocol/record.js";
 import { readSchema } from "../protocol/write.js";
 import type { Field, Members } from "../schema/field.js";
+import { adoptValues } from "../schema/own-values.js";
 import type { Schema } from "../schema/schema.js";
-import { bind, type Synchronisable } from "../schema/synchronisable.js";
+import { bind, bindingOf, type Synchronisable } from "../schema/synchronisable.js";
 import { Copy } from "./copy.js";
 import type { Replica } from "./replica.js";
 import type { Upstream } from "./upstream.js";
@@ -62,6 +63,7 @@ export class FrameReader {
       } else {
         this.readOwnershipIfAny(reader, copy);
         if (reader.flag()) copy.teleportedAt = tick;
+        this.readSpan(reader, copy, tick);
         this.replica.markChanged(copy);
         this.readValues(reader, copy);
       }
@@ -79,7 +81,7 @@ export class FrameReader {
   }
 
   /** The layout is above the server's `DetailsWriter`. */
-  readDetails(reader: BitReader): void {
+  readDetails(reader: BitReader, tick: number): void {
     while (reader.flag()) {
       const copy = this.replica.copies.get(reader.uint()) ?? malformed("details of an object that is not there");
       const { table, row, schema } = copy;
@@ -91,7 +93,7 @@ export class FrameReader {
         this.markStale(copy, field);
       }
       this.readChanges(reader, copy, readList(reader, table.list), 0);
-      this.readValues(reader, copy);
+      if (this.readValues(reader, copy) > 0) this.readSpan(reader, copy, tick);
       for (let i = 0, count = readList(reader, fieldList); i < count; i++) {
         const field = schema.fields[fieldList[i]];
         if (!this.upstream.readClaim(reader, copy, field)) continue;
@@ -105,13 +107,14 @@ export class FrameReader {
   apply(): void {
     const { replica, staleCopies, staleFields } = this;
     if (this.arrivals.length + this.departures.length > 0) this.applyComingsAndGoings();
-    if (this.adopted.size > 0) this.adopted.clear();
-    if (staleCopies.length === 0) return;
     for (let i = 0; i < staleCopies.length; i++) {
       const copy = staleCopies[i];
-      if (copy.created) replica.show(copy, staleFields[i], staleFields[i].writable);
+      const field = staleFields[i];
+      if (copy.created) replica.show(copy, field, field.writable, copy.claims?.[field.index] ? "trust" : "compare");
     }
-    staleCopies.length = staleFields.length = 0;
+    if (staleCopies.length > 0) staleCopies.length = staleFields.length = 0;
+    if (this.adopted.size > 0) this.adopted.clear();
+    replica.retrySetters();
   }
 
   private applyComingsAndGoings(): void {
@@ -128,12 +131,15 @@ export class FrameReader {
     const { table, row } = copy;
     let direct = copy.claims ? 0 : table.scalarFields(row);
     try {
-      table.assign(copy.object, table, row, direct);
+      table.assign(copy.object, table, row, direct, null);
     } catch {
       direct = 0;
     }
+    // What the game has put in an instance of its own stays, if it is right.
+    const borrowed = this.adopted.size > 0 && this.adopted.get(copy.id) ? "trust" : "replace";
     for (const field of table.schema.fields) {
-      if (field.firstSlot >= MASK_SLOTS || ((direct >> field.firstSlot) & 1) === 0) this.replica.show(copy, field);
+      if (field.firstSlot >= MASK_SLOTS || ((direct >> field.firstSlot) & 1) === 0)
+        this.replica.show(copy, field, true, borrowed);
     }
     copy.simple = copy.alive;
   }
@@ -185,9 +191,9 @@ export class FrameReader {
     const { table } = copy;
     let direct = copy.simple && copy.claims === null ? numeric & table.assignable : 0;
     try {
-      if (direct !== 0) table.assign(copy.object, table, copy.row, direct);
+      if (direct !== 0) table.assign(copy.object, table, copy.row, direct, copy.holders);
     } catch {
-      // The game has removed a struct, or frozen something. The general path repairs or reports it.
+      // The game has replaced a struct, or frozen something. The general path repairs or reports it.
       direct = 0;
     }
     if (copy.observers !== null) this.replica.markChanged(copy);
@@ -196,13 +202,20 @@ export class FrameReader {
     }
   }
 
-  private readValues(reader: BitReader, copy: Copy): void {
+  private readSpan(reader: BitReader, copy: Copy, tick: number): void {
+    const ticks = reader.uint();
+    if (ticks > 0) copy.changingSince = tick - ticks;
+  }
+
+  private readValues(reader: BitReader, copy: Copy): number {
     const { table, row } = copy;
-    for (let i = 0, count = readList(reader, table.list); i < count; i++) {
+    const count = readList(reader, table.list);
+    for (let i = 0; i < count; i++) {
       const slot = table.list[i];
       readValue(reader, table, row, slot);
       this.markStale(copy, table.schema.slots[slot].field);
     }
+    return count;
   }
 
   private readOwnershipIfAny(reader: BitReader, copy: Copy): void {
@@ -245,6 +258,7 @@ export class FrameReader {
     replica.copies.set(id, copy);
     copy.alive = !!object;
     if (object) {
+      adoptValues(copy, schema.fields, bindingOf(object));
       bind(object, copy);
       replica.population.add(id, copy);
       this.arrivals.push(copy);

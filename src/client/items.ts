@@ -1,18 +1,8 @@
 import { align } from "../codec/align.js";
-import { Presenter } from "../codec/show.js";
-import {
-  Composite,
-  collectRefs,
-  detach,
-  equal,
-  LIST,
-  MAP,
-  RECORD,
-  Ref,
-  SET,
-  type Snapshot,
-  same,
-} from "../codec/snapshot.js";
+import { Applier } from "../codec/apply.js";
+import type { Collection } from "../codec/capture-collection.js";
+import { Composite, collectRefs, equal, isObject, Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
+import { resolved } from "../codec/types/lazy.js";
 import { checkKeys, checkOption, guard } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Copy, Observer } from "./copy.js";
@@ -26,51 +16,102 @@ export interface ItemHandlers<Item, Key> {
   change?(item: Item, key: Key, before: Item): unknown;
   /** An array's index is the one that the item had. */
   remove?(item: Item, key: Key): unknown;
+  /** An array's item has another index than it had, whether it was moved itself or shifted by others. */
+  move?(item: Item, to: number, from: number): unknown;
 }
 
 export type HandlersFor<Collection> = Collection extends readonly (infer Item)[]
   ? ItemHandlers<NonNullable<Item> extends { objectID: number } ? NonNullable<Item> : Item, number>
-  : Collection extends ReadonlyMap<infer Key, infer Item>
-    ? ItemHandlers<Item, NonNullable<Key>>
-    : Collection extends ReadonlySet<infer Item>
-      ? ItemHandlers<NonNullable<Item>, NonNullable<Item>>
-      : Collection extends Record<string, infer Item>
-        ? ItemHandlers<Item, string>
-        : unknown extends Collection
-          ? ItemHandlers<unknown, unknown>
-          : never;
+  : Collection extends ArrayBufferView & Iterable<infer Item>
+    ? ItemHandlers<Item, number>
+    : Collection extends ReadonlyMap<infer Key, infer Item>
+      ? ItemHandlers<Item, NonNullable<Key>>
+      : Collection extends ReadonlySet<infer Item>
+        ? ItemHandlers<NonNullable<Item>, NonNullable<Item>>
+        : Collection extends Record<string, infer Item>
+          ? ItemHandlers<Item, string>
+          : unknown extends Collection
+            ? ItemHandlers<unknown, unknown>
+            : never;
 
 type Resolve = (ref: Ref) => object | null;
 type Entry = [item: unknown, key: unknown];
 
-const EMPTY = /* @__PURE__ */ new Composite(LIST, []);
+/** A collection's items as they were announced, each with the instance that it had then. */
+interface Items {
+  snapshot: Composite | null;
+  items: Snapshot[];
+  keys: Snapshot[] | null;
+}
+
+const EMPTY: Items = { snapshot: null, items: [], keys: null };
 
 function present(snapshot: Snapshot, resolve: Resolve): unknown {
   return snapshot instanceof Ref ? resolve(snapshot) : snapshot instanceof Composite ? snapshot.live : snapshot;
 }
 
-/** An item as the game has it, or null where a reference leaves a gap. */
-function entryAt({ shape, items, keys }: Composite, at: number, resolve: Resolve): Entry | null {
-  const identity = keys ? keys[at] : items[at];
-  const shown = present(identity, resolve);
-  if (shown === null && identity instanceof Ref) return null;
-  return keys ? [present(items[at], resolve), shown] : [shown, shape === SET ? shown : at];
+function kindOf({ snapshot }: Items): Collection["kind"] | undefined {
+  return (snapshot?.type as Collection | undefined)?.kind;
 }
 
-/** An owner's snapshots are pointed at whichever equal instance the game puts there, so this keeps the announced ones. */
-function pin({ shape, items, keys }: Composite): Composite {
-  const hold = (part: Snapshot): Snapshot =>
-    part instanceof Composite ? Object.assign(new Composite(part.shape, part.items), part) : part;
-  return new Composite(shape, items.map(hold), keys?.map(hold));
+/** An item as the game has it, or null where a reference leaves a gap. In a list of references, `null` is one too. */
+function entryAt(collection: Items, at: number, resolve: Resolve): Entry | null {
+  const { snapshot, items, keys } = collection;
+  const identity = keys ? keys[at] : items[at];
+  const shown = present(identity, resolve);
+  if (shown === null && identity !== null) return null;
+  if (shown === null && !keys && resolved(((snapshot as Composite).type as Collection).item).refers === "always")
+    return null;
+  return keys ? [present(items[at], resolve), shown] : [shown, kindOf(collection) === "set" ? shown : at];
+}
+
+/** A snapshot may be tied to another instance later, such as an equal one that an owner has put there. */
+function pin(part: Snapshot): Snapshot {
+  if (!(part instanceof Composite)) return part;
+  return Object.assign(new Composite(part.type, part.items, part.keys, part.bytes), { live: part.live });
+}
+
+/** For each item, the index that it had, or −1. With `moves`, a scalar that is elsewhere now counts as the same one. */
+function originsOf(last: Items, next: Items, moves: boolean): ArrayLike<number> {
+  const { snapshot } = next;
+  if (!snapshot || snapshot.type !== last.snapshot?.type) return next.items.map(() => -1);
+  if (snapshot.bytes || snapshot === last.snapshot)
+    return next.items.map((_, at) => (at < last.items.length ? at : -1));
+  const origins = align(
+    new Composite(snapshot.type, last.items, last.keys),
+    new Composite(snapshot.type, next.items, next.keys),
+  );
+  if (!moves || kindOf(next) !== "array") return origins;
+  const sameLength = last.items.length === next.items.length;
+  const stays = (at: number): boolean =>
+    sameLength && !isObject(next.items[at]) && Object.is(next.items[at], last.items[at]);
+  const guesses = origins.slice();
+  const free = new Set(last.items.keys());
+  const take = (at: number, from: number | undefined): void => {
+    origins[at] = from !== undefined && free.delete(from) ? from : -1;
+  };
+  origins.fill(-1);
+  next.items.forEach((_, at) => void (stays(at) && take(at, at)));
+  next.items.forEach((item, at) => {
+    if (origins[at] < 0 && (isObject(item) || Object.is(item, last.items[guesses[at]]))) take(at, guesses[at]);
+  });
+  const byValue = new Map<unknown, number[]>();
+  for (const from of [...free].reverse()) {
+    const places = byValue.get(last.items[from]) ?? [];
+    byValue.set(last.items[from], places);
+    places.push(from);
+  }
+  next.items.forEach((item, at) => void (origins[at] < 0 && take(at, byValue.get(item)?.pop())));
+  next.items.forEach((_, at) => void (origins[at] < 0 && take(at, guesses[at])));
+  return origins;
 }
 
 const sameInstance = (a: Snapshot, b: Snapshot): boolean =>
   !(a instanceof Composite && b instanceof Composite) || a.live === b.live;
 
-/** Announces a collection's changes from the snapshots that the client holds anyway, so it keeps no copy of its own. */
+/** Announces a collection's changes from the snapshots that the client holds anyway. */
 class ItemWatcher implements Observer {
   private last = EMPTY;
-  private lastWasClaimed = false;
   private flipsSeen: number;
   private stopped = false;
 
@@ -80,14 +121,19 @@ class ItemWatcher implements Observer {
     private readonly field: Field,
     private readonly handlers: ItemHandlers<unknown, unknown>,
   ) {
-    checkOption(!!field.codec.item, `${field.label} is not a collection: use watch for it`);
-    checkKeys("watchItems", handlers, ["add", "change", "remove"]);
+    checkOption(!!field.codec.hasItems, `${field.label} is not a collection: use watch for it`);
+    checkKeys("watchItems", handlers, ["add", "change", "remove", "move"]);
     this.flipsSeen = replica.references.flips;
   }
 
   check(): void {
     const snapshot = this.replica.snapshotOf(this.copy, this.field);
-    this.moveTo(snapshot instanceof Composite && [LIST, SET, MAP, RECORD].includes(snapshot.shape) ? snapshot : EMPTY);
+    if (!(snapshot instanceof Composite && snapshot.type.hasItems)) {
+      this.moveTo(EMPTY);
+    } else if (snapshot !== this.last.snapshot || this.flipped || this.field.writable) {
+      const items = snapshot.type.itemsOf?.(snapshot) ?? snapshot.items.map(pin);
+      this.moveTo({ snapshot, items, keys: snapshot.keys?.map(pin) ?? null });
+    }
   }
 
   end(): void {
@@ -98,62 +144,58 @@ class ItemWatcher implements Observer {
     this.stopped = true;
   }
 
-  private moveTo(next: Composite): void {
-    const { replica, copy, field, last, flipsSeen } = this;
+  /** Whether the target of some reference has come or gone since the last look. */
+  private get flipped(): boolean {
+    return this.field.holdsRefs && this.replica.references.flips !== this.flipsSeen;
+  }
+
+  private moveTo(next: Items): void {
+    const { replica, copy, last, flipsSeen, flipped } = this;
     const { references } = replica;
-    const flipped = !!field.codec.holdsRefs && references.flips !== flipsSeen;
-    const claimed = !!copy.claims?.[field.index];
-    const patched = !claimed && !this.lastWasClaimed && next.origins;
-    const pinned = this.lastWasClaimed;
-    this.last = claimed ? pin(next) : next;
-    this.lastWasClaimed = claimed;
+    this.last = next;
     this.flipsSeen = references.flips;
-    if (next === last && !flipped) return;
 
     // An object that is leaving keeps the references that it had.
     const now: Resolve = (ref) => replica.resolve(ref, !copy.alive);
     const then: Resolve = (ref) => references.targetBefore(ref.id, flipsSeen, now(ref));
-    const comparable = next.shape === last.shape && last.items.length > 0 && next.items.length > 0;
-    const origins = next === last || !comparable ? null : patched || align(last, next);
+    const origins = originsOf(last, next, !!this.handlers.move);
+    const moves = !!this.handlers.move && kindOf(next) === "array";
     const kept = new Uint8Array(last.items.length);
     const later: (() => void)[] = [];
     for (let at = 0; at < next.items.length; at++) {
-      let from = next === last ? at : (origins?.[at] ?? -1);
+      let from = origins[at];
       if (!sameInstance(last.keys?.[from], next.keys?.[at])) from = -1;
       const [old, item] = [last.items[from], next.items[at]];
       const untouched =
         from >= 0 &&
-        (pinned ? sameInstance(old, item) && equal(old, item) : same(old, item)) &&
+        sameInstance(old, item) &&
+        equal(old, item) &&
         !(flipped && collectRefs(item, collectRefs(next.keys?.[at], [])).some((id) => then({ id }) !== now({ id })));
-      if (untouched) {
+      if (untouched && (from === at || !moves)) {
         kept[from] = 1;
         continue;
       }
-      const entry = this.entry(next, at, now);
-      const before = from < 0 ? null : this.entry(last, from, then);
+      const entry = entryAt(next, at, now);
+      const before = from < 0 ? null : entryAt(last, from, then);
       if (!entry) continue;
       // Without a key, a different instance in the same place is a different item.
-      if (before && (next.keys || before[0] === entry[0] || (typeof old !== "object" && typeof item !== "object"))) {
+      const scalarEdit = typeof old !== "object" && typeof item !== "object" && (from === at || !moves);
+      if (before && (next.keys || Object.is(before[0], entry[0]) || scalarEdit)) {
         kept[from] = 1;
-        later.push(() => this.announce("change", ...entry, new Presenter(then).show(detach(old))));
+        if (moves && from !== at) later.push(() => this.announce("move", entry[0], at, from));
+        if (!untouched) later.push(() => this.announce("change", ...entry, new Applier(then).copy(unlinked(old))));
       } else {
         later.push(() => this.announce("add", ...entry));
       }
     }
     for (let from = kept.length - 1; from >= 0; from--) {
-      const entry = kept[from] === 0 && this.entry(last, from, then);
+      const entry = kept[from] === 0 && entryAt(last, from, then);
       if (entry) this.announce("remove", ...entry);
     }
     for (const run of later) run();
   }
 
-  /** In a list of references, `null` is a gap too. */
-  private entry(collection: Composite, at: number, resolve: Resolve): Entry | null {
-    const isGap = collection.items[at] === null && !collection.keys && this.field.codec.item?.signature === "ref";
-    return isGap ? null : entryAt(collection, at, resolve);
-  }
-
-  private announce(event: "add" | "change" | "remove", ...values: unknown[]): void {
+  private announce(event: keyof ItemHandlers<unknown, unknown>, ...values: unknown[]): void {
     const handler = this.handlers[event] as ((...values: unknown[]) => unknown) | undefined;
     if (!handler || this.stopped) return;
     guard(this.replica.report, `The ${event} handler of ${this.field.label}`, () => handler(...values));

@@ -1,10 +1,11 @@
+import { Applier } from "../codec/apply.js";
 import { Capture, type Unfit } from "../codec/codec.js";
-import { Presenter } from "../codec/show.js";
 import type { Snapshot } from "../codec/snapshot.js";
 import type { Report, SyncError } from "../errors.js";
 import type { Clock } from "../protocol/clock.js";
 import { Exchange, encodePost, type PostOffice, Rejection, unheeded } from "../protocol/exchange.js";
 import { ASK, type Post } from "../protocol/post.js";
+import { EffectCalls } from "../schema/effects.js";
 import type { Procedure } from "../schema/procedures.js";
 import type { Copy } from "./copy.js";
 import { Early } from "./early.js";
@@ -18,9 +19,10 @@ export class Mail implements PostOffice {
   readonly maxPending: number;
   readonly report: Report;
   private readonly exchange: Exchange;
-  private readonly presenter: Presenter;
+  private readonly applier: Applier;
   readonly spawns: Spawns;
   readonly early: Early;
+  readonly effectCalls = new EffectCalls();
 
   constructor(
     private readonly session: Session,
@@ -32,8 +34,8 @@ export class Mail implements PostOffice {
     this.maxPending = session.limits.pendingCalls;
     this.report = replica.report;
     this.exchange = new Exchange(this, (bytes, procedure) => session.post(bytes, procedure.label));
-    this.presenter = new Presenter((ref) => replica.resolve(ref, true));
-    this.spawns = new Spawns(replica, this.exchange, this.capture);
+    this.applier = new Applier((ref) => replica.resolve(ref, true));
+    this.spawns = new Spawns(replica, this.exchange, session.limits);
     this.early = new Early(host);
   }
 
@@ -46,13 +48,13 @@ export class Mail implements PostOffice {
   }
 
   request(procedure: Procedure, body: unknown, timeoutMs: number | undefined): Promise<unknown> {
-    return this.exchange.request(procedure, 0, [body], timeoutMs);
+    return this.exchange.request(procedure, 0, 0, [body], timeoutMs);
   }
 
-  call(copy: Copy, procedure: Procedure, values: unknown[]): Promise<unknown> {
+  call(copy: Copy, procedure: Procedure, values: unknown[], input: number): Promise<unknown> {
     // The ID of an object from an earlier login may be another's now.
     if (!copy.alive) return unheeded(Promise.reject(objectGone(procedure)));
-    const answer = this.exchange.request(procedure, copy.id, values);
+    const answer = this.exchange.request(procedure, copy.id, input, values);
     // Most calls go unheeded, as any can cross a despawn. One that was never sent must not vanish with them.
     answer.catch((error: SyncError) => {
       if (error.code === "too-many-calls")
@@ -78,14 +80,17 @@ export class Mail implements PostOffice {
   private prepare(post: Post): () => void {
     const { exchange, host } = this;
     const { procedure } = post;
-    const values = post.values.map((value: Snapshot) => this.presenter.show(value));
+    const values = post.values.map((value: Snapshot) => this.applier.copy(value));
     if (post.kind !== ASK) return () => exchange.settle(post, () => values[0]);
     const copy = host.replica.copies.get(post.objectID);
     return () =>
       exchange.handle(post, () => {
         if (procedure.kind === "message") return host.handlers.run(procedure, values[0]);
         if (!copy?.created || copy.schema.methods.get(procedure.name) !== procedure) throw objectGone(procedure);
-        return (copy.object as unknown as Record<string, (...values: unknown[]) => unknown>)[procedure.name](...values);
+        const object = copy.object as unknown as Record<string, (...values: unknown[]) => unknown>;
+        return this.effectCalls.runOnce(post.input ?? 0, procedure, copy.id, false, () =>
+          object[procedure.name](...values),
+        );
       });
   }
 }

@@ -75,6 +75,7 @@ export class Motion {
    * Returns the function that stops it.
    */
   control(object: Synchronisable, readInput: () => unknown): () => void {
+    this.connection.replica.presentCopyOf(object);
     const track = this.trackOf(object);
     return (this.stage as Stage).controls.control(track, readInput);
   }
@@ -111,6 +112,7 @@ export class Motion {
     const track = this.trackOf(object);
     const stage = this.stage as Stage;
     const { copy } = track;
+    copy.displayed = true;
     const setVisible = (visible: boolean): void => {
       track.visible = visible;
       stage.appearances++;
@@ -118,6 +120,7 @@ export class Motion {
       if (!visible && stage.tracks.get(copy.id) === track) stage.tracks.delete(copy.id);
       if (visible) this.subscriptions.arrive(copy);
       else this.subscriptions.depart(copy);
+      copy.displayed = visible;
     };
     if (present || (copy.isOwner && (copy.claims || copy.schema.step))) setVisible(true);
     else stage.cue(() => setVisible(true));

@@ -5,6 +5,7 @@ import { Allowance, RATE_WINDOW_SECONDS } from "../protocol/allowance.js";
 import { type Channel, HEADER_BYTES } from "../protocol/channel.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
+import { valueLimitsOf } from "../protocol/write.js";
 
 /** Packs sections into frames, within the server's limits, so that an honest client is never thrown out. */
 export class Outbox {
@@ -26,7 +27,7 @@ export class Outbox {
     private readonly clock: Clock,
     private readonly limits: Limits,
   ) {
-    this.valueLimits = { length: limits.length, depth: limits.depth, finite: true };
+    this.valueLimits = valueLimitsOf(limits);
     // Under half of the server's burst, as what was in flight can be followed at once by a whole new one.
     const { perSecond } = limits;
     this.burst = Math.max(2, 0.4 * perSecond * RATE_WINDOW_SECONDS);

@@ -2,8 +2,8 @@ import { change, layoutOf } from "../motion/layout.js";
 import { extrapolate, RENEW_SECONDS } from "../motion/reckoning.js";
 import { writeCoast } from "../protocol/motion.js";
 import { readPath } from "../schema/field.js";
+import type { Claim } from "./claim.js";
 import type { Session } from "./session.js";
-import type { Claim } from "./upstream.js";
 
 /** Games move things when they draw, not when they tick, so a velocity is taken over a few ticks, and rest over two. */
 const VELOCITY_TICKS = 3;
@@ -62,7 +62,7 @@ export class Pacing {
     const sent = pace;
     const off = values.some((value, i) =>
       resting[i]
-        ? sent.velocities[i] !== 0 || value !== sent.values[i]
+        ? sent.velocities[i] !== 0 || !Object.is(value, sent.values[i])
         : !(
             Math.abs(between(extrapolate(sent.values[i], sent.velocities[i], tick - sent.tick, tickRate), i)) <=
             (field.tolerance ?? 0)

@@ -1,15 +1,18 @@
+import { Applier } from "../codec/apply.js";
 import { BitWriter } from "../codec/bit-writer.js";
 import { Capture, Unfit } from "../codec/codec.js";
-import { Presenter } from "../codec/show.js";
-import { detach, equal, type Snapshot } from "../codec/snapshot.js";
+import { equal, type Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, SyncError } from "../errors.js";
 import { blend, span } from "../motion/blend.js";
 import { change, type Layout, layoutOf, wrapAngle } from "../motion/layout.js";
 import type { Stepper } from "../motion/stepper.js";
 import { writeInput } from "../protocol/motion.js";
 import { ABSENT } from "../protocol/slots.js";
-import { type Members, readPath, showField } from "../schema/field.js";
+import { withEffect } from "../schema/effects.js";
+import { type Members, readPath } from "../schema/field.js";
+import { applyField, holderOf } from "../schema/own-values.js";
 import type { Copy } from "./copy.js";
+import { HiddenState } from "./hidden-state.js";
 import type { Session } from "./session.js";
 
 /** A correction has faded to a third after this long. */
@@ -18,6 +21,14 @@ const EASE_MS = 100;
 const PENDING_SECONDS = 2;
 /** A field that the step changes and gets wrong for this long, nearly every time, is reported. */
 const STEADY_SECONDS = 2;
+/** A step that changes a member without `@sync` is reported once this many replays have come out differently. */
+const ODD_REPLAYS = 3;
+
+const INPUT = { writable: true };
+
+function sameSlots(a: Snapshot[], b: Snapshot[]): boolean {
+  return a.every((value, slot) => equal(value, b[slot]));
+}
 
 interface Pending {
   serial: number;
@@ -42,6 +53,9 @@ export class Prediction {
   private steppedAt = -Infinity;
   /** By slot: rises with each misprediction, and falls faster with each good one. */
   private readonly suspicion: Float64Array;
+  /** How many replays have taken the same input from the same values to another result. */
+  private oddReplays = 0;
+  private readonly hidden: HiddenState;
   private readonly capture: Capture;
   private readonly writer = new BitWriter();
 
@@ -56,6 +70,7 @@ export class Prediction {
     this.errors = new Float64Array(this.layout.width);
     this.suspicion = new Float64Array(this.layout.width);
     this.capture = new Capture(copy.replica, session.outbox.valueLimits);
+    this.hidden = new HiddenState(copy);
     this.readNumbers(0);
     this.readNumbers(this.layout.width);
     copy.predicted = true;
@@ -74,7 +89,7 @@ export class Prediction {
     const label = `The input of ${schema.step?.label}`;
     let input: Snapshot;
     try {
-      input = this.capture.run(schema.step?.input as never, read(), undefined, true);
+      input = this.capture.run(schema.step?.input as never, read(), undefined, INPUT);
       const { repair } = this.capture;
       if (repair) replica.reportOnce(`${repair.code} ${label}`, () => repair.toError(label));
       writeInput(this.writer.reset(), { objectID: copy.id, schema, serial, resumes: session.resumes, value: input });
@@ -88,7 +103,18 @@ export class Prediction {
     const pending: Pending = { serial, input, before: [], after: [] };
     this.pending.push(pending);
     this.readNumbers(0);
-    this.run(pending, this.readSlots(), false);
+    const { hidden } = this;
+    hidden.look(false);
+    this.run(pending, this.readSlots(), (run) => {
+      // What an effect changes is not replayed, and so does no harm.
+      hidden.look(true);
+      try {
+        return withEffect({ input: serial, calls: session.mail.effectCalls }, run);
+      } finally {
+        hidden.look(false);
+      }
+    });
+    hidden.look(true);
     this.readNumbers(this.layout.width);
     this.steppedAt = now;
     replica.markChanged(copy);
@@ -106,9 +132,11 @@ export class Prediction {
     }
     const shown = rows.slice(width);
     const restoreWrites = this.keepWrites();
-    this.restore();
-    let values = this.readSlots();
-    for (const pending of this.pending) values = this.run(pending, values, true);
+    if (this.replay()) {
+      restoreWrites();
+      // Nothing else can change between these two, so a difference now proves that the step keeps something to itself.
+      this.noteOddReplay(this.replay());
+    }
     restoreWrites();
     this.readNumbers(width);
 
@@ -147,6 +175,29 @@ export class Prediction {
   private restore(): void {
     const { copy } = this;
     for (const field of copy.schema.fields) if (!copy.claims?.[field.index]) copy.replica.show(copy, field, true);
+    copy.replica.retrySetters();
+  }
+
+  /** Returns whether some input took the same values as last time to another result. */
+  private replay(): boolean {
+    this.restore();
+    let values = this.readSlots();
+    let odd = false;
+    for (const pending of this.pending) {
+      const { before, after } = pending;
+      values = this.run(pending, values);
+      odd ||= sameSlots(before, pending.before) && !sameSlots(after, values);
+    }
+    return odd;
+  }
+
+  private noteOddReplay(proven: boolean): void {
+    const { schema, replica } = this.copy;
+    const names = [...this.hidden.changed].join(", ");
+    if (!proven && (++this.oddReplays < ODD_REPLAYS || !names)) return;
+    const cause = names ? `It changes ${names}, without @sync` : "It depends on something that is not synchronised";
+    const message = `${schema.step?.label} is mispredicted, as its replays come out differently. ${cause}`;
+    replica.reportOnce(`replayed ${schema.name}`, () => new SyncError("mispredicted", message));
   }
 
   /** Fields that this client writes are not wound back, so a replay must not change them a second time. */
@@ -163,16 +214,26 @@ export class Prediction {
         return [];
       }
     });
-    const presenter = new Presenter((ref) => replica.resolve(ref));
+    const applier = Object.assign(new Applier((ref) => replica.resolve(ref)), { thorough: true });
     return () => {
-      for (const { field, value } of kept) showField(object, field, value as Snapshot, presenter);
+      for (const { field, value } of kept) {
+        try {
+          const now = (object as unknown as Members)[field.name];
+          // Putting back a value that has not changed would round it.
+          const untouched =
+            Object(now) === now &&
+            equal(value as Snapshot, this.capture.run(field.codec, now, undefined, field, holderOf(this.copy, field)));
+          if (!untouched) applyField(this.copy, field, value as Snapshot, applier);
+        } catch {
+          // A value that cannot be read or set is reported when it is collected.
+        }
+      }
     };
   }
 
-  private run(pending: Pending, before: Snapshot[], replaying: boolean): Snapshot[] {
-    const { object, schema } = this.copy;
+  private run(pending: Pending, before: Snapshot[], runEffect?: (effect: () => unknown) => unknown): Snapshot[] {
     pending.before = before;
-    this.stepper.run(object, schema, detach(pending.input), replaying);
+    this.stepper.run(this.copy, pending.input, runEffect);
     pending.after = this.readSlots();
     return pending.after;
   }

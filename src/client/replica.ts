@@ -1,13 +1,14 @@
+import { Applier, type Borrowed, type Members } from "../codec/apply.js";
 import { type References, Unfit } from "../codec/codec.js";
-import { Presenter } from "../codec/show.js";
-import { Composite, detach, type Ref, type Snapshot } from "../codec/snapshot.js";
-import { callbackFailed, type Report, type SyncError } from "../errors.js";
+import { Composite, type Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
+import { callbackFailed, type Report, SyncError } from "../errors.js";
 import { ABSENT } from "../protocol/slots.js";
-import { type Field, showField } from "../schema/field.js";
+import type { Field } from "../schema/field.js";
+import { applyField, releaseValues } from "../schema/own-values.js";
 import { Population } from "../schema/population.js";
 import type { Procedure } from "../schema/procedures.js";
 import type { Registry } from "../schema/registry.js";
-import { NOWHERE } from "../schema/schema.js";
+import { NOWHERE } from "../schema/sample.js";
 import { bindingOf, isSynchronisable, notSpawned } from "../schema/synchronisable.js";
 import { Copy } from "./copy.js";
 import { ReferenceIndex } from "./references.js";
@@ -17,6 +18,12 @@ const UNSPAWNED = new Unfit(
   "unspawned-reference",
   "refers to an object that the server did not send, so it reads null",
 );
+
+/** A number that an accessor converts there and back, such as degrees kept as radians, may lose its last bits. */
+function isHairOff(value: unknown, wanted: Snapshot): boolean {
+  if (typeof value !== "number" || typeof wanted !== "number") return false;
+  return Math.abs(value - wanted) < Math.min(Math.abs(wanted) * 1e-14, 1e-6);
+}
 
 /** A client's objects, and the one place that puts the server's values into them. */
 export class Replica implements References {
@@ -29,15 +36,17 @@ export class Replica implements References {
   readonly references = new ReferenceIndex();
   /** Objects whose observers are due to be told. */
   changed: Copy[] = [];
-  readonly presenter = new Presenter((ref) => this.resolve(ref));
+  readonly applier = new Applier((ref) => this.resolve(ref));
   /** While set, references to objects that leave in the present frame still resolve. */
   seesLeavers = false;
+  /** The fields whose setters have run since `retrySetters`. */
+  private setters: [Copy, Field][] = [];
   private readonly reported = new Set<string>();
 
   constructor(
     readonly registry: Registry,
     readonly report: Report,
-    readonly call: (copy: Copy, procedure: Procedure, values: unknown[]) => unknown,
+    readonly call: (copy: Copy, procedure: Procedure, values: unknown[], input: number) => unknown,
   ) {
     this.tables = registry.schemas.map((schema) => new ClientTable(schema));
     this.population = new Population(registry);
@@ -46,6 +55,13 @@ export class Replica implements References {
   copyOf(object: unknown): Copy {
     const binding = bindingOf(object);
     if (binding instanceof Copy && binding.replica === this) return binding;
+    throw notSpawned(object);
+  }
+
+  /** The copy of an object that is here, or is leaving in the present frame, or is still on the screen. */
+  presentCopyOf(object: unknown): Copy {
+    const copy = this.copyOf(object);
+    if (copy.alive || copy.displayed || (this.copies.get(copy.id) === copy && copy.rosters === 0)) return copy;
     throw notSpawned(object);
   }
 
@@ -76,25 +92,70 @@ export class Replica implements References {
     if (known !== ABSENT) return known;
     if (!(field.hidden instanceof Composite)) return field.hidden;
     copy.initials ??= [];
-    copy.initials[field.index] ??= detach(field.hidden);
+    copy.initials[field.index] ??= unlinked(field.hidden);
     return copy.initials[field.index];
   }
 
   /** Brings a field of the instance into line. Returns whether it was out of line. */
-  show(copy: Copy, field: Field, thorough = false): boolean {
+  show(copy: Copy, field: Field, thorough = false, borrowed: Borrowed = "compare"): boolean {
     const snapshot = this.snapshotOf(copy, field);
-    const { seesLeavers, presenter } = this;
-    if (field.codec.holdsRefs) this.references.update(copy, field, snapshot);
+    const { seesLeavers, applier } = this;
+    if (field.holdsRefs) this.references.update(copy, field, snapshot);
     this.seesLeavers = copy.rosters === 0;
-    presenter.thorough = thorough || snapshot === copy.initials?.[field.index];
+    applier.thorough = thorough || snapshot === copy.initials?.[field.index];
+    applier.borrowed = borrowed;
+    applier.onReplace = copy.claims?.[field.index]?.replaced.add;
     try {
-      return showField(copy.object, field, snapshot, presenter);
+      const changed = applyField(copy, field, snapshot, applier);
+      if (changed && field.hasSetter) this.setters.push([copy, field]);
+      return changed;
     } catch (cause) {
       this.reportOnce(`set ${field.label}`, () => callbackFailed(`Setting ${field.label}`, cause));
       return false;
     } finally {
       this.seesLeavers = seesLeavers;
       this.markChanged(copy);
+    }
+  }
+
+  /** Whether a field reads as it should. */
+  holds(copy: Copy, field: Field): boolean {
+    const wanted = this.snapshotOf(copy, field);
+    const { seesLeavers } = this;
+    try {
+      const value = (copy.object as unknown as Members)[field.name];
+      if (field.hasSetter && isHairOff(value, wanted)) return true;
+      this.seesLeavers = copy.rosters === 0;
+      return this.applier.matches(wanted, value);
+    } catch {
+      return false;
+    } finally {
+      this.seesLeavers = seesLeavers;
+    }
+  }
+
+  /** A setter may depend on fields that were set after it, or change them. So they are set again while that helps. */
+  retrySetters(): void {
+    if (this.setters.length === 0) return;
+    const fields = new Map<Copy, Set<Field>>();
+    for (const [copy, field] of this.setters) {
+      const others = fields.get(copy) ?? new Set(copy.schema.fields.filter(({ index }) => !copy.claims?.[index]));
+      fields.set(copy, others.add(field));
+    }
+    const all = [...fields].flatMap(([copy, set]) => Array.from(set, (field): [Copy, Field] => [copy, field]));
+    const findWrong = (): [Copy, Field][] => all.filter(([copy, field]) => !this.holds(copy, field));
+    let wrong = findWrong();
+    // Putting one right may upset another, so one round without progress is allowed.
+    for (let fewest = wrong.length, stuck = 0; wrong.length > 0 && stuck < 2; fewest = Math.min(fewest, wrong.length)) {
+      for (const [copy, field] of wrong) this.show(copy, field, true);
+      wrong = findWrong();
+      stuck = wrong.length < fewest ? 0 : stuck + 1;
+    }
+    this.setters = [];
+    for (const [copy, field] of wrong) {
+      if (copy.claims?.[field.index]) continue;
+      const message = `${field.label} does not read as the server's value after being set to it: a setter has changed it`;
+      this.reportOnce(`set ${field.label}`, () => new SyncError("value-not-kept", message));
     }
   }
 
@@ -125,6 +186,7 @@ export class Replica implements References {
     if (!copy.alive) return;
     copy.alive = copy.simple = false;
     this.population.remove(copy.id, copy);
+    releaseValues(copy);
   }
 
   discard(copy: Copy): void {

@@ -18,6 +18,9 @@ import { Outbox } from "./outbox.js";
 import type { Replica } from "./replica.js";
 import { Upstream } from "./upstream.js";
 
+/** How many promises may lie between an answer and the code that awaits it, for its writes to leave at once. */
+const AWAIT_TURNS = 8;
+
 export interface SessionHost {
   readonly clock: Clock;
   readonly replica: Replica;
@@ -93,7 +96,7 @@ export class Session {
       timed: (sentAt, time, now) => this.time.add(sentAt, time, now),
     });
     this.outbox = new Outbox(this.channel, clock, this.limits);
-    this.upstream = new Upstream(replica, this.outbox);
+    this.upstream = new Upstream(replica, this.outbox, this.limits, clock);
     this.frames = new FrameReader(replica, this.upstream);
     this.mail = new Mail(this, host);
     const audit = new Audit(replica);
@@ -184,13 +187,22 @@ export class Session {
     frames.departures = [];
     this.channel.consume(host.clock.now());
 
+    this.upstream.reportLosses();
     lifecycle.create(arrivals);
     lifecycle.notify(arrivals);
-    if (this.posts.length > 0 || first) this.mail.deliver(this.posts.splice(0), first);
+    const hasPosts = this.posts.length > 0 || first;
+    if (hasPosts) this.mail.deliver(this.posts.splice(0), first);
     this.remove(departures);
     this.hasState ||= first;
     this.extension?.finished();
     host.updated(first);
+    // What the callbacks wrote must not wait for a timer, which a hidden tab holds back for up to a minute.
+    this.flush();
+    if (hasPosts && this.upstream.claims.size > 0) this.flushSoon(AWAIT_TURNS);
+  }
+
+  private flushSoon(turns: number): void {
+    soon(() => (turns > 0 ? this.flushSoon(turns - 1) : this.host.exclusively(() => this.flush())));
   }
 
   private readSections(bytes: Uint8Array): boolean {
@@ -203,7 +215,7 @@ export class Session {
       if (tag === Section.common) frames.readRoster(reader, this.common, tick);
       else if (tag === Section.personal) frames.readRoster(reader, this.personal, tick);
       else if (tag === Section.processed) this.upstream.processed += reader.uint();
-      else if (tag === Section.details) frames.readDetails(reader);
+      else if (tag === Section.details) frames.readDetails(reader, tick);
       else if (tag === Section.post) this.posts.push(readPost(reader, this.host.replica.registry.procedures));
       else if (tag === Section.visitors) frames.readVisitors(reader);
       else if (tag === Section.adoption) this.readAdoption();

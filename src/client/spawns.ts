@@ -1,8 +1,12 @@
-import { Capture, type Unfit } from "../codec/codec.js";
-import { detach, equal, type Snapshot } from "../codec/snapshot.js";
+import { hashOf } from "../codec/align.js";
+import { Capture, Unfit } from "../codec/codec.js";
+import { Composite, equal, type Snapshot, unlinked } from "../codec/snapshot.js";
 import { guard, SyncError } from "../errors.js";
 import type { Exchange } from "../protocol/exchange.js";
-import { type Field, type Members, showField } from "../schema/field.js";
+import type { Limits } from "../protocol/limits.js";
+import { WriteLimits } from "../protocol/write.js";
+import type { Field, Members } from "../schema/field.js";
+import { applyField } from "../schema/own-values.js";
 import { bindingOf, type Synchronisable } from "../schema/synchronisable.js";
 import type { Copy } from "./copy.js";
 import type { Replica } from "./replica.js";
@@ -13,12 +17,15 @@ export class Spawns {
   private readonly spawning = new Map<number, { object: Synchronisable; sent: Map<Field, Snapshot> }>();
   /** What the game wrote to this frame's adopted instances while they waited. */
   private readonly interimWrites: { object: Synchronisable; field: Field; value: Snapshot }[] = [];
+  private readonly capture: Capture;
 
   constructor(
     private readonly replica: Replica,
     private readonly exchange: Exchange,
-    private readonly capture: Capture,
-  ) {}
+    private readonly limits: Limits,
+  ) {
+    this.capture = new Capture(replica);
+  }
 
   async spawn(object: Synchronisable): Promise<void> {
     const schema = this.replica.registry.schemaOf(object);
@@ -26,11 +33,13 @@ export class Spawns {
       throw new SyncError("already-spawned", `This ${schema.name} is spawned already`);
     }
     const requestID = this.exchange.nextID;
-    const values = schema.fields.map((field) => this.spawnValue(field, (object as unknown as Members)[field.name]));
+    const values = this.spawnValues(object, schema.fields);
     // No timeout: the request would still arrive, and make an object that the game was told it did not get.
-    const answer = this.exchange.request(schema.spawn, 0, values, Infinity);
+    const answer = this.exchange.request(schema.spawn, 0, 0, values, Infinity);
     this.spawning.set(requestID, { object, sent: this.readWritable(object) });
-    await answer.finally(() => this.spawning.delete(requestID));
+    const objectID = await answer.finally(() => this.spawning.delete(requestID));
+    if (object.objectID === objectID) return;
+    throw new SyncError("object-gone", `The server has made the ${schema.name}, but hides it from this client`);
   }
 
   /** The instance that waits for this request, just before the server's values go into it. */
@@ -48,8 +57,14 @@ export class Spawns {
   restoreInterimWrites(): void {
     const { replica } = this;
     for (const { object, field, value } of this.interimWrites.splice(0)) {
-      if (!(bindingOf(object) as Copy | undefined)?.claims?.[field.index]) continue;
-      guard(replica.report, `Setting ${field.label}`, () => showField(object, field, detach(value), replica.presenter));
+      const instance = value instanceof Composite && value.live;
+      const copy = bindingOf(object) as Copy | undefined;
+      if (!copy?.claims?.[field.index]) continue;
+      guard(replica.report, `Setting ${field.label}`, () => {
+        // The very value that the game put there, if that has only been replaced.
+        if (instance && replica.applier.matches(value, instance)) Reflect.set(object, field.name, instance);
+        else applyField(copy, field, unlinked(value), replica.applier);
+      });
     }
   }
 
@@ -65,15 +80,31 @@ export class Spawns {
     return values;
   }
 
-  /** A list of the value, or an empty one where the server's constructor gives the same. */
-  private spawnValue(field: Field, value: unknown): unknown[] {
-    const capture = new Capture(this.replica);
-    try {
-      const snapshot = capture.run(field.codec, value);
-      return typeof snapshot === "object" && snapshot && equal(snapshot, field.initial) ? [] : [value];
-    } catch (problem) {
-      if (Object.is(value, field.hidden)) return [];
-      throw (problem as Unfit).toError?.(field.label) ?? problem;
+  /**
+   * For each field, a list of its value and null. An initial value that is too large to send gives way to its hash, largest
+   * first: the server makes its own, and says so if that differs.
+   */
+  private spawnValues(object: object, fields: Field[]): unknown[] {
+    const limits = new WriteLimits(this.limits);
+    const parts = fields.map((field) => {
+      const value = (object as Members)[field.name];
+      let hash: number | undefined;
+      try {
+        const snapshot = this.capture.run(field.codec, value);
+        if (equal(snapshot, field.initial)) hash = hashOf(snapshot);
+        limits.check(field.codec, snapshot);
+        return { list: [value], hash, bytes: limits.bytes };
+      } catch (problem) {
+        if (hash !== undefined || Object.is(value, field.hidden)) return { list: [], hash, bytes: 0 };
+        throw problem instanceof Unfit ? problem.toError(field.label) : problem;
+      }
+    });
+    let excess = parts.reduce((sum, { bytes }) => sum + bytes + 8, 64) - this.limits.messageBytes;
+    for (const part of [...parts].sort((a, b) => b.bytes - a.bytes)) {
+      if (excess <= 0 || part.hash === undefined) continue;
+      excess -= part.bytes;
+      part.list = [];
     }
+    return parts.flatMap(({ list, hash }) => [list, list.length === 0 ? (hash ?? null) : null]);
   }
 }

@@ -1,16 +1,25 @@
+import { type Holder, owners } from "../codec/holders.js";
 import { MASK_SLOTS } from "../protocol/record.js";
 import { ABSENT, OTHER, Slots, STEPPED } from "../protocol/slots.js";
-import { writePath } from "../schema/field.js";
+import { readPath, type Slot, writePath } from "../schema/field.js";
 import { access, generate } from "../schema/generate.js";
 import type { Schema } from "../schema/schema.js";
 
-/** Copies the slots in `mask`, which hold scalars, from a row into its instance. */
-type Assign = (object: object, table: ClientTable, row: number, mask: number) => void;
+/**
+ * Copies the slots in `mask`, which hold scalars, from a row into its instance. It throws, perhaps halfway, if a struct on
+ * the way is not its field's own.
+ */
+type Assign = (object: object, table: ClientTable, row: number, mask: number, holders: Holder[] | null) => void;
 
-const plainAssign: Assign = (object, table, row, mask) => {
+function checkOwn(value: unknown, holder: Holder | undefined): void {
+  if (!holder || owners.get(value as object) !== holder) throw checkOwn;
+}
+
+const plainAssign: Assign = (object, table, row, mask, holders) => {
   for (let rest = mask; rest !== 0; rest &= rest - 1) {
     const slot = 31 - Math.clz32(rest & -rest);
-    const { path } = table.schema.slots[slot];
+    const { path, field } = table.schema.slots[slot];
+    for (let end = 1; end < path.length; end++) checkOwn(readPath(object, path.slice(0, end)), holders?.[field.index]);
     if (path.length > 0) writePath(object, path, table.get(row, slot));
   }
 };
@@ -51,9 +60,17 @@ export class ClientTable extends Slots {
       .slice(0, MASK_SLOTS)
       .reduce((mask, kind, slot) => (kind === STEPPED ? mask | (1 << slot) : mask), 0);
     this.wholeFields = wholeFields & assignable;
+    const checks = schema.structs.map(({ path, field }) => {
+      const inside = ({ path: other }: Slot): boolean => path.every((name, i) => other[i] === name);
+      const slots = schema.slots
+        .slice(0, MASK_SLOTS)
+        .reduce((mask, slot, i) => (inside(slot) ? mask | (1 << i) : mask), 0);
+      return `if (mask & ${slots}) checkOwn(${access(path)}, holders[${field.index}]);`;
+    });
     // The ID keeps the sources of similar classes apart, and with that what the engine learns about each.
-    const body = `const { numbers } = table, base = row * ${this.width}; ${lines.join("")} //${schema.classID}`;
-    this.assign = generate<Assign>("object, table, row, mask", body) ?? plainAssign;
+    const body = `const { numbers } = table, base = row * ${this.width}; ${checks.join("")} ${lines.join("")}`;
+    const source = `return (object, table, row, mask, holders) => { ${body} } //${schema.classID}`;
+    this.assign = generate<(check: typeof checkOwn) => Assign>("checkOwn", source)?.(checkOwn) ?? plainAssign;
   }
 
   /** The slots of a row that are a whole field and hold a scalar, as bits. */

@@ -1,4 +1,4 @@
-import { defineField } from "../codec/show.js";
+import { defineField } from "../codec/apply.js";
 import type { Ref } from "../codec/snapshot.js";
 import { normaliseQuaternions } from "../motion/blend.js";
 import { type Layout, layoutOf } from "../motion/layout.js";
@@ -42,7 +42,9 @@ export class Track implements Observer {
     const tick = session.outbox.seenTick;
     const jump = copy.teleportedAt === tick;
     timeline.trim(clock.tick);
-    timeline.record(copy.table, copy.row, tick, tick - session.ticksPerSend, jump);
+    const since = copy.changingSince < 0 ? tick - session.ticksPerSend : copy.changingSince;
+    copy.changingSince = -1;
+    timeline.record(copy.table, copy.row, tick, since, jump);
     // The screen has shown this client's own writes already, and must not go back over them when it loses the field.
     this.immediate?.marks.forEach((mark, i, marks) => {
       const field = copy.schema.fields[i];

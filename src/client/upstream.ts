@@ -1,30 +1,26 @@
-import { inherit } from "../codec/align.js";
 import type { BitReader } from "../codec/bit-reader.js";
 import { BitWriter } from "../codec/bit-writer.js";
 import { Capture, Unfit } from "../codec/codec.js";
-import type { Snapshot } from "../codec/snapshot.js";
-import { callbackFailed, malformed } from "../errors.js";
+import { markRepeats } from "../codec/holders.js";
+import { readChange } from "../codec/patch.js";
+import { isObject, type Snapshot } from "../codec/snapshot.js";
+import { callbackFailed, malformed, SyncError } from "../errors.js";
+import type { Clock } from "../protocol/clock.js";
+import type { Limits } from "../protocol/limits.js";
 import { CORRECT, GRANT } from "../protocol/record.js";
-import { writeWrite } from "../protocol/write.js";
+import { type Edit, merges, WriteLimits, writeWrite } from "../protocol/write.js";
 import type { Field, Members } from "../schema/field.js";
+import { holderOf } from "../schema/own-values.js";
+import { Claim } from "./claim.js";
 import type { Copy } from "./copy.js";
 import type { Outbox } from "./outbox.js";
 import type { Replica } from "./replica.js";
 
-/** A field that this client may write. */
-export interface Claim {
-  readonly copy: Copy;
-  readonly field: Field;
-  /** What the server last said, or this client last wrote. Anything else in the field is a new write. */
-  value: Snapshot;
-  /** The number of its latest write. */
-  written: number;
-  /** Counts its writes and the server's answers. */
-  version: number;
-  /** Set by `Motion` when it decides when to write, and when it has left the server extrapolating. */
-  paced?: boolean;
-  coasting?: boolean;
-}
+/** Two players who drag one thing lose writes at every tick, and are told no more often than this. */
+const LOSS_MS = 1000;
+
+/** Adds sections that belong with a write. */
+type More = (writer: BitWriter) => void;
 
 /** Finds what the game has written to the objects that it owns, and takes the server's answers. */
 export class Upstream {
@@ -32,33 +28,34 @@ export class Upstream {
   private written = 0;
   processed = 0;
   readonly claims = new Set<Claim>();
-  /** Writes that wait for the channel, already encoded. A newer one replaces them, so a slow link gets the present. */
-  private readonly unsent = new Map<Claim, Uint8Array>();
+  /** Edits that wait for the channel. Later ones join them, so a slow link gets the present. */
+  private readonly unsent = new Map<Claim, More | undefined>();
+  private losses: Claim[] = [];
   private readonly writer = new BitWriter();
   private readonly compare: Capture;
-  private readonly check: Capture;
+  private readonly limits: WriteLimits;
 
   constructor(
     private readonly replica: Replica,
     private readonly outbox: Outbox,
+    limits: Limits,
+    private readonly clock: Clock,
   ) {
     this.compare = new Capture(replica);
-    this.check = new Capture(replica, outbox.valueLimits);
+    this.limits = new WriteLimits(limits);
   }
 
   /** With `exact`, paced fields are collected too. */
   collect(exact: boolean): void {
-    for (const claim of this.claims) if (exact || !claim.paced) this.collectClaim(claim, !!claim.coasting);
+    for (const claim of this.claims) if (exact || !claim.paced) this.collectClaim(claim, claim.coasting);
   }
 
-  /** With `always`, it is written even if it has not changed. `more` adds sections that belong with the write. */
-  collectClaim(claim: Claim, always: boolean, more?: (writer: BitWriter) => void): void {
-    const { copy, field } = claim;
+  /** With `always`, it is written even if it has not changed. */
+  collectClaim(claim: Claim, always: boolean, more?: More): void {
     try {
-      if (copy.alive) this.collectField(claim, always, more);
+      if (claim.copy.alive) this.collectField(claim, always, more);
     } catch (problem) {
       this.reject(claim, problem);
-      this.replica.show(copy, field, true);
     }
   }
 
@@ -69,11 +66,19 @@ export class Upstream {
   /** Numbers the collected writes and hands them to the outbox. */
   queue(): void {
     if (this.unsent.size === 0) return;
-    for (const [claim, bytes] of this.unsent) {
-      claim.written = ++this.written;
-      this.outbox.add(bytes, 0);
+    for (const [claim, more] of this.unsent) {
+      this.unsent.delete(claim);
+      this.forgetProcessed(claim);
+      try {
+        writeWrite(this.writer.reset(), claim.encode());
+        more?.(this.writer);
+        this.outbox.add(this.outbox.checkSize(this.writer.finish()), 0);
+        claim.noteSent(++this.written);
+      } catch (problem) {
+        claim.adopt({ base: claim.base, value: claim.base }, claim.value);
+        this.reject(claim, problem);
+      }
     }
-    this.unsent.clear();
   }
 
   /** Reads what the server says of a writable field. Returns whether the field has to be shown again. */
@@ -85,22 +90,40 @@ export class Upstream {
       this.release(claim);
       return true;
     }
-    const value = field.codec.read(reader);
     if (!claim) {
-      claim = { copy, field, value, written: 0, version: 0 };
+      claim = new Claim(copy, field);
       copy.claims ??= [];
       copy.claims[field.index] = claim;
       this.claims.add(claim);
-      return true;
     }
-    // A later write is under way, and will get an answer of its own.
-    if (kind === CORRECT && (claim.written > this.processed || this.unsent.has(claim))) return false;
-    claim.value = inherit(claim.value, value);
-    claim.written = 0;
-    claim.version++;
-    claim.coasting = false;
-    this.unsent.delete(claim);
+    if (reader.flag()) this.losses.push(claim);
+    claim.received = readChange(reader, field.codec, claim.received);
+    this.forgetProcessed(claim);
+    if (kind === GRANT) {
+      claim.startAfresh();
+      this.unsent.delete(claim);
+    }
+    let edit: Edit = { base: claim.received, value: claim.received };
+    if (claim.inFlight.length > 0 || this.unsent.has(claim)) {
+      // A later write is under way, and will get an answer of its own. Until then, other writers' edits are merged here.
+      if (!merges(copy, field)) return false;
+      edit = claim.rebased();
+      if (!this.fits(field, edit.base) || !this.fits(field, edit.value)) return false;
+    }
+    claim.adopt(edit, this.readPresent(claim));
     return true;
+  }
+
+  /** Call it once a frame's values are in. */
+  reportLosses(): void {
+    if (this.losses.length === 0) return;
+    const now = this.clock.now();
+    for (const claim of this.losses.splice(0)) {
+      if (now - claim.lostAt < LOSS_MS) continue;
+      claim.lostAt = now;
+      const what = `A write to ${claim.field.label} of object ${claim.copy.id}`;
+      this.replica.report(new SyncError("write-lost", `${what} was lost, as another client's crossed it`));
+    }
   }
 
   release(claim: Claim | undefined): void {
@@ -112,27 +135,70 @@ export class Upstream {
     if (!copy.claims?.some(Boolean)) copy.claims = null;
   }
 
-  private collectField(claim: Claim, always: boolean, more?: (writer: BitWriter) => void): void {
-    const { copy, field } = claim;
+  private forgetProcessed({ inFlight }: Claim): void {
+    while (inFlight.length > 0 && inFlight[0].number <= this.processed) inFlight.shift();
+  }
+
+  private capture({ copy, field, value }: Claim): Snapshot {
     const live = (copy.object as unknown as Members)[field.name];
-    const value = this.compare.run(field.codec, live, claim.value, true);
+    return this.compare.run(field.codec, live, value, field, isObject(live) ? holderOf(copy, field) : undefined);
+  }
+
+  /** The instances in the field, for the server's value to go into. */
+  private readPresent(claim: Claim): Snapshot {
+    if (!claim.field.holdsComposites) return undefined;
+    try {
+      const present = this.capture(claim);
+      markRepeats(present);
+      return present;
+    } catch {
+      return undefined;
+    }
+  }
+
+  private fits({ codec }: Field, value: Snapshot): boolean {
+    try {
+      this.limits.check(codec, value);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  private collectField(claim: Claim, always: boolean, more?: More): void {
+    const { copy, field } = claim;
+    const value = this.capture(claim);
     const { repair } = this.compare;
     if (always || !Object.is(value, claim.value)) {
       // The server's own values may be past a client's limits, so only what is sent is held to them.
-      this.check.run(field.codec, live, undefined, true);
-      writeWrite(this.writer.reset(), { objectID: copy.id, schema: copy.schema, field, value });
-      more?.(this.writer);
-      this.unsent.set(claim, this.outbox.checkSize(this.writer.finish()));
+      this.limits.check(field.codec, value);
+      this.unsent.set(claim, more);
       claim.value = value;
       claim.version++;
       claim.coasting = false;
-      if (field.codec.holdsRefs) this.replica.references.update(copy, field, value);
+      if (field.holdsRefs) this.replica.references.update(copy, field, value);
       this.replica.markChanged(copy);
     }
-    if (repair) throw repair;
+    if (claim.replaced.anyEdited(claim.value)) {
+      const message = `A value of ${field.label} was edited after the server's had replaced it, so the edit is not sent`;
+      const advice = "Edit what the field holds, or assign the value again";
+      this.replica.reportOnce(
+        `replaced ${field.label}`,
+        () => new SyncError("replaced-value", `${message}. ${advice}`),
+      );
+    }
+    // A member that is not sent does no harm where it is.
+    if (repair?.code === "extra-member") this.report(claim, repair);
+    else if (repair) throw repair;
   }
 
-  private reject({ field }: Claim, problem: unknown): void {
+  private reject(claim: Claim, problem: unknown): void {
+    this.report(claim, problem);
+    markRepeats(claim.value);
+    this.replica.show(claim.copy, claim.field, true);
+  }
+
+  private report({ field }: Claim, problem: unknown): void {
     this.replica.reportOnce(`${problem instanceof Unfit && problem.code} ${field.label}`, () =>
       problem instanceof Unfit ? problem.toError(field.label) : callbackFailed(`Reading ${field.label}`, problem),
     );

@@ -1,6 +1,6 @@
+import { Applier } from "../codec/apply.js";
 import { Capture } from "../codec/codec.js";
-import { Presenter } from "../codec/show.js";
-import { detach, type Snapshot, targetOf } from "../codec/snapshot.js";
+import { type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
 import { guard } from "../errors.js";
 import type { Members } from "../schema/field.js";
 import { LOCAL_REFERENCES } from "../schema/synchronisable.js";
@@ -9,7 +9,7 @@ import type { Replica } from "./replica.js";
 
 /** A watcher's snapshots hold on to the instances themselves, so that `before` can name one that has gone. */
 const capture = new Capture(LOCAL_REFERENCES);
-const copier = new Presenter(targetOf);
+const copier = new Applier(targetOf);
 
 const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];
 
@@ -48,7 +48,7 @@ export function watch(
       const before = last;
       last = read();
       if (Object.is(last, before)) return;
-      guard(replica.report, label, () => listener(object[name], copier.show(detach(before))));
+      guard(replica.report, label, () => listener(object[name], copier.copy(unlinked(before))));
     },
   });
   if (immediate) guard(replica.report, label, () => listener(object[name], undefined));

@@ -114,7 +114,9 @@ export class LiveRoom implements Room {
     for (const token of this.reservations.keys()) this.release(token);
     for (const handshake of this.arriving) handshake.refuse(reason);
     this.venue.remove(this);
-    void this.world?.host.stop(reason);
+    const stopping = Promise.resolve(this.world?.host.stop(reason));
+    this.venue.stopping.add(stopping);
+    void stopping.then(() => this.venue.stopping.delete(stopping));
     for (const listener of this.closeListeners) guard(this.report, "A listener of onClose", listener);
   }
 

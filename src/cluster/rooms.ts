@@ -125,9 +125,9 @@ export class Rooms<Auth = unknown> {
       tickMs: 0,
       report: this.events.report,
       start: (url) => this.start(url),
-      close: (reason, links) => {
+      close: async (reason, links) => {
         for (const handshake of this.door.handshakes) if (links.has(handshake.line.link)) handshake.refuse(reason);
-        for (const room of this.venue.rooms.values()) room.world?.host.close(reason, links);
+        await Promise.all(Array.from(this.venue.rooms.values(), (room) => room.world?.host.close(reason, links)));
       },
       stop: (reason) => this.end(reason),
     };
@@ -245,6 +245,6 @@ export class Rooms<Auth = unknown> {
     for (const room of venue.rooms.values()) room.end(reason);
     this.courier.stop();
     venue.seats.stop();
-    await venue.directory.stop();
+    await Promise.all([venue.directory.stop(), ...venue.stopping]);
   }
 }

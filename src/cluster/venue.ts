@@ -59,6 +59,8 @@ export class Venue {
   readonly id = randomName(SITE_LENGTH);
   readonly types = new Map<string, RoomType>();
   readonly rooms = new Map<string, LiveRoom>();
+  /** Rooms that have ended, while their `leave` listeners are still running. */
+  readonly stopping = new Set<Promise<void>>();
   readonly membership: Membership;
   readonly limits: Limits;
   readonly directory: Directory;

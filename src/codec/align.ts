@@ -1,20 +1,19 @@
-import { Composite, equal, LIST, Ref, type Snapshot, STRUCT, same, sameBytes } from "./snapshot.js";
+import type { Collection } from "./capture-collection.js";
+import { Composite, equal, Ref, type Snapshot, same, sameBytes, unlinked } from "./snapshot.js";
 
 /** How many items in a row must agree before a place is trusted, and how far to look for such a place. */
 const RUN = 8;
 
-function hashOf(snapshot: Snapshot): number {
+export function hashOf(snapshot: Snapshot): number {
   let hash = 17;
   const mix = (value: number): void => {
     hash = Math.imul(hash ^ value, 0x9e3779b1) ^ (hash >>> 15);
   };
   if (snapshot instanceof Composite) {
-    if (snapshot.hash) return snapshot.hash;
     for (const item of snapshot.items) mix(hashOf(item));
-    if (snapshot.shape !== STRUCT) for (const key of snapshot.keys ?? []) mix(hashOf(key));
+    for (const key of snapshot.keys ?? []) mix(hashOf(key));
     snapshot.bytes?.forEach(mix);
-    snapshot.hash = hash | 1;
-    return snapshot.hash;
+    return hash | 1;
   }
   if (typeof snapshot === "number") return Math.imul(snapshot, 0x85ebca6b) ^ ((snapshot % 1) * 2 ** 31);
   if (snapshot instanceof Ref) return ~snapshot.id;
@@ -23,18 +22,13 @@ function hashOf(snapshot: Snapshot): number {
   return hash;
 }
 
-/** Whether `next` is `old`, perhaps edited. A wrong guess costs bytes, never correctness. */
-function matches(old: Snapshot, next: Snapshot): boolean {
-  if (same(old, next)) return true;
-  if (!(old instanceof Composite && next instanceof Composite)) return false;
-  return next.continued ? old.live === next.live : hashOf(old) === hashOf(next);
-}
-
 /** The search for each new item's place in the old list. Every step is bounded, so the whole is linear. */
 class Alignment {
   readonly origins: Int32Array;
   readonly taken: Uint8Array;
+  /** The old items by instance and by content, and the hashes of both lists. Each is made when it is first needed. */
   private readonly indexes: (Map<unknown, number> | undefined)[] = [];
+  private readonly hashes = new Map<Composite, number>();
 
   constructor(
     readonly old: Snapshot[],
@@ -51,8 +45,17 @@ class Alignment {
     this.taken[from] = 1;
   }
 
+  /** Whether the new item is the old one, perhaps edited. A wrong guess costs bytes, never correctness. */
   fits(at: number, from: number): boolean {
-    return this.taken[from] === 0 && at < this.next.length && matches(this.old[from], this.next[at]);
+    if (this.taken[from] !== 0 || at >= this.next.length) return false;
+    const old = this.old[from];
+    const item = this.next[at];
+    if (old === item) return true;
+    if (typeof item !== "object") return Object.is(old, item);
+    if (same(old, item)) return true;
+    if (!(old instanceof Composite && item instanceof Composite)) return false;
+    if (item.instance && item.instance === old.instance) return true;
+    return this.hash(old) === this.hash(item) && !this.wasThere(item);
   }
 
   search(): void {
@@ -70,7 +73,13 @@ class Alignment {
   /** Places an item that is not where it was expected, and returns where to expect the next one. */
   private recover(at: number, from: number): number {
     const item = this.next[at];
-    const identified = this.unique || (item instanceof Composite && item.continued);
+    const instance = item instanceof Composite && item.instance;
+    for (let place = from + 1; instance && place <= from + RUN; place++) {
+      if (this.taken[place] !== 0 || (this.old[place] as Composite | undefined)?.instance !== instance) continue;
+      this.take(at, place);
+      return place + 1;
+    }
+    const identified = this.unique || this.wasThere(item);
     const enough = identified ? 1 : RUN;
     let best = identified ? 0 : this.run(at + 1, from + 1);
     let found = -1;
@@ -93,15 +102,28 @@ class Alignment {
     return length;
   }
 
+  private hash(item: Composite): number {
+    if (!this.hashes.has(item)) this.hashes.set(item, hashOf(item));
+    return this.hashes.get(item) as number;
+  }
+
+  /** Whether the old list had the very instance. */
+  private wasThere(item: Snapshot): boolean {
+    return item instanceof Composite && !!item.instance && this.find(item, true) >= 0;
+  }
+
   private lookUp(item: Snapshot): number {
-    const bySource = item instanceof Composite && item.continued ? 1 : 0;
+    return this.find(item, this.wasThere(item));
+  }
+
+  private find(item: Snapshot, byInstance: boolean): number {
     const keyOf = (snapshot: Snapshot): unknown => {
-      if (snapshot instanceof Composite) return bySource ? snapshot.live : `#${hashOf(snapshot)}`;
+      if (snapshot instanceof Composite) return byInstance ? snapshot.instance : `#${this.hash(snapshot)}`;
       return snapshot instanceof Ref ? `@${snapshot.id}` : snapshot;
     };
-    let index = this.indexes[bySource];
+    let index = this.indexes[+byInstance];
     if (!index) {
-      index = this.indexes[bySource] = new Map();
+      index = this.indexes[+byInstance] = new Map();
       for (let i = this.old.length - 1; i >= 0; i--) if (!this.taken[i]) index.set(keyOf(this.old[i]), i);
     }
     return index.get(keyOf(item)) ?? -1;
@@ -110,7 +132,8 @@ class Alignment {
 
 /** For each item of a collection, the index of the item in `before` that it stands for, or −1. None is used twice. */
 export function align(before: Composite, after: Composite): Int32Array {
-  const alignment = new Alignment(before.keys ?? before.items, after.keys ?? after.items, after.shape !== LIST);
+  const isArray = (after.type as Collection).kind === "array";
+  const alignment = new Alignment(before.keys ?? before.items, after.keys ?? after.items, !isArray);
   const { origins, taken, old, next } = alignment;
   alignment.search();
   for (let at = 0; at < next.length; at++) {
@@ -119,10 +142,9 @@ export function align(before: Composite, after: Composite): Int32Array {
     } else if (origins[at] < 0 && (at === 0 || origins[at - 1] >= 0)) {
       // What took the place of a lost item is an edit of it, unless either is known by its identity.
       const from = at === 0 ? 0 : origins[at - 1] + 1;
-      const editable =
-        after.shape === LIST
-          ? !(old[from] instanceof Ref || next[at] instanceof Ref)
-          : old[from] instanceof Composite && next[at] instanceof Composite;
+      const editable = isArray
+        ? !(old[from] instanceof Ref || next[at] instanceof Ref)
+        : old[from] instanceof Composite && next[at] instanceof Composite;
       if (editable && taken[from] === 0) alignment.take(at, from);
     }
   }
@@ -130,28 +152,23 @@ export function align(before: Composite, after: Composite): Int32Array {
 }
 
 /**
- * Lets a value that arrived whole take over the instances of the one before it, so that it too is shown in place.
- * Returns `before` if they are equal.
+ * The value of `after` in the instances of `before`, so that what arrived whole is applied in place too. Parts that are
+ * equal are those of `before` itself.
  */
-export function inherit(before: Snapshot, after: Snapshot, claimed?: Set<unknown>): Snapshot {
-  if (!(before instanceof Composite && after instanceof Composite) || before.shape !== after.shape) {
-    return same(before, after) ? before : after;
-  }
-  // A list that the game built may hold one instance twice, and only one item can be shown in it.
-  claimed ??= new Set();
-  if (before.live && claimed.has(before.live)) return after;
-  claimed.add(before.live);
-  after.live = before.live;
-  if (before.bytes && after.bytes) return sameBytes(before.bytes, after.bytes) ? before : after;
-  const { items, keys } = after;
-  const origins = after.shape < STRUCT ? align(before, after) : null;
-  let unchanged = items.length === before.items.length;
-  for (let at = 0; at < items.length; at++) {
+export function inherit(before: Snapshot, after: Snapshot): Snapshot {
+  if (same(before, after)) return before;
+  if (!(before instanceof Composite && after instanceof Composite) || before.type !== after.type)
+    return unlinked(after);
+  if (before.bytes && after.bytes && sameBytes(before.bytes, after.bytes)) return before;
+  const origins = after.type.hasItems ? align(before, after) : null;
+  let unchanged = !after.bytes && after.items.length === before.items.length;
+  const items = after.items.map((item, at) => {
     const from = origins ? origins[at] : at;
-    if (from >= 0) items[at] = inherit(before.items[from], items[at], claimed);
-    if (from >= 0 && origins && keys) keys[at] = before.keys?.[from];
-    unchanged &&= from === at && Object.is(items[at], before.items[at]);
-  }
-  after.origins = origins;
-  return unchanged ? before : after;
+    const heir = from < 0 ? unlinked(item) : inherit(before.items[from], item);
+    unchanged &&= from === at && Object.is(heir, before.items[at]);
+    return heir;
+  });
+  if (unchanged) return before;
+  const keys = after.keys?.map((key, at) => (origins && origins[at] >= 0 ? before.keys?.[origins[at]] : unlinked(key)));
+  return new Composite(after.type, items, keys, after.bytes, before.instance);
 }

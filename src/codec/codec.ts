@@ -1,7 +1,10 @@
-import { type ErrorCode, SyncError } from "../errors.js";
+import { checkOption, type ErrorCode, SyncError } from "../errors.js";
+import type { Applier } from "./apply.js";
 import { type BitReader, TRUSTED, type ValueLimits } from "./bit-reader.js";
 import type { BitWriter } from "./bit-writer.js";
-import type { Ref, Snapshot } from "./snapshot.js";
+import { type Holder, noteValue } from "./holders.js";
+import type { Merge } from "./merge.js";
+import type { Composite, Ref, Snapshot } from "./snapshot.js";
 
 declare const VALUE: unique symbol;
 
@@ -28,41 +31,95 @@ export interface Steps {
   readonly wrap: number;
 }
 
-export interface Struct {
-  readonly names: string[];
-  readonly members: Codec[];
-  readonly make: (() => object) | null;
-  /** A server's shortcut for capturing the members. Returns `before` itself if none differs. */
-  recapture?: (source: object, before: Snapshot[], members: Codec[], capture: Capture) => Snapshot[];
-}
-
 /** The inside of a `Type`. Every `write` puts down at least one bit, which is what bounds lengths when reading. */
 export interface Codec extends Type {
   /** Stands in where a field has never held a good value. */
-  readonly zero: Snapshot;
+  zero(): Snapshot;
   /** Checks and rounds a value. Returns `before` itself if nothing differs, and throws `Unfit` if it cannot travel. */
   capture(value: unknown, before: Snapshot, capture: Capture): Snapshot;
   write(writer: BitWriter, snapshot: Snapshot): void;
   read(reader: BitReader): Snapshot;
+  /** The types inside it. They can lead back to it. */
+  readonly parts?: readonly Codec[];
   readonly steps?: Steps;
   /** The width of the floats that it holds, when it can hold any. */
   readonly float?: 32 | 64;
-  readonly key?: Codec;
-  readonly item?: Codec;
-  readonly struct?: Struct;
+  /** Whether it rounds numbers itself. */
+  readonly rounds?: boolean;
+  /** Whether it is itself a reference: always, or as one of many kinds of value. */
+  readonly refers?: "always" | "maybe";
+  /** Whether its values can have items, for `watchItems`. */
+  readonly hasItems?: boolean;
   /** A server's shortcut for arrays of this type: how many leading items are sure to be as they were. */
   countUnchanged?: (list: unknown[], before: Snapshot[]) => number;
-  readonly nullable?: boolean;
-  /** Whether it rounds numbers, itself or in its parts. */
-  readonly rounds?: boolean;
-  /** Whether a value can hold references, whether `t.ref` is named inside, and whether it is named in a collection. */
-  readonly holdsRefs?: boolean;
-  readonly namesRefs?: boolean;
-  readonly collectsRefs?: boolean;
+  /** Another, for items of this type: true only if capturing the value would give `before` and find nothing amiss. */
+  isUnchanged?: (value: object, before: Snapshot) => boolean;
+}
+
+/** A type whose values are objects. Each of its snapshots names it, so nothing else has to tell the types apart. */
+export interface CompositeCodec extends Codec {
+  /** Such as "an array", for messages. */
+  readonly noun: string;
+  /** Whether `fill` could give `value` the snapshot's content. */
+  fits(value: object, snapshot: Composite): boolean;
+  /** A new instance to fill. It takes the place of `replaced`, if there is one. */
+  make(snapshot: Composite, replaced: object | undefined, applier: Applier): object;
+  /** Gives an instance the snapshot's content, and sets `applier.changed` if that took any edit. */
+  fill(snapshot: Composite, live: object, applier: Applier): void;
+  /** Whether an instance that fits has the snapshot's content already. */
+  matches(snapshot: Composite, value: object, applier: Applier): boolean;
+  /** Without these two, a changed value is sent whole. */
+  writePatch?(writer: BitWriter, before: Composite, after: Composite): void;
+  readPatch?(reader: BitReader, before: Composite): Composite;
+  /** Joins two writers' edits of `base`. Without it, or where it gives `undefined`, the later write stands whole. */
+  merge?(base: Composite, earlier: Composite, later: Composite, merge: Merge): Composite | undefined;
+  /** For a type with items: one snapshot for each. The default is `snapshot.items`. */
+  itemsOf?(snapshot: Composite): Snapshot[];
 }
 
 export function isCodec(value: unknown): value is Codec {
   return typeof (value as Codec | undefined)?.capture === "function";
+}
+
+export function checkCodec(where: string, codec: unknown): Codec {
+  checkOption(isCodec(codec), `${where} needs a type, with its parentheses, such as t.int()`);
+  return codec;
+}
+
+/** A type and all the types inside it. */
+export function codecsIn(codec: Codec): Codec[] {
+  // Putting it into words first refuses a t.lazy that would make this search endless.
+  void codec.signature;
+  const found = new Set([codec]);
+  for (const { parts = [] } of found) for (const part of parts) found.add(part);
+  return [...found];
+}
+
+/** What can be anywhere in a type's values. */
+export interface Traits {
+  /** References, and whether `t.ref` names them, and names them in a collection. */
+  readonly holdsRefs: boolean;
+  readonly namesRefs: boolean;
+  readonly collectsRefs: boolean;
+  readonly holdsComposites: boolean;
+  readonly rounds: boolean;
+}
+
+const traits = /* @__PURE__ */ new WeakMap<Codec, Traits>();
+
+export function traitsOf(codec: Codec): Traits {
+  if (!traits.has(codec)) {
+    const all = codecsIn(codec);
+    const isRef = ({ refers }: Codec): boolean => refers === "always";
+    traits.set(codec, {
+      holdsRefs: all.some(({ refers }) => refers),
+      namesRefs: all.some(isRef),
+      collectsRefs: all.some((part) => part.hasItems && codecsIn(part).some(isRef)),
+      holdsComposites: all.some((part) => "fill" in part),
+      rounds: all.some(({ rounds }) => rounds),
+    });
+  }
+  return traits.get(codec) as Traits;
 }
 
 /** Why a value cannot travel. Not an `Error`: a bad value is met at every send, and stack traces are slow. */
@@ -78,6 +135,8 @@ export class Unfit {
 }
 
 export function wrongType(value: unknown, expected: string): never {
+  // Nobody else will look at it, and its rejection would end the process.
+  if (value instanceof Promise) value.catch(() => {});
   let found: string = typeof value;
   if (value === null || value === undefined || (found === "number" && !Number.isFinite(value))) found = String(value);
   else if (found === "object") found = `an instance of ${(value as object).constructor?.name ?? "Object"}`;
@@ -104,12 +163,22 @@ export interface References {
   hides(ref: Ref): boolean;
 }
 
+/** What a capture has to know of the field that a value is in. */
+export interface FieldRules {
+  /** Whether clients write it, so that only `t.ref` may hold a reference. */
+  readonly writable: boolean;
+  /** The prototypes in its initial value. The receiver's constructor makes those too, so such subclasses do arrive. */
+  readonly prototypes?: ReadonlySet<unknown>;
+}
+
+const NO_FIELD: FieldRules = { writable: false };
+
 /** The state of capturing one value. Reused, so that an unchanged value allocates nothing. */
 export class Capture {
-  /** Set when the value could travel only after a repair, such as clamping. */
+  /** Set when the value could travel only after a repair, such as clamping, or only in part. */
   repair: Unfit | null = null;
-  /** Whether the value is of a field that clients write, where only `t.ref` may hold a reference. */
-  writable = false;
+  field = NO_FIELD;
+  private holder: Holder | undefined;
   /** The composites being walked, outermost first. */
   private readonly path: (object | null)[] = [];
   depth = 0;
@@ -119,10 +188,12 @@ export class Capture {
     readonly limits: ValueLimits = TRUSTED,
   ) {}
 
-  run(codec: Codec, value: unknown, before?: Snapshot, writable = false): Snapshot {
+  /** With a `holder`, the values that are new or edited are noted as being in that field. */
+  run(codec: Codec, value: unknown, before?: Snapshot, field = NO_FIELD, holder?: Holder): Snapshot {
     this.depth = 0;
     this.repair = null;
-    this.writable = writable;
+    this.field = field;
+    this.holder = holder;
     return codec.capture(value, before, this);
   }
 
@@ -135,4 +206,25 @@ export class Capture {
   leave(): void {
     this.path[--this.depth] = null;
   }
+
+  /** The last step of capturing a composite. `old` is the snapshot that it was compared with. */
+  link(snapshot: Composite, old: Composite | undefined, value: object): Composite {
+    if (snapshot === old && old.live === value) return old;
+    if (this.holder) noteValue(value, this.holder, old?.live === value);
+    snapshot.live = value;
+    return snapshot;
+  }
+
+  /** For an array, set, map or the like, which arrives as an instance of `Native` itself. */
+  checkClass(value: object, Native: abstract new (...values: never[]) => object): void {
+    const prototype = Object.getPrototypeOf(value);
+    if (prototype === Native.prototype || !(value instanceof Native)) return;
+    if (!this.field.prototypes?.has(prototype)) this.repair ??= otherClass(value, Native.name, []);
+  }
+}
+
+export function otherClass(value: object, declared: string, members: string[]): Unfit {
+  const lost = members.length > 0 ? `, without ${members.map((name) => JSON.stringify(name)).join(", ")}` : "";
+  const problem = `holds a ${value.constructor?.name}, which arrives as a ${declared}${lost}`;
+  return new Unfit("extra-member", `${problem}: give each class a t.struct with its own make, in a t.union`);
 }

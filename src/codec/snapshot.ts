@@ -1,3 +1,5 @@
+import type { CompositeCodec } from "./codec.js";
+
 /**
  * A snapshot is a value as the wire sees it: checked, rounded and never edited afterwards. The next snapshot of a field
  * shares every part that did not change, so "unchanged" is one `Object.is`.
@@ -16,36 +18,26 @@ export function targetOf(ref: Ref): object | null {
   return ref.target ?? null;
 }
 
-export const LIST = 0;
-export const SET = 1;
-export const MAP = 2;
-/** A plain object, whose keys come and go. */
-export const RECORD = 3;
-export const STRUCT = 4;
-export const BYTES = 5;
-export const DATE = 6;
-
 /** Not `[]`: copies of that would store doubles unboxed, and then allocate each time that one is read. */
 export const NO_ITEMS: Snapshot[] = [null].slice(1);
 
+/** The snapshot of anything that the game holds as an object. Its content is fixed, and only `live` is ever set again. */
 export class Composite {
-  /** The game's own value: the one that this was captured from, or is shown in. */
+  /** The game's instance that this was last captured from, or applied to. */
   live: object | undefined = undefined;
-  /** Whether `live` has been filled from this snapshot. */
-  shown = false;
-  /** Whether the field's previous snapshot had a part captured from the same `live`. */
-  continued = false;
-  /** On the receiving side, each item's index in the previous snapshot, or −1 for a new one. */
-  origins: ArrayLike<number> | null = null;
-  hash = 0;
 
   constructor(
-    readonly shape: number,
+    readonly type: CompositeCodec,
     readonly items: Snapshot[],
     readonly keys: Snapshot[] | null = null,
     readonly bytes: Uint8Array | null = null,
-    readonly make: (() => object) | null = null,
+    /** The instance of the snapshot that this one follows, which applying it may edit. */
+    readonly inherited: object | undefined = undefined,
   ) {}
+
+  get instance(): object | undefined {
+    return this.live ?? this.inherited;
+  }
 }
 
 /** Equality of scalars and references; composites only by identity. */
@@ -79,7 +71,7 @@ export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
 
 export function equal(a: Snapshot, b: Snapshot): boolean {
   if (same(a, b)) return true;
-  if (!(a instanceof Composite && b instanceof Composite) || a.shape !== b.shape) return false;
+  if (!(a instanceof Composite && b instanceof Composite) || a.type !== b.type) return false;
   if (a.bytes && b.bytes) return sameBytes(a.bytes, b.bytes);
   if (a.items.length !== b.items.length) return false;
   // No callback here: its closure would be allocated on every call, even one that returns above.
@@ -94,21 +86,32 @@ export function collectRefs(snapshot: Snapshot, ids: number[]): number[] {
   if (snapshot instanceof Ref) {
     ids.push(snapshot.id);
   } else if (snapshot instanceof Composite) {
-    if (snapshot.shape === MAP) for (const key of snapshot.keys ?? NO_ITEMS) collectRefs(key, ids);
+    for (const key of snapshot.keys ?? NO_ITEMS) if (typeof key === "object") collectRefs(key, ids);
     for (const item of snapshot.items) if (typeof item === "object") collectRefs(item, ids);
   }
   return ids;
 }
 
+/** Visits each composite of a snapshot, outermost first. Where `visit` returns false, it goes no deeper. */
+export function forEachComposite(snapshot: Snapshot, visit: (part: Composite) => unknown): void {
+  if (!(snapshot instanceof Composite) || visit(snapshot) === false) return;
+  for (const key of snapshot.keys ?? NO_ITEMS) forEachComposite(key, visit);
+  for (const item of snapshot.items) forEachComposite(item, visit);
+}
+
 /** The same value, tied to none of the game's instances. */
-export function detach(snapshot: Snapshot): Snapshot {
+export function unlinked(snapshot: Snapshot): Snapshot {
   if (!(snapshot instanceof Composite)) return snapshot;
-  const { shape, items, keys, bytes, make } = snapshot;
-  return new Composite(shape, items.map(detach), shape === MAP && keys ? keys.map(detach) : keys, bytes, make);
+  const { type, items, keys, bytes } = snapshot;
+  return new Composite(type, items.map(unlinked), keys?.map(unlinked), bytes);
+}
+
+export function isObject(value: unknown): value is object {
+  return typeof value === "object" && value !== null;
 }
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== "object" || value === null) return false;
+  if (!isObject(value)) return false;
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null;
 }

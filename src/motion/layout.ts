@@ -1,5 +1,5 @@
 import type { Codec } from "../codec/codec.js";
-import { type Field, flatMembers, type Members, writePath } from "../schema/field.js";
+import { type Field, isFlat, type Members, writePath } from "../schema/field.js";
 import { access, generate } from "../schema/generate.js";
 import type { Schema } from "../schema/schema.js";
 
@@ -72,7 +72,7 @@ export class Layout {
   /** Returns the slot after those of `codec`. */
   private findQuaternions(codec: Codec, first: number): number {
     if (codec.signature === "quaternion") this.quaternions.push(first);
-    return flatMembers(codec)?.members.reduce((slot, member) => this.findQuaternions(member, slot), first) ?? first + 1;
+    return isFlat(codec) ? codec.parts.reduce((slot, member) => this.findQuaternions(member, slot), first) : first + 1;
   }
 }
 

@@ -1,5 +1,5 @@
-import { defineField, Presenter } from "../codec/show.js";
-import { detach, type Ref, type Snapshot } from "../codec/snapshot.js";
+import { Applier, defineField } from "../codec/apply.js";
+import { type Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
 import { ABSENT, type Cell, gatherField } from "../protocol/slots.js";
 import type { Field, Members } from "../schema/field.js";
 import { type Binding, bindingOf, shareBinding } from "../schema/synchronisable.js";
@@ -22,7 +22,7 @@ export class Likeness {
   readonly numbers: Float64Array;
   private readonly hadNumber: Uint8Array;
   private others: Cell[] | null = null;
-  private readonly presenter: Presenter;
+  private readonly applier: Applier;
 
   constructor(
     private readonly layout: Layout,
@@ -32,7 +32,7 @@ export class Likeness {
     this.object = standIn(original);
     this.numbers = new Float64Array(layout.width);
     this.hadNumber = new Uint8Array(layout.numeric.length);
-    this.presenter = new Presenter(resolve);
+    this.applier = new Applier(resolve);
   }
 
   /** Everything but numbers is looked at only when `others` is another list than last time, or references have changed. */
@@ -46,7 +46,7 @@ export class Likeness {
     }
     if (others !== this.others || referencesChanged) {
       for (const field of layout.schema.fields) {
-        if ((referencesChanged && field.codec.holdsRefs) || this.differs(field, others)) this.showField(field, others);
+        if ((referencesChanged && field.holdsRefs) || this.differs(field, others)) this.showField(field, others);
       }
       this.others = others;
     }
@@ -62,9 +62,9 @@ export class Likeness {
   private showField(field: Field, others: Cell[]): void {
     const { numbers, object } = this;
     const known = gatherField(field, (slot) => (Number.isNaN(numbers[slot]) ? others[slot] : numbers[slot]));
-    const snapshot: Snapshot = detach(known === ABSENT ? field.hidden : known);
+    const snapshot: Snapshot = unlinked(known === ABSENT ? field.hidden : known);
     // An own property, so that no setter of the game's runs for a mere likeness.
-    if (Object.hasOwn(object, field.name)) object[field.name] = this.presenter.show(snapshot, object[field.name]);
-    else defineField(object, field.name, this.presenter.show(snapshot));
+    if (Object.hasOwn(object, field.name)) object[field.name] = this.applier.copy(snapshot, object[field.name]);
+    else defineField(object, field.name, this.applier.copy(snapshot));
   }
 }

@@ -10,6 +10,15 @@ export function velocitySlot(field: Field, slot: number): number {
   return slot + field.valueSlots;
 }
 
+/**
+ * The tick that a field's numbers are of, in the row at `numbers[at]`. Fields that are sent together share one: the others
+ * hold the complement of its slot. So the layout does not depend on audiences, which only the server need know.
+ */
+export function anchorOf(numbers: Float64Array, at: number, field: Field): number {
+  const own = numbers[at + field.anchorSlot];
+  return own < 0 ? numbers[at + ~own] : own;
+}
+
 /** The one extrapolation that senders and receivers share. */
 export function extrapolate(value: number, velocity: number, ticks: number, tickRate: number): number {
   return value + velocity * Math.min(Math.max(ticks, 0), RECKON_SECONDS * tickRate);

@@ -1,45 +1,42 @@
-import { Capture } from "../codec/codec.js";
-import { Presenter } from "../codec/show.js";
-import { detach, type Snapshot, targetOf } from "../codec/snapshot.js";
+import { Applier, type Members } from "../codec/apply.js";
+import { type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
 import { guard, type SyncError } from "../errors.js";
-import { type Members, readPath, writePath } from "../schema/field.js";
 import type { Step } from "../schema/predicted.js";
 import type { Schema } from "../schema/schema.js";
-import { LOCAL_REFERENCES } from "../schema/synchronisable.js";
+import type { Binding } from "../schema/synchronisable.js";
+import { roundForStep } from "./rounding.js";
+
+/** A value that does not fit is reported when it is sent. */
+function quietly<T>(run: () => T): T | undefined {
+  try {
+    return run();
+  } catch {
+    return undefined;
+  }
+}
 
 /** Runs `@predicted` methods the same way on both sides. */
 export class Stepper {
-  private readonly capture = new Capture(LOCAL_REFERENCES);
-  private readonly presenter = new Presenter(targetOf);
+  private readonly applier = new Applier(targetOf);
 
   constructor(
+    private readonly side: Step["side"],
     private readonly tickRate: number,
     private readonly reportOnce: (schema: Schema, describe: () => SyncError) => void,
   ) {}
 
-  run(object: object, schema: Schema, input: Snapshot, replaying: boolean): void {
+  /** A replay has no `runEffect`. */
+  run(binding: Binding, input: Snapshot, runEffect?: (effect: () => unknown) => unknown): void {
+    const { object, schema } = binding;
     const { name, label } = schema.step as NonNullable<Schema["step"]>;
-    // The owner replays from rounded values, so the server has to step from the same ones.
-    this.round(object, schema);
+    const rounded = schema.fields.filter((field) => field.rounds && !field.getterOnly);
+    const finishes = rounded.map((field) => quietly(() => roundForStep(binding, field)));
     const report = (error: SyncError): void => this.reportOnce(schema, () => error);
     // An effect that threw into the step would cut it short, which its replay would not.
-    const once = (effect: () => unknown): void => void (replaying || guard(report, label, effect));
-    const step: Step = { dt: 1 / this.tickRate, once };
-    const method = (object as Members)[name] as (input: unknown, step: Step) => unknown;
-    guard(report, label, () => method.call(object, this.presenter.show(detach(input)), step));
-    this.round(object, schema);
-  }
-
-  private round(object: object, { slots }: Schema): void {
-    for (const { path, codec, field } of slots) {
-      if (path.length === 0 || field.getterOnly || !codec.rounds) continue;
-      try {
-        const value = readPath(object, path);
-        const rounded = this.presenter.show(this.capture.run(codec, value), value);
-        if (!Object.is(rounded, value)) writePath(object, path, rounded);
-      } catch {
-        // A value that does not fit is reported when it is sent.
-      }
-    }
+    const once = (effect: () => unknown): void => void (runEffect && guard(report, label, () => runEffect(effect)));
+    const step: Step = { dt: 1 / this.tickRate, side: this.side, once };
+    const method = (object as unknown as Members)[name] as (input: unknown, step: Step) => unknown;
+    guard(report, label, () => method.call(object, this.applier.copy(unlinked(input)), step));
+    for (const finish of finishes) if (finish) quietly(finish);
   }
 }

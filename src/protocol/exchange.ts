@@ -21,7 +21,7 @@ export interface PostOffice {
 
 /** Checks and encodes a post now, so that later changes to its values do not travel. Throws if a value does not fit. */
 export function encodePost(office: PostOffice, post: Omit<Post, "values">, values: unknown[]): Uint8Array {
-  const { kind, procedure, requestID, objectID } = post;
+  const { kind, procedure, requestID, objectID, input } = post;
   const codecs: (Codec | undefined)[] = kind === ASK ? procedure.parameters : [procedure.returns];
   const snapshots = kind === FAILURE ? (values as Snapshot[]) : [];
   try {
@@ -36,7 +36,7 @@ export function encodePost(office: PostOffice, post: Omit<Post, "values">, value
       kind === REPLY ? "The result" : procedure.kind === "message" ? "The body" : `Argument ${snapshots.length + 1}`;
     throw problem instanceof Unfit ? problem.toError(`${part} of ${procedure.label}`) : problem;
   }
-  writePost(writer.reset(), { kind, procedure, requestID, objectID, values: snapshots });
+  writePost(writer.reset(), { kind, procedure, requestID, objectID, input, values: snapshots });
   return writer.finish();
 }
 
@@ -87,6 +87,7 @@ export class Exchange {
   request(
     procedure: Procedure,
     objectID: number,
+    input: number,
     values: unknown[],
     timeout?: number,
     enqueue = this.enqueue,
@@ -97,7 +98,7 @@ export class Exchange {
     if (this.ended) return Promise.reject(this.ended);
     if (pending.size >= office.maxPending) return Promise.reject(tooMany(procedure, office));
     const requestID = this.nextID;
-    enqueue(encodePost(office, { kind: ASK, procedure, requestID, objectID }, values), procedure);
+    enqueue(encodePost(office, { kind: ASK, procedure, requestID, objectID, input }, values), procedure);
     if (this.ended) return Promise.reject(this.ended);
     this.lastID = requestID;
     return new Promise((resolve, reject) => {

@@ -19,6 +19,8 @@ export interface Limits {
   silenceMs: number;
   /** How long a dropped peer may take to come back. With 0 it leaves at once. */
   resumeMs: number;
+  /** How long closing a server waits for `leave` listeners that are async. */
+  leaveMs: number;
   /** Unanswered requests and calls, in each direction. */
   pendingCalls: number;
   /** Messages and calls waiting to be sent to one peer, or by one client. */
@@ -42,6 +44,7 @@ export const DEFAULT_LIMITS: Limits = {
   perSecond: 500,
   silenceMs: 10_000,
   resumeMs: 30_000,
+  leaveMs: 10_000,
   pendingCalls: 256,
   queuedBytes: 4 * 1024 * 1024,
   bytesPerSecond: Infinity,

@@ -1,7 +1,7 @@
 import type { BitReader } from "../codec/bit-reader.js";
 import type { BitWriter } from "../codec/bit-writer.js";
-import { float32 } from "../codec/numbers.js";
 import type { Snapshot } from "../codec/snapshot.js";
+import { float32 } from "../codec/types/numbers.js";
 import { malformed } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Registry } from "../schema/registry.js";

@@ -3,7 +3,7 @@ import { type ErrorCode, malformed, SyncError } from "../errors.js";
 import type { Description } from "../schema/registry.js";
 import type { Limits } from "./limits.js";
 
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 /** The first byte of everything on a link. A hello starts with the letters `SYNC`. */
 export const Packet = {
@@ -129,7 +129,7 @@ export function asProtocolError(problem: unknown, where?: string): SyncError {
     return where ? new SyncError(problem.code, `${problem.message}, in ${where}`) : problem;
   }
   if (problem instanceof Unfit) {
-    const overLimit = problem.code === "too-long" || problem.code === "too-deep";
+    const overLimit = ["too-long", "too-deep", "message-too-large"].includes(problem.code);
     return new SyncError(overLimit ? problem.code : "protocol-error", `${where ?? "A value"} ${problem.problem}`);
   }
   return new SyncError("protocol-error", "Malformed data", { cause: problem });

@@ -18,7 +18,7 @@ export const MAX_FAILURE_TEXT = 200;
 /**
  * A message, a call, or the answer to one: two bits for which, the procedure, the request's number or 0, and then
  *
- *   ASK      the ObjectID if the procedure is on an object, and the arguments
+ *   ASK      for a procedure on an object its ObjectID and `input`, and then the arguments
  *   REPLY    the result, if there is one. The procedure is named again so that a late reply can still be read
  *   FAILURE  its number and its text
  */
@@ -27,6 +27,8 @@ export interface Post {
   procedure: Procedure;
   requestID: number;
   objectID: number;
+  /** For a call that a predicted step made in an effect: the serial number of that step's input. */
+  input?: number;
   values: Snapshot[];
 }
 
@@ -34,13 +36,16 @@ function isOnObject({ kind }: Procedure): boolean {
   return kind === "method" || kind === "despawn";
 }
 
-export function writePost(writer: BitWriter, { kind, procedure, requestID, objectID, values }: Post): void {
+export function writePost(writer: BitWriter, { kind, procedure, requestID, objectID, input = 0, values }: Post): void {
   writer.bits(Section.post, 8);
   writer.bits(kind, 2);
   writer.small(procedure.index);
   writer.uint(requestID);
   if (kind === ASK) {
-    if (isOnObject(procedure)) writer.uint(objectID);
+    if (isOnObject(procedure)) {
+      writer.uint(objectID);
+      writer.uint(input);
+    }
     for (let i = 0; i < values.length; i++) procedure.parameters[i].write(writer, values[i]);
   } else if (kind === REPLY) {
     procedure.returns?.write(writer, values[0]);
@@ -54,10 +59,13 @@ export function writePost(writer: BitWriter, { kind, procedure, requestID, objec
 export function readPost(reader: BitReader, procedures: Procedure[]): Post {
   const kind = reader.bits(2);
   const procedure = procedures[reader.small()] ?? malformed("an unknown message");
-  const post: Post = { kind, procedure, requestID: reader.uint(), objectID: 0, values: [] };
+  const post: Post = { kind, procedure, requestID: reader.uint(), objectID: 0, input: 0, values: [] };
   try {
     if (kind === ASK) {
-      if (isOnObject(procedure)) post.objectID = reader.uint();
+      if (isOnObject(procedure)) {
+        post.objectID = reader.uint();
+        post.input = reader.uint();
+      }
       for (const codec of procedure.parameters) post.values.push(codec.read(reader));
     } else if (kind === REPLY) {
       post.values.push(procedure.returns?.read(reader));

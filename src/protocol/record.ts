@@ -1,9 +1,9 @@
 import { inherit } from "../codec/align.js";
 import type { BitReader } from "../codec/bit-reader.js";
 import type { BitWriter } from "../codec/bit-writer.js";
-import { readCount, wrapCount, writeCount } from "../codec/numbers.js";
 import { readChange } from "../codec/patch.js";
 import type { Snapshot } from "../codec/snapshot.js";
+import { readCount, wrapCount, writeCount } from "../codec/types/numbers.js";
 import { malformed } from "../errors.js";
 import type { Direction } from "../schema/direction.js";
 import type { OwnerID } from "../schema/synchronisable.js";
@@ -15,7 +15,7 @@ import { ABSENT, DOUBLE, SINGLE, type Slots, STEPPED } from "./slots.js";
  *
  *   REPEAT  the same slots as the object's last record, each predicted to change as it did then
  *   LISTED  one bit for whether the last record still predicts, a list of slots, and their changes
- *   WHOLE   one bit and the owner and mode, one bit for a teleport, a list of slots, and their values
+ *   WHOLE   one bit and the owner and mode, one bit for a teleport, the ticks that it covers, a list of slots, and their values
  *   LEAVE   the object is no longer on this roster
  *   END     arrivals follow, each after a one bit: ID, class, owner and mode, a list of slots, their values
  */

@@ -1,7 +1,7 @@
 import type { Codec, Steps } from "../codec/codec.js";
-import { countOf, valueOfCount } from "../codec/numbers.js";
-import { Composite, type Snapshot, STRUCT } from "../codec/snapshot.js";
-import { type Field, flatMembers } from "../schema/field.js";
+import { Composite, type Snapshot } from "../codec/snapshot.js";
+import { countOf, valueOfCount } from "../codec/types/numbers.js";
+import { type Field, isFlat } from "../schema/field.js";
 import type { Schema } from "../schema/schema.js";
 
 /** How a slot is kept and how its changes travel. */
@@ -24,10 +24,9 @@ export function grown<T extends { length: number; set(from: never): void }>(arra
 export function gatherField(field: Field, get: (slot: number) => Cell): Cell {
   let slot = field.firstSlot;
   const first = get(slot);
-  if (first === ABSENT || !flatMembers(field.codec)) return first;
+  if (first === ABSENT || !isFlat(field.codec)) return first;
   const next = (codec: Codec): Snapshot => {
-    const struct = flatMembers(codec);
-    if (struct) return new Composite(STRUCT, struct.members.map(next), struct.names, null, struct.make);
+    if (isFlat(codec)) return new Composite(codec, codec.parts.map(next));
     const cell = get(slot++);
     return cell === ABSENT ? undefined : cell;
   };

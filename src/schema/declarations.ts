@@ -1,3 +1,4 @@
+import { isObject } from "../codec/snapshot.js";
 import "reflect-metadata/lite";
 import type { Codec, Type } from "../codec/codec.js";
 import { SyncError } from "../errors.js";
@@ -51,8 +52,16 @@ export interface StepDeclaration {
 export type Declaration = FieldDeclaration | MethodDeclaration | StepDeclaration;
 type Declarations = Map<string, Declaration>;
 
+/** What the initialisers of `@sync` fields have returned. Only standard decorators get to see that. */
+export const initialised = new WeakSet<object>();
+
+function noteInitialised(value: unknown): unknown {
+  if (isObject(value)) initialised.add(value);
+  return value;
+}
+
 /** A decorator of either dialect that only records `declaration`. */
-export function recorder(decorator: string, declaration: Declaration): (...values: unknown[]) => void {
+export function recorder(decorator: string, declaration: Declaration): (...values: unknown[]) => unknown {
   return (target, key, descriptor) => {
     const context = typeof key === "object" ? (key as ClassMemberDecoratorContext) : undefined;
     const name = context ? context.name : key;
@@ -75,6 +84,8 @@ export function recorder(decorator: string, declaration: Declaration): (...value
     const holder = (context ? context.metadata : target) ?? refuse("the compiler passed no metadata. Use decorate()");
     const declarations: Declarations = Reflect.getOwnMetadata(KEY, holder) ?? new Map();
     Reflect.defineMetadata(KEY, declarations.set(name as string, declaration), holder);
+    const isNumber = declaration.kind === "field" && declaration.codec?.steps;
+    return context?.kind === "field" && !isNumber ? noteInitialised : undefined;
   };
 }
 

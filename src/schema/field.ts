@@ -1,12 +1,13 @@
-import type { Codec } from "../codec/codec.js";
-import { defineField, type Presenter } from "../codec/show.js";
+import type { Members } from "../codec/apply.js";
+import type { Codec, FieldRules, Traits } from "../codec/codec.js";
 import type { Snapshot } from "../codec/snapshot.js";
+import { StructCodec } from "../codec/types/struct.js";
 import type { FieldDeclaration } from "./declarations.js";
 import type { Audience } from "./synchronisable.js";
 
-export type Members = Record<string, unknown>;
+export type { Members };
 
-export interface Field extends Omit<FieldDeclaration, "codec" | "audience"> {
+export interface Field extends Omit<FieldDeclaration, "codec" | "audience">, FieldRules, Traits {
   readonly name: string;
   /** Such as `Ship.hp`, for messages. */
   readonly label: string;
@@ -23,10 +24,12 @@ export interface Field extends Omit<FieldDeclaration, "codec" | "audience"> {
   readonly valueSlots: number;
   readonly reckoned: boolean;
   /** For a reckoned field: the slot of the tick that its value and velocity are of. */
-  anchorSlot: number;
+  readonly anchorSlot: number;
+  /** Its value in the sample of its class. */
+  readonly sample: unknown;
   /** The initial value as it would travel, or the type's zero if it could not. */
   readonly initial: Snapshot;
-  /** The initial value as the constructor gives it, for clients that do not receive the field. Detach it before use. */
+  /** The initial value as the constructor gives it, for clients that do not receive the field. Apply an `unlinked` copy. */
   readonly hidden: Snapshot;
   readonly hasSetter: boolean;
   readonly getterOnly: boolean;
@@ -42,9 +45,16 @@ export interface Slot {
   readonly initial: Snapshot;
 }
 
-/** Whether a type's members get slots of their own. */
-export function flatMembers(codec: Codec): Codec["struct"] {
-  return codec.nullable ? undefined : codec.struct;
+/** A struct whose members have slots of their own. */
+export interface FlatStruct {
+  readonly field: Field;
+  readonly path: string[];
+  readonly label: string;
+  readonly codec: StructCodec;
+}
+
+export function isFlat(codec: Codec): codec is StructCodec {
+  return codec instanceof StructCodec && codec.names.length > 0;
 }
 
 /** Throws if a struct on the way is missing. */
@@ -58,18 +68,4 @@ export function writePath(object: object, path: string[], value: unknown): void 
   let holder = object as Members;
   for (let i = 0; i < path.length - 1; i++) holder = holder[path[i]] as Members;
   holder[path[path.length - 1]] = value;
-}
-
-/** Gives a field the value of a snapshot, in place where possible. Returns whether that changed anything. */
-export function showField(object: object, field: Field, snapshot: Snapshot, presenter: Presenter): boolean {
-  const current = (object as Members)[field.name];
-  presenter.changed = false;
-  const value = presenter.show(snapshot, current);
-  const replaced = !Object.is(value, current);
-  const changed = replaced || presenter.changed;
-  // A getter may have handed out a copy, so its setter hears of changes made in place too.
-  if (field.hasSetter ? changed : replaced) {
-    if (!Reflect.set(object, field.name, value)) defineField(object, field.name, value);
-  }
-  return changed;
 }

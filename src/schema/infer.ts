@@ -1,9 +1,10 @@
-import { any } from "../codec/any.js";
 import type { Codec } from "../codec/codec.js";
-import { struct } from "../codec/composites.js";
-import { number } from "../codec/numbers.js";
-import { bigint, boolean, string } from "../codec/scalars.js";
 import { isPlainObject } from "../codec/snapshot.js";
+import { any } from "../codec/types/any.js";
+import { number } from "../codec/types/numbers.js";
+import { bigint, boolean, string } from "../codec/types/scalars.js";
+import { StructCodec } from "../codec/types/struct.js";
+import { classOfKind, kindOf, TypedArrayCodec } from "../codec/types/typed-array.js";
 import { SyncError } from "../errors.js";
 import { isSynchronisable, nameOf } from "./synchronisable.js";
 
@@ -11,7 +12,7 @@ const SCALARS: Record<string, Codec | undefined> = { number, boolean, bigint, st
 
 function isForeign(value: unknown): boolean {
   if (typeof value !== "object" || value === null || isPlainObject(value) || isSynchronisable(value)) return false;
-  return ![Array, Set, Map, Date, Uint8Array].some((Native) => value instanceof Native);
+  return !kindOf(value) && ![Array, Set, Map, Date].some((Native) => value instanceof Native);
 }
 
 /** The type of a field that declares none. A field that clients write needs one that is narrow enough to hold them to. */
@@ -23,6 +24,8 @@ export function inferCodec(label: string, initial: unknown, writable: boolean, p
   if (!foreign && !writable) return any;
   const scalar = SCALARS[typeof initial];
   if (scalar) return scalar;
+  const kind = kindOf(initial);
+  if (kind) return new TypedArrayCodec(classOfKind(kind));
   if (!foreign && !isPlainObject(initial))
     ask("is written by clients, and its initial value does not say what they may write");
   const members = Object.entries(initial as object);
@@ -33,6 +36,5 @@ export function inferCodec(label: string, initial: unknown, writable: boolean, p
     if (typeof value === "function" || name.startsWith("_")) ask(`${found}, whose member "${name}" is not plain data`);
     return [name, inferCodec(`${label}.${name}`, value, writable, [...parents, initial])];
   });
-  const Foreign = (initial as object).constructor as new () => object;
-  return struct(Object.fromEntries(types), foreign ? () => new Foreign() : null);
+  return new StructCodec(Object.fromEntries(types), { sample: initial as object });
 }

@@ -1,5 +1,5 @@
 import type { Type } from "../codec/codec.js";
-import { checkCodec } from "../codec/composites.js";
+import { checkCodec } from "../codec/codec.js";
 
 /** The declaration of a named message, shared by both sides. */
 export interface Message<Body = unknown, Reply = unknown> {

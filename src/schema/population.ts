@@ -14,6 +14,9 @@ interface Member {
 /** Visits what was present when the loop began and still is. */
 class Cursor<T> implements Iterator<T> {
   private at = 0;
+  /** How far `takeVisited` has come, and whether the loop was left early. */
+  private taken = 0;
+  private left = false;
   private readonly end: number;
   private readonly objects: T[];
   private readonly members: Member[];
@@ -35,7 +38,22 @@ class Cursor<T> implements Iterator<T> {
     const done = at >= this.end;
     return { done, value: done ? undefined : this.objects[at] } as IteratorResult<T>;
   }
+
+  return(): IteratorResult<T> {
+    this.left = true;
+    return { done: true, value: undefined };
+  }
+
+  /** Gives what the loop has had since the last call, and the item that it had then. Returns whether it goes on. */
+  takeVisited(visit: (member: Member) => void): boolean {
+    const end = Math.min(this.at, this.end);
+    for (let at = Math.max(0, this.taken - 1); at < end; at++) if (this.members[at].alive) visit(this.members[at]);
+    this.taken = end;
+    return !this.left && this.at <= this.end;
+  }
 }
+
+export type Loop = Pick<Cursor<unknown>, "takeVisited">;
 
 class Group<T> implements Objects<T> {
   objects: T[] = [];
@@ -44,8 +62,12 @@ class Group<T> implements Objects<T> {
   losses = 0;
   lossesSwept = 0;
 
+  constructor(private readonly population: { loops: Loop[] | null }) {}
+
   [Symbol.iterator](): Iterator<T> {
-    return new Cursor(this);
+    const cursor = new Cursor(this);
+    this.population.loops?.push(cursor);
+    return cursor;
   }
 
   add(member: Member): void {
@@ -67,6 +89,8 @@ class Group<T> implements Objects<T> {
 /** The objects of a world or a client, by ID and by class. A class is indexed from the first time that it is asked for. */
 export class Population<M extends Member> {
   readonly byID = new Map<number, M>();
+  /** While it is a list, each loop that begins is added to it. */
+  loops: Loop[] | null = null;
   private readonly groups = new Map<Class<object>, Group<unknown>>();
 
   constructor(private readonly registry: Registry) {}
@@ -86,7 +110,7 @@ export class Population<M extends Member> {
     let group = this.groups.get(Class);
     if (!group) {
       this.registry.checkRelated(Class);
-      group = new Group();
+      group = new Group(this);
       for (const member of this.byID.values()) if (member.object instanceof Class) group.add(member);
       this.groups.set(Class, group);
     }

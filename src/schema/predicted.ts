@@ -1,6 +1,5 @@
 import type { Type } from "../codec/codec.js";
-import { checkCodec } from "../codec/composites.js";
-import { checkOption } from "../errors.js";
+import { checkCodec } from "../codec/codec.js";
 import { recorder } from "./declarations.js";
 import type { MethodDecorator } from "./rpc.js";
 import { checkParentheses } from "./sync.js";
@@ -9,7 +8,12 @@ import { checkParentheses } from "./sync.js";
 export interface Step {
   /** The fixed step, in seconds. */
   readonly dt: number;
-  /** Runs an effect on the server and in the owner's first run of this input, but not when it is replayed. */
+  /** Where it is running. */
+  readonly side: "server" | "client";
+  /**
+   * Runs an effect on the server and in the owner's first run of this input, but not when it is replayed. A call that
+   * the effect makes on both sides runs once.
+   */
   once(effect: () => unknown): void;
 }
 
@@ -18,6 +22,5 @@ export function predicted<Input>(input: Type<Input>): MethodDecorator<(input: No
 export function predicted(input: unknown, second?: unknown): unknown {
   checkParentheses("predicted", second);
   const codec = checkCodec("@predicted", input);
-  checkOption(!codec.namesRefs, "The input of @predicted cannot hold references: send an objectID");
   return recorder("predicted", { kind: "step", input: codec });
 }

@@ -1,9 +1,10 @@
 import type { Codec } from "../codec/codec.js";
-import { collection } from "../codec/composites.js";
-import { number } from "../codec/numbers.js";
+import { t } from "../codec/t.js";
+import { number } from "../codec/types/numbers.js";
 import { checkOption } from "../errors.js";
 import type { MethodDeclaration } from "./declarations.js";
 import { type Direction, toServer } from "./direction.js";
+import { runningEffect } from "./effects.js";
 import type { Members } from "./field.js";
 import type { Messages } from "./messages.js";
 import { byName, type Schema } from "./schema.js";
@@ -37,8 +38,8 @@ export function listProcedures(messages: Messages, schemas: Schema[]): Procedure
     }
     const { name, fields } = schema;
     const shared = { name, schema, direction: toServer as Direction };
-    // Each field is a list of one value or of none.
-    const parameters = fields.map(({ codec }) => collection("array", [codec], { max: 1 }));
+    // For each field: a list of its value, or else, for one too large to send, the hash of what it has to start as.
+    const parameters = fields.flatMap(({ codec }) => [t.array(codec, { max: 1 }), t.nullable(t.int())] as Codec[]);
     schema.spawn = add({ ...shared, kind: "spawn", label: `spawn(${name})`, parameters, returns: number });
     schema.despawn = add({ ...shared, kind: "despawn", label: `despawn(${name})`, parameters: [] });
   }
@@ -59,10 +60,15 @@ export function installStubs(prototype: object | null, schema: Schema): void {
     function stub(this: object, ...values: unknown[]): unknown {
       const binding = bindingOf(this);
       const procedure = binding?.schema.methods.get(name);
-      if (binding && procedure && procedure.direction === binding.calls) return binding.call(procedure, values);
+      const effect = runningEffect;
+      if (binding && procedure && procedure.direction === binding.calls) return binding.call(procedure, values, effect);
       // An ancestor's other subclasses may not have made it a call.
       if (!binding && this instanceof schema.Class) throw notSpawned(this);
-      return (method as (...values: unknown[]) => unknown).apply(this, values);
+      const run = (): unknown => (method as (...values: unknown[]) => unknown).apply(this, values);
+      if (!effect || !binding || !procedure) return run();
+      // It stands for the owner's own call, which would have come with its caller.
+      if (effect.peer) values[procedure.parameters.length] ??= effect.peer;
+      return effect.calls.runOnce(effect.input, procedure, binding.id, true, run);
     }
     stubs.add(stub);
     (prototype as Members)[name] = stub;

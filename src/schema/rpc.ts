@@ -1,5 +1,5 @@
 import type { Type, ValueOf } from "../codec/codec.js";
-import { checkCodec } from "../codec/composites.js";
+import { checkCodec } from "../codec/codec.js";
 import { checkKeys, checkOption } from "../errors.js";
 import { type MethodOptions, recorder } from "./declarations.js";
 import { toClient, toServer } from "./direction.js";

@@ -1,40 +1,11 @@
+import { descriptorOf } from "../codec/apply.js";
 import { isCodec, type Type } from "../codec/codec.js";
 import { checkKeys, checkOption, SyncError } from "../errors.js";
 import { type FieldOptions, recorder } from "./declarations.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
+import type { Fit } from "./field-fit.js";
 import type { MethodDecorator, MethodFit } from "./rpc.js";
 import type { Class, Synchronisable } from "./synchronisable.js";
-
-type ItemOf<Field> = Field extends Iterable<infer Item> ? Item : never;
-type MemberOf<Field, Name> = Field extends unknown ? Field[Name & keyof Field] : never;
-/** `state = "idle"` is a `string` to the compiler, and has to pass for an enum all the same. */
-type Widened<T, Wide, Field> = Wide extends Field ? Wide : T;
-
-/** What a `Field` may be declared as to be sent as `T`. Read-only collections will do, as the sender only reads them. */
-export type Sendable<T, Field = never> = T extends null
-  ? null | undefined
-  : T extends string
-    ? Widened<T, string, Field>
-    : T extends number
-      ? Widened<T, number, Field>
-      : T extends Synchronisable | Uint8Array | Date
-        ? T
-        : T extends readonly (infer Item)[]
-          ? readonly Sendable<Item, ItemOf<Field>>[]
-          : T extends ReadonlyMap<infer Key, infer Item>
-            ? ReadonlyMap<Sendable<Key, MemberOf<ItemOf<Field>, "0">>, Sendable<Item, MemberOf<ItemOf<Field>, "1">>>
-            : T extends ReadonlySet<infer Item>
-              ? ReadonlySet<Sendable<Item, ItemOf<Field>>>
-              : T extends Record<string, unknown>
-                ? { readonly [Name in keyof T]: Sendable<T[Name], MemberOf<Field, Name>> }
-                : T;
-
-/** The failing branch has no alias, so that the compiler prints its sentence. */
-type Fit<Field, T> = unknown extends T
-  ? unknown
-  : [Field] extends [Sendable<T, Field>]
-    ? unknown
-    : { "The type given to @sync does not fit this field": never };
 
 type FieldContext<This, Field> =
   | ClassFieldDecoratorContext<This, Field>
@@ -43,7 +14,7 @@ type FieldContext<This, Field> =
   | ClassAccessorDecoratorContext<This, Field>;
 
 /** A decorator in the standard dialect and in the legacy one. */
-export interface FieldDecorator<T = unknown> {
+export interface FieldDecorator<in out T = unknown> {
   <This, Field>(value: unknown, context: FieldContext<This, Field> & Fit<Field, T>): void;
   <This extends object, Name extends string>(
     prototype: This,
@@ -117,9 +88,4 @@ export function decorate<T extends object, Members extends { [Name in keyof T]?:
     checkOption(typeof decorator === "function", `decorate needs sync(…) or rpc(…) for ${Class.name}.${name}`);
     decorator(Class.prototype, name, descriptorOf(Class.prototype, name));
   }
-}
-
-export function descriptorOf(object: object | null, name: string): PropertyDescriptor | undefined {
-  if (!object) return undefined;
-  return Object.getOwnPropertyDescriptor(object, name) ?? descriptorOf(Object.getPrototypeOf(object), name);
 }

@@ -1,7 +1,9 @@
 import type { References } from "../codec/codec.js";
+import type { Holder } from "../codec/holders.js";
 import type { Ref } from "../codec/snapshot.js";
 import { SyncError } from "../errors.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
+import type { Effect } from "./effects.js";
 import type { Procedure } from "./procedures.js";
 import type { Schema } from "./schema.js";
 
@@ -20,6 +22,9 @@ export type Audience<T = Synchronisable> = "everyone" | "owner" | ((peer: SomePe
 /** What ties an instance to the world or client that it lives in. */
 export interface Binding {
   readonly id: number;
+  readonly object: Synchronisable;
+  /** By field index. Made only for fields that hold objects. */
+  holders: Holder[] | null;
   readonly ref: Ref;
   readonly schema: Schema;
   readonly classID: number;
@@ -32,7 +37,7 @@ export interface Binding {
   readonly isOwner?: boolean;
   /** The direction of the calls that this side sends. */
   readonly calls: Direction;
-  call(procedure: Procedure, values: unknown[]): unknown;
+  call(procedure: Procedure, values: unknown[], effect?: Effect): unknown;
   setObjectMode(mode: Direction): void;
 }
 

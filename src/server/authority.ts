@@ -1,8 +1,11 @@
-import { detach, type Snapshot } from "../codec/snapshot.js";
+import { BitWriter } from "../codec/bit-writer.js";
+import { writeChange } from "../codec/patch.js";
+import { Composite, type Snapshot, unlinked } from "../codec/snapshot.js";
 import type { Field } from "../schema/field.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
 import type { Peer } from "./peer.js";
+import type { RecentEdits } from "./recent-edits.js";
 
 /** The server's side of one field that an owner may write. */
 export class Writable {
@@ -18,12 +21,34 @@ export class Writable {
   /** The first and the latest tick of the present run of dropped writes. */
   droppedFrom = -Infinity;
   droppedUntil = -Infinity;
+  /** Made when it is first merged. */
+  edits: RecentEdits | null = null;
+  /** The changes that lead to one value, by the value that they start from. Most writers have been sent the same. */
+  private changes: { to: Snapshot; from: Map<Snapshot, BitWriter> } | null = null;
 
   constructor(
     readonly field: Field,
     /** Its value after the last write or override. Any other value in the field is the server's doing. */
     public value: Snapshot,
   ) {}
+
+  /** Writes the change to its value from one that a peer has been sent. */
+  writeChangeFrom(writer: BitWriter, before: Snapshot): void {
+    const { field, value } = this;
+    if (!(before instanceof Composite)) {
+      field.codec.write(writer, value);
+      return;
+    }
+    if (!this.changes || !Object.is(this.changes.to, value)) this.changes = { to: value, from: new Map() };
+    let change = this.changes.from.get(before);
+    if (!change) {
+      change = new BitWriter(4);
+      writeChange(change, field.codec, before, value);
+      change.settle();
+      this.changes.from.set(before, change);
+    }
+    writer.copy(change, 0, change.length);
+  }
 }
 
 /** Tells the server's own changes from an owner's writes. It lasts as long as the object's owner, mode and audience do. */
@@ -36,7 +61,7 @@ export class Authority {
     private readonly capturer: Capturer,
   ) {
     for (const field of entry.schema.writable) {
-      this.writables[field.index] = new Writable(field, detach(entry.table.gather(entry.row, field) as Snapshot));
+      this.writables[field.index] = new Writable(field, unlinked(entry.table.gather(entry.row, field) as Snapshot));
     }
   }
 
@@ -63,6 +88,6 @@ export class Authority {
   }
 
   read({ field, value }: Writable): Snapshot {
-    return this.capturer.comparer.field(this.entry.object, field, value);
+    return this.capturer.comparer.field(this.entry, field, value);
   }
 }

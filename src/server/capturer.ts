@@ -1,6 +1,7 @@
 import { type References, Unfit } from "../codec/codec.js";
 import type { Registry } from "../schema/registry.js";
-import { NOWHERE, type Schema } from "../schema/schema.js";
+import { NOWHERE } from "../schema/sample.js";
+import type { Schema } from "../schema/schema.js";
 import { bindingOf, isSynchronisable } from "../schema/synchronisable.js";
 import { Comparer } from "./comparer.js";
 import type { Entry } from "./entry.js";

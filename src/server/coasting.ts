@@ -1,5 +1,5 @@
-import { Presenter } from "../codec/show.js";
-import { detach } from "../codec/snapshot.js";
+import { Applier } from "../codec/apply.js";
+import { unlinked } from "../codec/snapshot.js";
 import { change } from "../motion/layout.js";
 import { RECKON_SECONDS } from "../motion/reckoning.js";
 import type { Coast } from "../protocol/motion.js";
@@ -22,7 +22,7 @@ interface Course {
 }
 
 function grantOf({ connection }: Peer, entry: Entry, { field }: Writable): number | undefined {
-  return connection.knowledge.details.get(entry)?.grantedAt[field.index];
+  return connection.knowledge.details.get(entry)?.grants[field.index]?.tick;
 }
 
 /**
@@ -31,7 +31,7 @@ function grantOf({ connection }: Peer, entry: Entry, { field }: Writable): numbe
  */
 export class Coasting {
   private readonly courses = new Map<Writable, Course>();
-  private readonly presenter = new Presenter(() => null);
+  private readonly applier = new Applier(() => null);
 
   constructor(private readonly engine: Engine) {}
 
@@ -68,7 +68,7 @@ export class Coasting {
     if (ticks > RECKON_SECONDS * settings.tickRate) return false;
     capturer.touch(entry);
     if (ticks > 0) {
-      const holder = { [field.name]: this.presenter.show(detach(writable.value)) };
+      const holder = { [field.name]: this.applier.copy(unlinked(writable.value)) };
       start.forEach((value, i) => {
         const { path, codec } = schema.slots[field.firstSlot + i];
         const next = value + velocities[i] * ticks;

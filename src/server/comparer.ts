@@ -1,9 +1,12 @@
 import { Capture, type Codec, type References, type Steps, Unfit, wrongType } from "../codec/codec.js";
-import { countOf, wrapCount } from "../codec/numbers.js";
-import type { Snapshot } from "../codec/snapshot.js";
+import { type Holder, noteValue, SENDER } from "../codec/holders.js";
+import { isObject, type Snapshot } from "../codec/snapshot.js";
+import { countOf, wrapCount } from "../codec/types/numbers.js";
 import { callbackFailed } from "../errors.js";
 import { ABSENT } from "../protocol/slots.js";
 import type { Field, Members } from "../schema/field.js";
+import { holderOf } from "../schema/own-values.js";
+import type { Entry } from "./entry.js";
 import type { Problems } from "./problems.js";
 import type { Table } from "./table.js";
 
@@ -19,9 +22,22 @@ export class Comparer {
   }
 
   /** Returns `ABSENT` for a value that cannot travel. */
-  value(field: Field, label: string, codec: Codec, value: unknown, before: Snapshot): Snapshot | typeof ABSENT {
+  value(
+    field: Field,
+    label: string,
+    codec: Codec,
+    value: unknown,
+    before: Snapshot,
+    entry?: Entry,
+  ): Snapshot | typeof ABSENT {
     try {
-      const snapshot = this.capture.run(codec, value, before, field.writable);
+      const snapshot = this.capture.run(
+        codec,
+        value,
+        before,
+        field,
+        entry && isObject(value) ? holderFor(entry, field) : undefined,
+      );
       if (this.capture.repair) this.report(field, label, this.capture.repair);
       return snapshot;
     } catch (problem) {
@@ -30,9 +46,16 @@ export class Comparer {
     }
   }
 
-  field(object: object, field: Field, before: Snapshot): Snapshot {
+  field(entry: Entry, field: Field, before: Snapshot): Snapshot {
     try {
-      const snapshot = this.value(field, field.label, field.codec, (object as Members)[field.name], before);
+      const snapshot = this.value(
+        field,
+        field.label,
+        field.codec,
+        (entry.object as unknown as Members)[field.name],
+        before,
+        entry,
+      );
       return snapshot === ABSENT ? before : snapshot;
     } catch (problem) {
       this.report(field, field.label, problem);
@@ -44,16 +67,38 @@ export class Comparer {
   slot(table: Table, row: number, slot: number, value: unknown): boolean {
     const { field, label, codec } = table.schema.slots[slot];
     const before = table.get(row, slot) as Snapshot;
-    const snapshot = this.value(field, label, codec, value, before);
+    const snapshot = this.value(field, label, codec, value, before, table.entryAt(row));
     if (snapshot === ABSENT || Object.is(snapshot, before)) return false;
     table.next[slot] = table.numberFor(slot, snapshot);
     table.nextSnapshots[slot] = snapshot;
     return true;
   }
 
+  /** Looks at a struct whose members have slots of their own, for what those cannot show. */
+  struct(table: Table, row: number, index: number, value: unknown): void {
+    if (!isObject(value)) return;
+    const { structs } = table.schema;
+    const { field, label, codec } = structs[index];
+    let problem = codec.closed && table.hasExtraMember[index] === 0 ? codec.findExtraMember(value) : null;
+    if (problem) table.hasExtraMember[index] = 1;
+    if (value !== table.structs[row * structs.length + index]) {
+      table.structs[row * structs.length + index] = value;
+      noteValue(value, holderFor(table.entryAt(row), field), false);
+      problem = codec.findOtherClass(value) ?? problem;
+    }
+    if (problem) this.report(field, label, problem);
+  }
+
   /** Compares one row without generated code, and returns how many slots it put in `changed`. */
   row(table: Table, row: number): number {
-    const { slots } = table.schema;
+    const { slots, structs } = table.schema;
+    for (let i = 0; i < structs.length; i++) {
+      try {
+        this.struct(table, row, i, read(table.objects[row], structs[i].path));
+      } catch (problem) {
+        this.report(structs[i].field, structs[i].field.label, problem);
+      }
+    }
     let count = 0;
     for (let slot = 0; slot < slots.length; slot++) {
       try {
@@ -79,6 +124,11 @@ export class Comparer {
     if (problem instanceof Unfit) this.problems.once(field, problem.code, () => problem.toError(label));
     else this.problems.once(field, "getter", () => callbackFailed(`Reading ${label}`, problem));
   }
+}
+
+/** Only writes and predicted steps put values into the server's fields. */
+function holderFor(entry: Entry, field: Field): Holder {
+  return field.writable || entry.schema.step ? holderOf(entry, field) : SENDER;
 }
 
 /** A number's count of steps, or NaN if it needs the codec's attention. */

@@ -6,6 +6,7 @@ import { Exchange } from "../protocol/exchange.js";
 import type { Line } from "../protocol/line.js";
 import { Packet } from "../protocol/packets.js";
 import { Meter } from "../protocol/traffic.js";
+import { EffectCalls } from "../schema/effects.js";
 import type { Writable } from "./authority.js";
 import type { Engine } from "./engine.js";
 import type { Entry } from "./entry.js";
@@ -25,6 +26,7 @@ export class Connection {
   readonly share = new Share();
   /** The objects that it sends inputs to. */
   readonly controlled = new Set<Entry>();
+  readonly effectCalls = new EffectCalls();
   /** These two pass to the next login of the same peer. */
   readonly meter: Meter;
   readonly owned: Set<Entry>;

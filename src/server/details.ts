@@ -5,10 +5,11 @@ import { toClient } from "../schema/direction.js";
 import type { Field } from "../schema/field.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
+import { Grant } from "./grant.js";
 import { IndexList } from "./index-list.js";
 import type { Detail, Knowledge } from "./knowledge.js";
 import type { Peer } from "./peer.js";
-import type { Roster } from "./roster.js";
+import { type Roster, writeSpan } from "./roster.js";
 import type { Visibility } from "./visibility.js";
 
 /**
@@ -17,8 +18,8 @@ import type { Visibility } from "./visibility.js";
  *
  *   fields that are now hidden
  *   slots, and their changes
- *   slots, and their values
- *   writable fields, each with GRANT or CORRECT and the server's value, or with REVOKE
+ *   slots, and their values, and if there are any, the ticks that they cover
+ *   writable fields, each with REVOKE, or with GRANT or CORRECT, one bit for a lost write, and the change since the last
  */
 export class DetailsWriter {
   private readonly hidden = new IndexList();
@@ -88,7 +89,7 @@ export class DetailsWriter {
     const { fields } = entry.schema;
     let detail = knowledge.details.get(entry);
     if (!detail) {
-      detail = { since: 0, sees: fields.map(() => false), grantedAt: fields.map(() => 0) };
+      detail = { since: 0, sees: fields.map(() => false), grants: [] };
       knowledge.details.set(entry, detail);
     }
     const { ledger } = this.capturer;
@@ -105,9 +106,11 @@ export class DetailsWriter {
       if (field.writable) this.listClaim(entry, field, detail);
       detail.sees[field.index] = visible[field.index];
     }
+    const since = entry.schema.guarded ? detail.since : knowledge.sentTick;
     if (!held) detail.since = ledger.tick;
     const ownership = entry.ownershipAt > openSince;
-    if (ownership || hidden.count + changed.count + whole.count + claims.count > 0) this.writeLists(entry, ownership);
+    if (ownership || hidden.count + changed.count + whole.count + claims.count > 0)
+      this.writeLists(entry, detail, ownership, since);
   }
 
   private listSlots(entry: Entry, field: Field, detail: Detail, openSince: number, held: boolean): void {
@@ -132,15 +135,16 @@ export class DetailsWriter {
     const { peer } = this;
     const since = this.knowledge.sentTick;
     const writable = this.visible[index] && entry.isOwnedBy(peer) ? entry.authority?.writables[index] : undefined;
+    const grant = detail.grants[index];
     let kind: number;
     if (!writable) {
-      if (detail.grantedAt[index] === 0) return;
-      detail.grantedAt[index] = 0;
+      if (!grant) return;
+      detail.grants[index] = undefined;
       kind = REVOKE;
-    } else if (detail.grantedAt[index] === 0 || entry.ownershipAt > since || writable.overriddenAt > since) {
-      detail.grantedAt[index] ||= this.capturer.ledger.tick;
+    } else if (!grant || Math.max(entry.ownershipAt, writable.overriddenAt, grant.brokenAt) > since) {
+      detail.grants[index] ??= new Grant(this.capturer.ledger.tick);
       kind = GRANT;
-    } else if (writable.answeredAt > since && writable.knownTo !== peer) {
+    } else if (grant.lost || (writable.answeredAt > since && writable.knownTo !== peer)) {
       kind = CORRECT;
     } else {
       return;
@@ -149,9 +153,10 @@ export class DetailsWriter {
     this.claimKinds.push(kind);
   }
 
-  private writeLists(entry: Entry, ownership: boolean): void {
+  private writeLists(entry: Entry, { grants }: Detail, ownership: boolean, since: number): void {
     const { writer, hidden, changed, whole, claims } = this;
     const { table, row } = entry;
+    const { ledger } = this.capturer;
     if (!this.begun) writer.bits(Section.details, 8);
     this.begun = true;
     writer.flag(true);
@@ -163,12 +168,18 @@ export class DetailsWriter {
       table.writeSlotChange(writer, row, changed.items[i], 0);
     }
     table.writeValues(writer, row, whole.items, whole.count);
+    if (whole.count > 0) writeSpan(writer, ledger, since);
     writeList(writer, claims.items, claims.count);
     for (let i = 0; i < claims.count; i++) {
       const kind = this.claimKinds.items[i];
       const writable = entry.authority?.writables[claims.items[i]];
+      const grant = grants[claims.items[i]];
       writer.bits(kind, 2);
-      if (kind !== REVOKE) writable?.field.codec.write(writer, writable.value);
+      if (!writable || !grant) continue;
+      writer.flag(grant.lost);
+      grant.lost = false;
+      writable.writeChangeFrom(writer, grant.lastSent?.value);
+      grant.noteSent(ledger.tick, writable.value, kind === GRANT, this.peer.connection.channel.inFlight);
     }
   }
 }

@@ -73,7 +73,7 @@ export class Engine {
     this.peers = new Peers(this);
     this.loop = new Loop(clock, 1000 / tickRate, () => world.tick());
     this.incoming = new Incoming(this.objects, this.visibility, this.capturer);
-    this.writes = new Writes(this.objects, this.capturer, this.visibility, this.incoming, problems, tickRate);
+    this.writes = new Writes(this.objects, this.capturer, this.visibility, this.incoming, problems, this.settings);
     this.requests = new Requests(this);
     this.statistics = new Statistics(this, clock);
     this.rewind = options.rewindMs ? new Rewind(this, options.rewindMs) : null;
@@ -99,7 +99,10 @@ export class Engine {
     const { clock, tickRate, ticksPerSend } = this.settings;
     const startedAt = clock.now();
     for (const run of this.beforeTick) run(this.loop.lateMs);
+    const { views } = this.visibility;
+    const { population } = this.objects;
     this.ticking = true;
+    population.loops = views?.loops ?? null;
     try {
       const tick = ++this.tickNumber;
       this.tickedAt = startedAt - this.loop.lateMs;
@@ -110,6 +113,8 @@ export class Engine {
       if (tick % ticksPerSend === 0) this.problems.exclusively(() => this.send(tick));
     } finally {
       this.ticking = false;
+      population.loops = null;
+      views?.endTick();
       this.statistics.noteTick(clock.now() - startedAt);
     }
   }

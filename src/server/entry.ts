@@ -1,5 +1,7 @@
+import type { Holder } from "../codec/holders.js";
 import { Ref } from "../codec/snapshot.js";
 import { bidirectional, type Direction, toClient } from "../schema/direction.js";
+import type { Effect } from "../schema/effects.js";
 import type { Procedure } from "../schema/procedures.js";
 import type { Schema } from "../schema/schema.js";
 import type { Audience, Binding, OwnerID, Synchronisable } from "../schema/synchronisable.js";
@@ -18,6 +20,7 @@ export class Entry implements Binding {
   index = 0;
   row = 0;
   alive = true;
+  holders: Holder[] | null = null;
   ownedBy: Owner = null;
   /** The peer whose leaving despawns it, if that peer still owns it then. */
   spawnedFor: Peer | null = null;
@@ -89,8 +92,8 @@ export class Entry implements Binding {
     return toClient;
   }
 
-  call(procedure: Procedure, values: unknown[]): unknown {
-    return this.world.engine.mail.call(this, procedure, values);
+  call(procedure: Procedure, values: unknown[], effect?: Effect): unknown {
+    return this.world.engine.mail.call(this, procedure, values, effect);
   }
 
   setObjectMode(mode: Direction): void {

@@ -14,7 +14,7 @@ export interface Host {
   /** Called when its first listener is up. */
   start(url: string): void | Promise<void>;
   /** Closes the connections that came by `links`, as when one listener of several closes. */
-  close(reason: SyncError, links: ReadonlySet<Link>): void;
+  close(reason: SyncError, links: ReadonlySet<Link>): void | Promise<void>;
   /** Closes every connection and stops. Called when its last listener closes. */
   stop(reason: SyncError): void | Promise<void>;
 }
@@ -40,7 +40,7 @@ export function hostOf(world: World): Host {
     close: (reason, links) => peers.close(reason, links),
     stop: (reason) => {
       world.stop();
-      peers.close(reason);
+      return peers.close(reason);
     },
   };
 }

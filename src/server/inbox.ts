@@ -4,6 +4,7 @@ import { openFrame } from "../protocol/channel.js";
 import type { Clock } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
 import { asProtocolError, Section } from "../protocol/packets.js";
+import { valueLimitsOf } from "../protocol/write.js";
 import type { Connection } from "./connection.js";
 
 /** Reads one section of a client's frame, and returns what to do about it once the whole frame has proved sound. */
@@ -12,12 +13,17 @@ export type SectionReader = (reader: BitReader, connection: Connection, seenTick
 /** What a queued frame costs in memory beyond its bytes, roughly. */
 const FRAME_OVERHEAD = 256;
 
+/** Edits may be to values of this many times the bytes that a peer may send in a tick. */
+const WORK_PER_BYTE = 2;
+
 let lastTurn = 0;
 
 /** How much of the present tick one peer has used. */
 export class Share {
   round = 0;
   bytes = 0;
+  /** The whole size of the values that its writes have edited. */
+  work = 0;
   /** Frames, messages and calls. */
   posts = 0;
   /** Whether something of its own is waiting, which nothing later may overtake. */
@@ -70,7 +76,7 @@ export class Inbox {
     /** Whether to apply everything as it arrives, as a world without classes has no state to keep still. */
     private readonly immediate: boolean,
   ) {
-    this.reader = new BitReader({ length: limits.length, depth: limits.depth, finite: true });
+    this.reader = new BitReader(valueLimitsOf(limits));
     this.postsPerTick = immediate ? Infinity : Math.ceil((4 * limits.perSecond) / tickRate) + 1;
   }
 
@@ -119,7 +125,7 @@ export class Inbox {
       if (!connection.open) return true;
       if (share.round !== this.round) {
         share.round = this.round;
-        share.bytes = share.posts = 0;
+        share.bytes = share.work = share.posts = 0;
         share.blocked = false;
       }
       try {
@@ -144,6 +150,7 @@ export class Inbox {
     }
     for (; item.done < item.actions.length && connection.open; item.done++) {
       const { run, isPost } = item.actions[item.done];
+      if (share.work > WORK_PER_BYTE * this.limits.messageBytes) return false;
       if ((isPost ? share.count() : share.posts) > this.postsPerTick) return false;
       run();
     }

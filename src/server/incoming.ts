@@ -1,7 +1,8 @@
-import { Capture, type Codec } from "../codec/codec.js";
-import { Presenter } from "../codec/show.js";
-import { collectRefs, detach, type Ref, type Snapshot } from "../codec/snapshot.js";
+import { Applier } from "../codec/apply.js";
+import { Capture, type Codec, traitsOf } from "../codec/codec.js";
+import { collectRefs, type Ref, type Snapshot } from "../codec/snapshot.js";
 import { asProtocolError } from "../protocol/packets.js";
+import type { Field } from "../schema/field.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
 import type { Objects } from "./objects.js";
@@ -25,17 +26,25 @@ export class Incoming {
     return entry && peer.connection.knowledge.knows(entry) && this.visibility.sees(peer, entry) ? entry : undefined;
   }
 
-  /** For a write, `field.present` is the value that it replaces: a hidden reference may be left in place. */
-  value(peer: Peer, label: string, codec: Codec | undefined, value: Snapshot, field?: { present: Snapshot }): unknown {
+  /** For a write, `present` is the value that it replaces: a hidden reference may be left in place. */
+  value(
+    peer: Peer,
+    label: string,
+    codec: Codec | undefined,
+    value: Snapshot,
+    write?: { field: Field; present: Snapshot },
+  ): unknown {
     if (typeof value !== "object" || !codec) return value;
+    const { holdsRefs, namesRefs } = traitsOf(codec);
+    const kept = write && namesRefs ? collectRefs(write.present, []) : [];
     const resolve = ({ id }: Ref): object | null => {
-      const kept = field && codec.namesRefs && collectRefs(field.present, []).includes(id);
-      return (kept ? this.objects.population.byID.get(id) : this.visibleEntry(peer, id))?.object ?? null;
+      const entry = kept.includes(id) ? this.objects.population.byID.get(id) : this.visibleEntry(peer, id);
+      return entry ? this.objects.handOut(entry) : null;
     };
-    const shown = new Presenter(resolve).show(field ? detach(value) : value);
+    const shown = new Applier(resolve).copy(value);
     try {
       // Only now can a reference be seen to be of the wrong class.
-      if (codec.holdsRefs) this.check.run(codec, shown, undefined, !!field);
+      if (holdsRefs) this.check.run(codec, shown, undefined, write?.field);
     } catch (problem) {
       throw asProtocolError(problem, label);
     }

@@ -1,6 +1,7 @@
 import { Stepper } from "../motion/stepper.js";
 import type { Input } from "../protocol/motion.js";
 import { bidirectional } from "../schema/direction.js";
+import { withEffect } from "../schema/effects.js";
 import type { Connection } from "./connection.js";
 import type { Engine } from "./engine.js";
 import type { Entry } from "./entry.js";
@@ -33,7 +34,9 @@ export class Inputs {
   constructor(private readonly engine: Engine) {
     const { tickRate } = engine.settings;
     this.backlog = Math.max(BACKLOG_SECONDS * tickRate, BUFFERED + 1);
-    this.stepper = new Stepper(tickRate, (schema, describe) => engine.problems.once(schema, "step", describe));
+    this.stepper = new Stepper("server", tickRate, (schema, describe) =>
+      engine.problems.once(schema, "step", describe),
+    );
   }
 
   add(connection: Connection, input: Input, seenTick: number): void {
@@ -102,9 +105,11 @@ export class Inputs {
     const latest = connection.sight;
     stream.credit--;
     this.engine.capturer.touch(entry);
+    this.engine.objects.handOut(entry);
     // While it runs, `seenBy` gives the screen that this input was made on.
     connection.sight = { ...sight, appliedAt: this.engine.tickNumber };
-    this.stepper.run(entry.object, entry.schema, input.value, false);
+    const effect = { input: input.serial, calls: connection.effectCalls, peer: connection.peer };
+    this.stepper.run(entry, input.value, (run) => withEffect(effect, run));
     connection.sight = latest;
     this.acknowledge(connection, input);
   }

@@ -2,6 +2,7 @@ import { Section } from "../protocol/packets.js";
 import type { Budget } from "./budget.js";
 import type { Capturer } from "./capturer.js";
 import type { Entry } from "./entry.js";
+import type { Grant } from "./grant.js";
 import { Roster } from "./roster.js";
 
 /** What one peer has of one object beyond its open fields. Both lists are by field index. */
@@ -9,8 +10,8 @@ export interface Detail {
   /** The tick up to which it has the fields that it sees. */
   since: number;
   sees: boolean[];
-  /** The tick of the frame that let it write the field, or 0 if it may not. */
-  grantedAt: number[];
+  /** The fields that it may write. */
+  grants: (Grant | undefined)[];
 }
 
 /** What one peer has been sent. */

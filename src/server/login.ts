@@ -6,9 +6,10 @@ export interface LoginOptions<Auth = unknown> {
   /** What it returns becomes `peer.auth`. A throw, `false`, `null` or `undefined` refuses the login. */
   authenticate?(credentials: unknown, info: LinkInfo): Auth | Refused | Promise<Auth | Refused>;
   /** A login with the identity of a present peer takes that peer over, as after a reload. */
-  identify?(auth: Auth): string | number | null | undefined;
+  identify?(auth: Auth): Identity | Promise<Identity>;
 }
 
+type Identity = string | number | null | undefined;
 type Refused = false | null | undefined;
 
 export interface Admission {
@@ -47,7 +48,7 @@ export async function identifyClient(
     spendings.set(ownInfo, spends);
     const auth = await authenticate(credentials, ownInfo);
     if (auth !== false && auth !== null && auth !== undefined) {
-      const identity = identify?.(auth) ?? "";
+      const identity = (await identify?.(auth)) ?? "";
       if (typeof identity === "object" || typeof identity === "boolean" || Number.isNaN(identity)) {
         throw new TypeError("identify must return a string or a number");
       }

@@ -3,6 +3,7 @@ import { callbackFailed, checkKeys, checkOption, type Report, SyncError } from "
 import { type Clock, soon } from "../protocol/clock.js";
 import { encodePost, type PostOffice, unheeded } from "../protocol/exchange.js";
 import { ASK } from "../protocol/post.js";
+import type { Effect } from "../schema/effects.js";
 import type { Procedure } from "../schema/procedures.js";
 import { notSpawned } from "../schema/synchronisable.js";
 import { isYes } from "./audience.js";
@@ -21,6 +22,18 @@ export interface BroadcastOptions<P = Peer> {
   audience?: Iterable<Peer> | Picker<P>;
 }
 
+interface Call {
+  letter: Letter;
+  procedure: Procedure;
+  lastPeerID: number;
+  /** The one to be asked. */
+  only: Connection | null;
+  /** For a call made in a predicted effect: what the peer that predicted it gets in place of `letter`. */
+  predicted?: { peer: unknown; letter: Letter };
+}
+
+const NO_REFS: number[] = [];
+
 /** Messages and calls on their way from a world to its peers. */
 export class Mail implements PostOffice {
   readonly clock: Clock;
@@ -28,15 +41,25 @@ export class Mail implements PostOffice {
   readonly maxPending: number;
   readonly report: Report;
   private serial = 0;
-  /** Calls wait for the send, as only the end of a tick decides who sees an object. `only` is the one to be asked. */
-  private calls: { letter: Letter; procedure: Procedure; lastPeerID: number; only: Connection | null }[] = [];
+  /** Calls wait for the send, as only the end of a tick decides who sees an object. */
+  private calls: Call[] = [];
+  /** The objects that the post being encoded refers to. */
+  private refs: number[] = [];
   /** In a world without classes there is no state to wait for, so these are served as soon as the game yields. */
   private readonly due = new Set<Connection>();
   private flushQueued = false;
 
   constructor(private readonly engine: Engine) {
     this.clock = engine.settings.clock;
-    this.capture = new Capture(engine.capturer.references);
+    const { references } = engine.capturer;
+    this.capture = new Capture({
+      hides: references.hides,
+      refTo: (value, capture) => {
+        const entry = engine.objects.find(value);
+        if (entry) this.refs.push(engine.objects.handOut(entry).objectID);
+        return references.refTo(value, capture);
+      },
+    });
     this.maxPending = engine.settings.limits.pendingCalls;
     this.report = engine.problems.report;
   }
@@ -73,17 +96,24 @@ export class Mail implements PostOffice {
     });
   }
 
-  call(target: Entry, procedure: Procedure, values: unknown[]): unknown {
+  call(target: Entry, procedure: Procedure, values: unknown[], effect?: Effect): unknown {
     const { capturer, peers } = this.engine;
-    const queue = (bytes: Uint8Array, only: Connection | null, undelivered?: () => void): void => {
-      const letter = { bytes, serial: ++this.serial, target, plain: false, undelivered };
-      this.calls.push({ letter, procedure, lastPeerID: peers.lastID, only });
+    const queue = (bytes: Uint8Array, only: Connection | null, undelivered?: () => void): Call => {
+      const letter = { ...this.letterOf(bytes, false), target, undelivered };
+      const call = { letter, procedure, lastPeerID: peers.lastID, only };
+      this.calls.push(call);
       capturer.ledger.hold(target.index);
       target.calledAt = capturer.ledger.stamp;
       capturer.touch(target);
+      return call;
     };
     if (!target.alive) throw notSpawned(target.object);
-    if (!procedure.returns) return queue(this.encode(procedure, target.id, values), null);
+    if (!procedure.returns) {
+      const bytes = effect && this.encode(procedure, target.id, values, effect.input);
+      const call = queue(this.encode(procedure, target.id, values), null);
+      if (bytes) call.predicted = { peer: effect.peer, letter: { ...call.letter, bytes } };
+      return undefined;
+    }
     const connection = target.owner?.connection;
     if (!connection) {
       return unheeded(Promise.reject(new SyncError("no-owner", `${procedure.label} needs one owner to answer it`)));
@@ -92,13 +122,21 @@ export class Mail implements PostOffice {
     const requestID = exchange.nextID;
     const gone = (): void =>
       exchange.fail(requestID, new SyncError("object-gone", `The owner did not have the object of ${procedure.label}`));
+    const input = effect?.peer === connection.peer ? effect.input : 0;
     return unheeded(
-      exchange.request(procedure, target.id, values, undefined, (bytes) => queue(bytes, connection, gone)),
+      exchange.request(procedure, target.id, input, values, undefined, (bytes) => queue(bytes, connection, gone)),
     );
   }
 
   letterOf(bytes: Uint8Array, plain: boolean): Letter {
-    return { bytes, serial: ++this.serial, target: null, plain };
+    const refs = this.refs.length > 0 ? this.refs.splice(0) : NO_REFS;
+    return { bytes, serial: ++this.serial, target: null, plain, refs };
+  }
+
+  /** Has a peer's next frame carry an object that it may see, even if that is despawned first. */
+  announce(connection: Connection, target: Entry): void {
+    target.calledAt = this.engine.capturer.ledger.stamp;
+    this.deliver(connection, { ...this.letterOf(new Uint8Array(), false), target });
   }
 
   deliver(connection: Connection, letter: Letter): void {
@@ -112,16 +150,17 @@ export class Mail implements PostOffice {
   distribute(): void {
     if (this.calls.length === 0) return;
     const { visibility, members, capturer } = this.engine;
-    for (const { letter, procedure, lastPeerID, only } of this.calls.splice(0)) {
+    for (const { letter, procedure, lastPeerID, only, predicted } of this.calls.splice(0)) {
       const target = letter.target as Entry;
       const { audience = "everyone" } = procedure;
       const receives = (peer: Peer): boolean =>
         peer.id <= lastPeerID && visibility.sees(peer, target) && visibility.admits(audience, peer, target, procedure);
+      const letterFor = (peer: Peer): Letter => (predicted?.peer === peer ? predicted.letter : letter);
       if (only && receives(only.peer)) this.deliver(only, letter);
       else if (only) letter.undelivered?.();
       else if (audience === "owner" && target.owner)
-        receives(target.owner) && this.deliver(target.owner.connection, letter);
-      else for (const peer of members) if (receives(peer)) this.deliver(peer.connection, letter);
+        receives(target.owner) && this.deliver(target.owner.connection, letterFor(target.owner));
+      else for (const peer of members) if (receives(peer)) this.deliver(peer.connection, letterFor(peer));
       capturer.ledger.release(target.index);
     }
   }
@@ -144,7 +183,7 @@ export class Mail implements PostOffice {
     });
   }
 
-  private encode(procedure: Procedure, objectID: number, values: unknown[]): Uint8Array {
-    return encodePost(this, { kind: ASK, procedure, requestID: 0, objectID }, values);
+  private encode(procedure: Procedure, objectID: number, values: unknown[], input = 0): Uint8Array {
+    return encodePost(this, { kind: ASK, procedure, requestID: 0, objectID, input }, values);
   }
 }

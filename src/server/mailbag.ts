@@ -17,6 +17,8 @@ export interface Letter {
   readonly target: Entry | null;
   /** Whether it means anything to a client that logs in afresh. A request or an answer does not. */
   readonly plain: boolean;
+  /** The IDs of the objects that it refers to. */
+  readonly refs: readonly number[];
   /** Tells the caller that a call could not be delivered. */
   readonly undelivered?: () => void;
 }
@@ -26,6 +28,8 @@ export class Mailbag {
   letters: Letter[] = [];
   /** Whether any letter has a target. */
   hasCalls = false;
+  /** The IDs of the objects that the next frame's posts are about, which therefore do not wait for a budget. */
+  readonly urgent = new Set<number>();
   private bytes = 0;
   /** Requests and answers. Unlike broadcasts and calls, each takes far more memory for this peer than its bytes. */
   private personal = 0;
@@ -46,7 +50,9 @@ export class Mailbag {
       return new SyncError("queue-full", "Requests kept coming while their answers went unread");
     }
     this.letters.push(letter);
+    for (const id of letter.refs) this.urgent.add(id);
     if (!letter.target) return undefined;
+    this.urgent.add(letter.target.id);
     this.ledger.hold(letter.target.index);
     this.hasCalls = true;
     return undefined;
@@ -60,7 +66,7 @@ export class Mailbag {
         continue;
       }
       writer.bytes(bytes);
-      traffic.messagesSent++;
+      if (bytes.length > 0) traffic.messagesSent++;
     }
   }
 
@@ -71,6 +77,7 @@ export class Mailbag {
       letters.sort((a, b) => a.serial - b.serial);
       for (const { target } of letters) if (target) this.ledger.release(target.index);
     }
+    if (this.urgent.size > 0) this.urgent.clear();
     this.letters = [];
     this.hasCalls = false;
     this.bytes = this.personal = 0;

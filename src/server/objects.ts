@@ -1,8 +1,8 @@
-import { Presenter } from "../codec/show.js";
-import { detach } from "../codec/snapshot.js";
+import { Applier } from "../codec/apply.js";
+import { unlinked } from "../codec/snapshot.js";
 import { checkKeys, checkOption, guard, SyncError } from "../errors.js";
 import { type Direction, toClient, toServer } from "../schema/direction.js";
-import { showField } from "../schema/field.js";
+import { adoptValues, applyField, releaseValues } from "../schema/own-values.js";
 import { Population } from "../schema/population.js";
 import type { Registry } from "../schema/registry.js";
 import { checkAudience } from "../schema/sync.js";
@@ -52,7 +52,7 @@ export class Objects {
   readonly population: Population<Entry>;
   despawned: ((entry: Entry) => void) | undefined;
   private lastID = 0;
-  private readonly presenter = new Presenter(() => null);
+  private readonly applier = Object.assign(new Applier(() => null), { borrowed: "replace" } as const);
 
   constructor(
     readonly world: World,
@@ -76,6 +76,18 @@ export class Objects {
     return entry;
   }
 
+  /** For an object that the game is given, and may change or move at once, asleep or not. */
+  handOut(entry: Entry): Synchronisable {
+    if (!entry.alive) return entry.object;
+    this.visibility.views?.relocate(entry);
+    if (entry.asleep) {
+      // The look before this one was too long ago to give a velocity.
+      if (!entry.touched) entry.table.reckoner?.forget(entry.row);
+      this.capturer.touch(entry);
+    }
+    return entry.object;
+  }
+
   spawn(object: Synchronisable, options: SpawnOptions): Entry {
     const schema = this.registry.schemaOf(object);
     const { owner = null, audience = "everyone", onOwnerLeave = "despawn", priority = 1 } = options;
@@ -85,6 +97,7 @@ export class Objects {
         `This ${schema.name} is spawned already: despawn it first, or make another`,
       );
     }
+    checkOption(!Object.isFrozen(object), `This ${schema.name} is frozen, so it cannot be spawned`);
     checkKeys("spawn", options, ["owner", "audience", "onOwnerLeave", "priority"]);
     checkSpawnOptions("spawn", options);
     this.checkOwner(owner);
@@ -96,6 +109,7 @@ export class Objects {
     entry.ownedBy = owner;
     entry.spawnedFor = onOwnerLeave === "despawn" ? entry.owner : null;
     entry.owner?.connection.owned.add(entry);
+    adoptValues(entry, schema.step ? schema.fields : schema.writable, bindingOf(object));
     bind(object, entry);
     this.capturer.ledger.add(entry);
     this.setPriority(entry, priority);
@@ -112,6 +126,7 @@ export class Objects {
       this.capturer.captureNow(entry);
       this.visibility.remove(entry);
       entry.alive = false;
+      releaseValues(entry);
       entry.owner?.connection.owned.delete(entry);
       this.population.remove(entry.id, entry);
       this.capturer.touch(entry);
@@ -133,7 +148,7 @@ export class Objects {
     for (const field of entry.schema.writable) {
       if (field.direction & toClient) continue;
       guard(this.problems.report, `Resetting ${field.label}`, () =>
-        showField(entry.object, field, detach(field.hidden), this.presenter),
+        applyField(entry, field, unlinked(field.hidden), this.applier),
       );
     }
   }

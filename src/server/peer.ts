@@ -9,8 +9,13 @@ export interface PeerData {
   [name: string]: unknown;
 }
 
+/** Merge an `auth` member into it, and `peer.auth` has that type wherever a peer turns up, as in an audience. */
+// biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
+export interface GameTypes {}
+export type GameAuth = GameTypes extends { auth: infer Auth } ? Auth : unknown;
+
 /** A client, as the server sees it. It stays the same through a resume, and with `identify` through a reload. */
-export class Peer<M extends Messages = Messages, Auth = unknown> {
+export class Peer<M extends Messages = Messages, Auth = GameAuth> {
   /** What `authenticate` returned. */
   auth!: Auth;
   /** The game's own. */
@@ -75,7 +80,7 @@ export class Peer<M extends Messages = Messages, Auth = unknown> {
   async request(name: string, body?: unknown, options: RequestOptions = {}): Promise<unknown> {
     const { exchange, engine } = this.connection;
     checkKeys("request", options, ["timeoutMs"]);
-    return exchange.request(engine.registry.message(name), 0, [body], options.timeoutMs);
+    return exchange.request(engine.registry.message(name), 0, 0, [body], options.timeoutMs);
   }
 
   /** Ends the connection for good. The client's `status` event gives the code `kicked` and this reason. */

@@ -1,5 +1,5 @@
 import { SyncError } from "../errors.js";
-import type { Clock } from "../protocol/clock.js";
+import { type Clock, Timer } from "../protocol/clock.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Line } from "../protocol/line.js";
 import type { Link } from "../protocol/link.js";
@@ -21,6 +21,8 @@ export class Peers implements HandshakeHost {
   readonly limits: Limits;
   lastID = 0;
   roomID: string | undefined;
+  /** The `leave` listeners that are async and still running. */
+  private readonly leaving = new Set<Promise<unknown>>();
   private readonly tokens = new Tokens();
   private readonly identities = new Map<Admission["identity"], Peer>();
   private readonly description: Description;
@@ -86,7 +88,11 @@ export class Peers implements HandshakeHost {
       if (peer.connection === connection) {
         engine.present.delete(peer);
         this.identities.delete(connection.identity);
-        engine.events.emit("leave", peer, reason);
+        for (const listener of engine.events.emit("leave", peer, reason)) {
+          const forget = (): boolean => this.leaving.delete(listener);
+          this.leaving.add(listener);
+          listener.then(forget, forget);
+        }
         engine.objects.releaseOwner(peer);
         engine.members.delete(peer);
         engine.statistics.noteDeparture(connection.meter.traffic);
@@ -95,11 +101,24 @@ export class Peers implements HandshakeHost {
     });
   }
 
-  /** Closes everyone, or those who came by one of `links`. */
-  close(reason: SyncError, links?: ReadonlySet<Link>): void {
+  /** Closes everyone, or those who came by one of `links`. Resolves when the game has seen them out. */
+  async close(reason: SyncError, links?: ReadonlySet<Link>): Promise<void> {
     const chosen = (line: Line | null): boolean => !links || (!!line && links.has(line.link));
     for (const handshake of this.handshakes) if (chosen(handshake.line)) handshake.refuse(reason);
     for (const { connection } of this.engine.members) if (chosen(connection.channel.line)) connection.end(reason);
+    // If this is the middle of a send, the listeners have yet to start.
+    await null;
+    if (this.leaving.size === 0) return;
+    const { leaveMs } = this.limits;
+    await new Promise<void>((resolve) => {
+      const deadline = new Timer(this.clock, () => {
+        const message = `A "leave" listener was still running ${leaveMs} ms after the close (limits.leaveMs)`;
+        this.engine.problems.report(new SyncError("timeout", message));
+        resolve();
+      });
+      deadline.start(leaveMs);
+      void Promise.allSettled(this.leaving).then(() => resolve(deadline.stop()));
+    });
   }
 
   private async authenticate(handshake: Handshake, login: Login): Promise<void> {

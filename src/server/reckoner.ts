@@ -12,6 +12,8 @@ export class Reckoner {
   private readonly layout: Layout;
   /** Fields that are sent together. The open ones are, so that a position is corrected in one record. */
   private readonly groups: Field[][];
+  /** By field index: the slot that holds its group's tick. */
+  private readonly anchors: number[] = [];
   /** By cell: the value when last looked at, and a velocity that its owner has stated, or NaN. */
   private last = new Float64Array();
   private stated = new Float64Array();
@@ -28,6 +30,7 @@ export class Reckoner {
     const fields = table.schema.fields.filter((field) => field.reckoned);
     this.layout = layoutOf(table.schema);
     this.groups = [fields.filter(({ open }) => open), ...fields.filter(({ open }) => !open).map((field) => [field])];
+    for (const group of this.groups) for (const { index } of group) this.anchors[index] = group[0].anchorSlot;
     this.velocities = new Float64Array(table.width);
   }
 
@@ -44,6 +47,8 @@ export class Reckoner {
     }
     table.reckoned.fill(0, row * width, (row + 1) * width);
     for (const slot of this.layout.reckoned) table.reckoned[row * width + slot] = this.stated[row * width + slot] = NaN;
+    for (const { anchorSlot } of this.groups[0].slice(1))
+      table.reckoned[row * width + anchorSlot] = ~this.groups[0][0].anchorSlot;
     this.exact[row] = 0;
     this.forget(row);
   }
@@ -61,7 +66,9 @@ export class Reckoner {
   /** Whether the row holds a velocity, or the tick at which it last had one. */
   tellsOfPast(row: number): boolean {
     const { layout, table } = this;
-    return layout.reckoned.some((slot) => table.reckoned[row * table.width + layout.fieldOf(slot).anchorSlot] !== 0);
+    return layout.reckoned.some(
+      (slot) => table.reckoned[row * table.width + this.anchors[layout.fieldOf(slot).index]] !== 0,
+    );
   }
 
   state(row: number, slot: number, velocity: number): void {
@@ -108,7 +115,7 @@ export class Reckoner {
       if (velocity === 0) {
         off ||= sentVelocity !== 0 || !Object.is(value, table.reckoned[base + slot]);
       } else {
-        const ticks = tick - sent(field.anchorSlot);
+        const ticks = tick - sent(this.anchors[field.index]);
         const expected = extrapolate(sent(slot), sent(velocitySlot(field, slot)), ticks, this.tickRate);
         off ||= tolerance === 0 || ticks >= RENEW_SECONDS * this.tickRate;
         off ||= !(Math.abs(change(expected, value, isAngle)) <= tolerance);
@@ -126,7 +133,7 @@ export class Reckoner {
       reckoned[row * width + velocitySlot(field, slot)] = Math.min(Math.max(this.velocities[slot], -1e9), 1e9);
       moving ||= this.velocities[slot] !== 0;
     }
-    if (moving) reckoned[row * width + field.anchorSlot] = tick;
+    if (moving) reckoned[row * width + this.anchors[field.index]] = tick;
   }
 
   /** NaN for anything but a finite number, which has the scan read the field itself. */

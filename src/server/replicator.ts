@@ -126,7 +126,7 @@ export class Replicator {
       writer.bits(Section.ready, 8);
       knowledge.ready = true;
     }
-    if (mailbag.letters.length > 0) {
+    if (mailbag.letters.length + mailbag.urgent.size > 0) {
       mailbag.write(writer, meter.traffic, (target) => knowledge.knows(target) || leaving.has(target));
     }
     knowledge.sentTick = tick;

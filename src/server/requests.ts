@@ -1,3 +1,4 @@
+import { collectRefs } from "../codec/snapshot.js";
 import { malformed } from "../errors.js";
 import { Rejection } from "../protocol/exchange.js";
 import { Handlers } from "../protocol/handlers.js";
@@ -29,20 +30,40 @@ export class Requests {
     }
     if (direction === toClient) malformed(`a call of ${label}, which only the server calls`);
     const values = post.values.map((value, i) => incoming.value(peer, label, parameters[i], value));
-    exchange.handle(post, () => this.run(peer, post, values));
+    exchange.handle(post, () => {
+      const ids = post.values.reduce(
+        (found: number[], value) => collectRefs(value, found),
+        post.objectID ? [post.objectID] : [],
+      );
+      if (ids.length === 0) return this.run(peer, post, values);
+      const handOut = (): void => this.handOut(peer, ids);
+      handOut();
+      const result = this.run(peer, post, values);
+      // An async handler changes them later.
+      if (result instanceof Promise) result.then(handOut, handOut);
+      return result;
+    });
+  }
+
+  /** What a handler does to the objects that a post names arrives together, and no later than its answer. */
+  private handOut(peer: Peer, ids: number[]): void {
+    const { incoming, objects } = this.engine;
+    for (const id of ids) {
+      const entry = incoming.visibleEntry(peer, id);
+      if (entry) peer.connection.mailbag.urgent.add(objects.handOut(entry).objectID);
+    }
   }
 
   private run(peer: Peer, post: Post, values: unknown[]): unknown {
     const { procedure } = post;
     if (procedure.kind === "message") return this.handlers.run(procedure, values[0], peer);
-    if (procedure.kind === "spawn") return this.spawns.spawn(peer, post, values as unknown[][]);
+    if (procedure.kind === "spawn") return this.spawns.spawn(peer, post, values);
     const entry = this.targetOf(peer, post);
     if (procedure.kind === "despawn") return this.spawns.despawn(entry);
     this.engine.capturer.touch(entry);
-    return (entry.object as unknown as Record<string, (...values: unknown[]) => unknown>)[procedure.name](
-      ...values,
-      peer,
-    );
+    const object = entry.object as unknown as Record<string, (...values: unknown[]) => unknown>;
+    const call = (): unknown => object[procedure.name](...values, peer);
+    return peer.connection.effectCalls.runOnce(post.input ?? 0, procedure, entry.id, false, call);
   }
 
   private targetOf(peer: Peer, { procedure, objectID }: Post): Entry {

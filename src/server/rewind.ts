@@ -1,8 +1,8 @@
-import { defineField } from "../codec/show.js";
+import { defineField } from "../codec/apply.js";
 import { targetOf } from "../codec/snapshot.js";
 import { layoutOf, wrapAngle } from "../motion/layout.js";
 import { Likeness } from "../motion/likeness.js";
-import { extrapolate, velocitySlot } from "../motion/reckoning.js";
+import { anchorOf, extrapolate, velocitySlot } from "../motion/reckoning.js";
 import { Timeline } from "../motion/timeline.js";
 import type { Screen } from "../protocol/motion.js";
 import type { Members } from "../schema/field.js";
@@ -102,7 +102,7 @@ export class Rewind {
     if (layout.reckoned.length > 0) timeline.read({ tick: frameTick, until: Infinity }, numbers);
     const reckoned = layout.reckoned.map((slot) => {
       const field = layout.fieldOf(slot);
-      const ticks = presentTick - numbers[field.anchorSlot];
+      const ticks = presentTick - anchorOf(numbers, 0, field);
       const value = extrapolate(
         numbers[slot],
         numbers[velocitySlot(field, slot)],

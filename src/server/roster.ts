@@ -16,6 +16,11 @@ const NO_DELTAS = -1;
 /** Scratch space for `writeStreak`. */
 let packed = new Int32Array(64);
 
+/** How many ticks a record's changes have taken, so that a display can spread them out. 0 is one send's worth. */
+export function writeSpan(writer: BitWriter, { tick, previousTick }: Ledger, since: number): void {
+  writer.uint(since < previousTick ? tick - since : 0);
+}
+
 export function writeArrival(writer: BitWriter, entry: Entry, lastID: number): void {
   writer.flag(true);
   writer.int(entry.id - lastID - 1);
@@ -242,6 +247,7 @@ export class Roster {
     writeKind(writer, WHOLE);
     if (writer.flag(entry.ownershipAt > since)) writeOwnership(writer, entry);
     writer.flag(entry.teleportedAt > since);
+    writeSpan(writer, ledger, since);
     entry.table.writeOpenSince(writer, entry.row, since);
     this.unsettled++;
     return NO_DELTAS;

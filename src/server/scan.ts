@@ -1,11 +1,11 @@
 import { BitWriter } from "../codec/bit-writer.js";
 import type { Steps } from "../codec/codec.js";
-import { QUICK_COUNT } from "../codec/numbers.js";
+import { QUICK_COUNT } from "../codec/types/numbers.js";
 import { codeOf, MASK_SLOTS, MAX_DELTA } from "../protocol/record.js";
 import { DOUBLE, SINGLE, STEPPED } from "../protocol/slots.js";
 import { access, generate } from "../schema/generate.js";
 import type { Comparer } from "./comparer.js";
-import { addShortcuts } from "./shortcuts.js";
+import { addShortcuts, isExtra } from "./shortcuts.js";
 import type { Table } from "./table.js";
 
 /** Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. */
@@ -90,6 +90,17 @@ function repeatSlot(slot: number): string {
   }`;
 }
 
+/** Leaves a flat struct to the comparer only if it is another instance, or may have gained a member. */
+function compareStruct({ schema: { structs } }: Table, index: number): string {
+  const { path, codec } = structs[index];
+  const ask = `comparer.struct(table, row, ${index}, value);`;
+  const members = `else if (table.hasExtraMember[${index}] === 0) for (const name in value) {
+    if (${isExtra(codec, "value")}) { ${ask} break; }
+  }`;
+  return `{ const value = ${access(path)};
+    if (value !== table.structs[row * ${structs.length} + ${index}]) ${ask} ${codec.closed ? members : ""} }`;
+}
+
 /** A loop of its own for each class keeps every property access monomorphic and every double off the heap. */
 export function scanFor(table: Table): Scan {
   const { slots, classID } = table.schema;
@@ -108,6 +119,7 @@ export function scanFor(table: Table): Scan {
       const object = objects[row], base = Math.imul(row, ${table.width});
       let count = 0, mask = 0 ${repeatable.map((slot) => `, surprise${slot} = 0`).join("")};
       try {
+        ${table.schema.structs.map((_, index) => compareStruct(table, index)).join("\n")}
         ${comparisons.join("\n")}
       } catch {
         count = comparer.row(table, row);

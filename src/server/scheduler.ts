@@ -63,9 +63,8 @@ export class Scheduler {
     const hold = ledger.nextMark();
     this.count = 0;
     ranking.clear();
-    const targets = new Set(connection.mailbag.hasCalls ? connection.mailbag.letters.map(({ target }) => target) : []);
-    this.gather(connection, knowledge.common, common, hold, targets);
-    this.gather(connection, knowledge.personal, personal, hold, targets);
+    this.gather(connection, knowledge.common, common, hold);
+    this.gather(connection, knowledge.personal, personal, hold);
     for (let item = -1; budget.credit > 0; ) {
       item = ranking.take();
       if (item < 0) break;
@@ -78,15 +77,9 @@ export class Scheduler {
   }
 
   /** Ranks every visible object that has news and can wait, and marks it as held until it is chosen. */
-  private gather(
-    connection: Connection,
-    roster: Roster,
-    visible: IndexList,
-    hold: number,
-    targets: Set<unknown>,
-  ): void {
+  private gather(connection: Connection, roster: Roster, visible: IndexList, hold: number): void {
     const { ledger } = this;
-    const { knowledge, peer } = connection;
+    const { knowledge, peer, mailbag } = connection;
     const { waitingSince } = knowledge.budget as Budget;
     const consider = (index: number, since: number, inStep: boolean): void => {
       const entry = ledger.entry(index);
@@ -94,7 +87,7 @@ export class Scheduler {
       const detailsSince = entry.schema.guarded && !arriving ? this.detailsSince(connection, entry) : Infinity;
       const oldest = Math.min(ledger.stamps[index] > since ? since : Infinity, detailsSince);
       if (oldest === Infinity) return;
-      if (entry.ownedBy === peer || targets.has(entry)) return;
+      if (entry.ownedBy === peer || mailbag.urgent.has(entry.id)) return;
       // An object that only changes rosters must not vanish meanwhile.
       if (arriving ? knowledge.knows(entry) : entry.ownershipAt > since) return;
       const waited = ledger.tick - (arriving ? (waitingSince.get(index) ?? ledger.previousTick) : oldest);

@@ -5,8 +5,9 @@ import type { Messages } from "../schema/messages.js";
 import type { Classes } from "../schema/registry.js";
 import type { Interest } from "./interest.js";
 import type { LoginOptions } from "./login.js";
+import type { GameAuth } from "./peer.js";
 
-export interface WorldOptions<M extends Messages = Messages, Auth = unknown> extends LoginOptions<Auth> {
+export interface WorldOptions<M extends Messages = Messages, Auth = GameAuth> extends LoginOptions<Auth> {
   classes?: Classes;
   messages?: M;
   /** Ticks a second. Default 30. */

@@ -1,4 +1,6 @@
-import type { Codec } from "../codec/codec.js";
+import { type Codec, codecsIn } from "../codec/codec.js";
+import { CollectionCodec } from "../codec/types/collections.js";
+import { StructCodec } from "../codec/types/struct.js";
 import { generate } from "../schema/generate.js";
 
 let serial = 0;
@@ -14,6 +16,12 @@ function unchanged({ steps, float }: Codec): string {
   return `${same} && (old !== 0 || 1 / value === 1 / old)`;
 }
 
+/** Source code that is true if `name` is an own member of `object` that the struct lacks. */
+export function isExtra({ names }: StructCodec, object: string): string {
+  const others = names.map((name) => `name !== ${JSON.stringify(name)} && `).join("");
+  return `${others} Object.prototype.hasOwnProperty.call(${object}, name)`;
+}
+
 /** The serial number keeps apart what the engine learns about functions of the same source. */
 function compile<F>(parameters: string, body: string): F | undefined {
   return generate<F>(parameters, `${body} //${serial++}`);
@@ -24,22 +32,34 @@ function compile<F>(parameters: string, body: string): F | undefined {
  * that it reads on the heap. This lives with the server so that browsers do not download it.
  */
 export function addShortcuts(codec: Codec): void {
-  const { struct, key, item } = codec;
-  if (struct && !struct.recapture) {
-    const members = struct.names.map(
+  codecsIn(codec).forEach(addShortcut);
+}
+
+function addShortcut(codec: Codec): void {
+  if (codec instanceof StructCodec && !codec.recapture) {
+    const members = codec.names.map(
       (name, i) => `{
         const value = source[${JSON.stringify(name)}], old = before[${i}];
-        if (!(${unchanged(struct.members[i])})) {
+        if (!(${unchanged(codec.parts[i])})) {
           const item = members[${i}].capture(value, old, capture);
           if (!Object.is(item, old)) (items === before ? (items = before.slice()) : items)[${i}] = item;
         }
       }`,
     );
     const body = `let items = before; ${members.join("")} return items;`;
-    struct.recapture = compile("source, before, members, capture", body);
-    struct.members.forEach(addShortcuts);
+    codec.recapture = compile("source, before, members, capture", body);
+    const checks = codec.names.map(
+      (name, i) =>
+        `{ const value = source[${JSON.stringify(name)}], old = items[${i}]; if (!(${unchanged(codec.parts[i])})) return false; }`,
+    );
+    const extras = `for (const name in source) if (${isExtra(codec, "source")}) return false;`;
+    codec.isUnchanged = compile(
+      "source, before",
+      `if (before.live !== source) return false; const { items } = before; ${checks.join("")} ${codec.closed ? extras : ""} return true;`,
+    );
   }
-  if (item) {
+  if (codec instanceof CollectionCodec) {
+    const { item } = codec;
     item.countUnchanged ??= compile(
       "list, before",
       `let i = 0;
@@ -50,5 +70,4 @@ export function addShortcuts(codec: Codec): void {
       return i;`,
     );
   }
-  for (const part of [key, item]) if (part && part !== codec) addShortcuts(part);
 }

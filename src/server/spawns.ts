@@ -1,6 +1,9 @@
+import { hashOf } from "../codec/align.js";
 import { checkKeys, checkOption, guard, Refusal } from "../errors.js";
 import type { Post } from "../protocol/post.js";
-import type { Field } from "../schema/field.js";
+import type { Field, Members } from "../schema/field.js";
+import { adoptValues } from "../schema/own-values.js";
+import { unboundCapture } from "../schema/sample.js";
 import type { Schema } from "../schema/schema.js";
 import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
 import type { Engine } from "./engine.js";
@@ -52,9 +55,9 @@ export class Spawns {
     });
   }
 
-  /** `values` has a list of one value, or of none, for each field. Returns the ObjectID. */
-  spawn(peer: Peer, { procedure, requestID }: Post, values: unknown[][]): number {
-    const { objects, writes, problems } = this.engine;
+  /** `values` has two for each field: a list of its value or of none, and a hash or null. Returns the ObjectID. */
+  spawn(peer: Peer, { procedure, requestID }: Post, values: unknown[]): number {
+    const { objects, writes, problems, mail } = this.engine;
     const schema = procedure.schema as Schema;
     const permit = this.permits.get(schema);
     if (!permit) throw new Refusal(`Clients may not spawn a ${schema.name}: the server has not called allowSpawn`);
@@ -66,8 +69,20 @@ export class Spawns {
     const { object } = entry;
     let created = false;
     try {
-      for (const field of permit.fields)
-        for (const value of values[field.index]) writes.store(entry, field, value, peer);
+      if (!schema.step)
+        adoptValues(
+          entry,
+          permit.fields.filter((field) => !field.writable),
+        );
+      for (const field of permit.fields) {
+        const hash = values[2 * field.index + 1];
+        const initial = (): number =>
+          hashOf(unboundCapture.run(field.codec, (object as unknown as Members)[field.name]));
+        if (hash !== null && hash !== initial()) {
+          throw new Refusal(`${field.label} is too large for a client to send, and starts differently on the server`);
+        }
+        for (const value of values[2 * field.index] as unknown[]) writes.store(entry, field, value, peer);
+      }
       const result = entry.alive && object.create();
       if (result instanceof Promise) {
         result.catch(() => {});
@@ -85,6 +100,7 @@ export class Spawns {
       guard(problems.report, `${schema.name}.destroy()`, () => object.destroy());
     });
     peer.connection.knowledge.adoptions.push(requestID, entry.id);
+    mail.announce(peer.connection, entry);
     return entry.id;
   }
 

@@ -1,7 +1,7 @@
 import { BitWriter } from "../codec/bit-writer.js";
-import { isWhole } from "../codec/numbers.js";
 import { writeChange } from "../codec/patch.js";
-import { detach, type Snapshot } from "../codec/snapshot.js";
+import { type Snapshot, unlinked } from "../codec/snapshot.js";
+import { isWhole } from "../codec/types/numbers.js";
 import {
   codeOf,
   FLOAT_FOLLOWS,
@@ -39,6 +39,9 @@ export class Table extends Slots {
   /** By cell, for reckoned fields: what a scan takes in place of the object's own value, unless it is NaN. */
   reckoned = new Float64Array();
   reckoner: Reckoner | null = null;
+  /** By row and then by flat struct: the instance that was last looked at. By struct: whether it has been reported. */
+  readonly structs: (object | null)[] = [];
+  readonly hasExtraMember: Uint8Array;
   /** By slot: whether every viewer receives it. */
   readonly open: Uint8Array;
   /** A scan puts one row's changed slots in `changed`, and their values in `next`, or if that is NaN in `nextSnapshots`. */
@@ -64,6 +67,7 @@ export class Table extends Slots {
     this.openSlots = Int32Array.from(schema.slots.keys()).filter((slot) => this.open[slot] !== 0);
     writeList(this.openList, this.openSlots, this.openSlots.length);
     this.openList.settle();
+    this.hasExtraMember = new Uint8Array(schema.structs.length);
     this.changed = new Int32Array(this.width);
     this.next = new Float64Array(this.width);
     this.list = new Int32Array(this.width);
@@ -76,16 +80,22 @@ export class Table extends Slots {
     this.objects[row] = entry.object;
     this.owned[row] = 0;
     this.reckoner?.add(row);
+    this.forgetStructs(row);
     const { slots } = this.schema;
     for (let slot = 0; slot < slots.length; slot++) {
-      this.set(row, slot, detach(slots[slot].initial));
+      this.set(row, slot, unlinked(slots[slot].initial));
       this.stamps[row * this.width + slot] = 0;
     }
   }
 
   override removeRow(row: number): void {
     this.objects[row] = null;
+    this.forgetStructs(row);
     super.removeRow(row);
+  }
+
+  entryAt(row: number): Entry {
+    return this.ledger.entry(this.indexes[row]);
   }
 
   setState(row: number, state: number): void {
@@ -151,7 +161,7 @@ export class Table extends Slots {
   /** Takes changes that cannot be sent as differences, because the row has changed once already since the last send. */
   commitAside(row: number, count: number): void {
     const { ledger } = this;
-    const entry = ledger.entry(this.indexes[row]);
+    const entry = this.entryAt(row);
     for (let i = 0; i < count; i++) {
       const slot = this.changed[i];
       this.put(row, slot, this.next[slot], this.takeSnapshot(slot));
@@ -210,6 +220,11 @@ export class Table extends Slots {
     this.stamps = grown(this.stamps, rows * this.width);
   }
 
+  private forgetStructs(row: number): void {
+    const { length } = this.schema.structs;
+    for (let i = row * length; i < (row + 1) * length; i++) this.structs[i] = null;
+  }
+
   private listOpenSince(row: number, since: number): number {
     let count = 0;
     for (let slot = 0; slot < this.width; slot++) {
@@ -237,7 +252,7 @@ export class Table extends Slots {
       if (this.open[changed[i]] !== 0) changed[kept++] = changed[i];
       else this.store(row, changed[i]);
     }
-    if (kept < count || this.owned[row] !== 0) ledger.touch(ledger.entry(this.indexes[row]));
+    if (kept < count || this.owned[row] !== 0) ledger.touch(this.entryAt(row));
     return kept;
   }
 

@@ -1,4 +1,5 @@
 import { callbackFailed, checkOption, SyncError } from "../errors.js";
+import type { Loop } from "../schema/population.js";
 import type { Registry } from "../schema/registry.js";
 import type { Class } from "../schema/synchronisable.js";
 import type { Capturer } from "./capturer.js";
@@ -10,14 +11,20 @@ import type { Ledger } from "./ledger.js";
 import type { Problems } from "./problems.js";
 import { ASLEEP, AWAKE, type Table } from "./table.js";
 
+/** While no more objects than this have been handed out in a tick, each `near` looks at all of them again. */
+const FEW = 256;
+
 /** Keeps a world's `InterestIndex` up to date, and keeps its exceptions in. An object's key is its ledger index. */
 export class Views {
   /** By ClassID less one. */
   private readonly placed: boolean[];
   private readonly tables: Table[];
   private readonly ledger: Ledger;
-  /** Spawned or woken since the last update. The game usually sets an object's position after spawning it. */
-  private unlocated: Entry[] = [];
+  /** What the game has spawned or been handed in this tick, and so may have moved, and how many `near` has looked at. */
+  private handed: Entry[] = [];
+  private looked = 0;
+  /** This tick's loops over `world.all`, whose items are handed out too. */
+  readonly loops: Loop[] = [];
   /** The tick in which `near` last updated everything. */
   private nearTick = -1;
   private readonly finds = new Finds();
@@ -29,7 +36,7 @@ export class Views {
     private readonly problems: Problems,
   ) {
     this.ledger = capturer.ledger;
-    this.placed = registry.schemas.map((schema) => index.places(new schema.Class()));
+    this.placed = registry.schemas.map((schema) => index.places(schema.sample));
     this.tables = registry.schemas.filter((_, i) => this.placed[i]).map((schema) => capturer.tableOf(schema));
   }
 
@@ -44,7 +51,18 @@ export class Views {
 
   /** Has the next `near` of this tick find an object, however far it has moved. */
   relocate(entry: Entry): void {
-    this.unlocated.push(entry);
+    // A world that stands still has no send to empty the list.
+    if (this.handed.push(entry) > 4 * (this.ledger.entries.length + FEW))
+      this.problems.exclusively(() => this.lookAgain());
+  }
+
+  /** Call it at the end of a tick. Objects that are awake are updated before they are next needed anyway. */
+  endTick(): void {
+    if (this.handed.length > 0) {
+      for (let i = this.looked; i < this.handed.length; i++) if (this.handed[i].asleep) this.update(this.handed[i]);
+      this.handed = [];
+    }
+    this.looked = this.loops.length = 0;
   }
 
   remove(entry: Entry): void {
@@ -66,7 +84,6 @@ export class Views {
           this.update(this.ledger.entry(indexes[row]));
       }
     }
-    this.unlocated = [];
   }
 
   /** Call it when a send has captured. */
@@ -104,7 +121,7 @@ export class Views {
   }
 
   /** Inside a tick, whose number is given, only the first call goes through all objects. */
-  near(Class: Class<object>, view: View, tick: number | null): object[] {
+  near(Class: Class<object>, view: View, tick: number | null): Entry[] {
     const { index, ledger } = this;
     this.registry.checkRelated(Class);
     const covers = ({ schema }: Table): boolean =>
@@ -113,15 +130,26 @@ export class Views {
     this.check(view);
     this.problems.exclusively(() => {
       if (tick !== this.nearTick) this.updateAll();
-      else for (const entry of this.unlocated.splice(0)) this.update(entry);
+      this.lookAgain();
     });
     this.nearTick = tick ?? -1;
-    const objects: object[] = [];
+    const entries: Entry[] = [];
     (index.near ?? index.search).call(index, view, (key, distance) => {
-      const { object } = ledger.entry(key);
-      if (distance <= 1 && object instanceof Class) objects.push(object);
+      const entry = ledger.entry(key);
+      if (distance <= 1 && entry.object instanceof Class) entries.push(entry);
     });
-    return objects;
+    return entries;
+  }
+
+  private lookAgain(): void {
+    const { loops, handed } = this;
+    let open = 0;
+    for (const loop of loops) if (loop.takeVisited((entry) => handed.push(entry as Entry))) loops[open++] = loop;
+    loops.length = open;
+    const few = handed.length <= FEW;
+    for (let i = few ? 0 : this.looked; i < handed.length; i++) this.update(handed[i]);
+    if (!few) handed.length = FEW + 1;
+    this.looked = handed.length;
   }
 
   private updateKey(key: number): void {

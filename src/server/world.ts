@@ -8,7 +8,7 @@ import { type Host, hostOf } from "./host.js";
 import type { View } from "./interest.js";
 import type { BroadcastOptions } from "./mail.js";
 import type { SpawnOptions } from "./objects.js";
-import { Peer } from "./peer.js";
+import { type GameAuth, Peer } from "./peer.js";
 import type { PastView } from "./rewind.js";
 import type { WorldOptions } from "./settings.js";
 import type { AllowSpawnOptions } from "./spawns.js";
@@ -35,7 +35,7 @@ export interface WorldEvents<P = Peer> {
 }
 
 /** The authority: it owns the objects, runs the ticks and keeps every client's copies right. */
-export class World<M extends Messages = Messages, Auth = unknown> {
+export class World<M extends Messages = Messages, Auth extends GameAuth = GameAuth> {
   /** @internal */
   readonly engine: Engine;
 
@@ -162,8 +162,21 @@ export class World<M extends Messages = Messages, Auth = unknown> {
     objects.setAsleep(objects.entryOf(object), false);
   }
 
+  /** Has a sleeper compared at the next send, after which it sleeps on. */
+  changed(object: Synchronisable): void {
+    const { objects } = this.engine;
+    objects.handOut(objects.entryOf(object));
+  }
+
+  /** Whether this instance is spawned in this world, and not despawned. */
+  has(object: unknown): boolean {
+    return !!this.engine.objects.find(object);
+  }
+
   get(objectID: number): Synchronisable | undefined {
-    return this.engine.objects.population.byID.get(objectID)?.object;
+    const { objects } = this.engine;
+    const entry = objects.population.byID.get(objectID);
+    return entry && objects.handOut(entry);
   }
 
   /** The objects of a class and its subclasses. Spawning and despawning inside a loop over them is safe. */
@@ -173,15 +186,15 @@ export class World<M extends Messages = Messages, Auth = unknown> {
 
   /** The objects of a class that are in an area, in no particular order. It needs an `interest`. */
   near<T extends object>(Class: Class<T>, area: View): T[] {
-    const { views, ticking, tickNumber } = this.engine;
-    return views.near(Class, area, ticking ? tickNumber : null) as T[];
+    const { views, objects, ticking, tickNumber } = this.engine;
+    return views.near(Class, area, ticking ? tickNumber : null).map((entry) => objects.handOut(entry) as unknown as T);
   }
 
   ownedBy(peer: Peer): Synchronisable[];
   ownedBy<T extends object>(peer: Peer, Class: Class<T>): T[];
   ownedBy(peer: Peer, Class?: Class<object>): object[] {
-    const objects = Array.from(peer.connection.owned, (entry) => entry.object);
-    return Class ? objects.filter((object) => object instanceof Class) : objects;
+    const entries = [...peer.connection.owned].filter(({ object }) => !Class || object instanceof Class);
+    return entries.map((entry) => this.engine.objects.handOut(entry));
   }
 
   /** Takes a client's link through the handshake. `serve` calls this for each socket. */

@@ -1,31 +1,39 @@
 import type { Client } from "../client/client.js";
 import type { Copy } from "../client/copy.js";
+import { Applier } from "../codec/apply.js";
 import { Capture, type Codec } from "../codec/codec.js";
-import { Presenter } from "../codec/show.js";
-import { BYTES, Composite, detach, equal, MAP, Ref, type Snapshot, STRUCT } from "../codec/snapshot.js";
+import { Composite, equal, Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
+import { StructCodec } from "../codec/types/struct.js";
 import { toClient } from "../schema/direction.js";
-import { type Field, flatMembers, type Members } from "../schema/field.js";
-import { NOWHERE } from "../schema/schema.js";
-import { bindingOf, isSynchronisable } from "../schema/synchronisable.js";
+import { type Field, isFlat, type Members } from "../schema/field.js";
+import { NOWHERE } from "../schema/sample.js";
+import { type Audience, bindingOf, isSynchronisable } from "../schema/synchronisable.js";
+import { isYes } from "../server/audience.js";
 import type { Entry } from "../server/entry.js";
 import type { Peer } from "../server/peer.js";
 import type { World } from "../server/world.js";
 
-const SHAPES = ["an array", "a set", "a map", "an object", "a struct", "bytes", "a date"];
+function itemsOf(snapshot: Composite): Snapshot[] {
+  return snapshot.type.itemsOf?.(snapshot) ?? snapshot.items;
+}
 
 function describe(snapshot: Snapshot): string {
   if (snapshot instanceof Ref) return `object ${snapshot.id}`;
-  if (snapshot instanceof Composite) return `${SHAPES[snapshot.shape]} of ${(snapshot.bytes ?? snapshot.items).length}`;
+  if (snapshot instanceof Composite) return `${snapshot.type.noun} of ${itemsOf(snapshot).length}`;
   return typeof snapshot === "string" ? JSON.stringify(snapshot) : Object.is(snapshot, -0) ? "-0" : String(snapshot);
 }
 
 function firstDifference(path: string, server: Snapshot, client: Snapshot): string | undefined {
   if (equal(server, client)) return undefined;
   if (server instanceof Composite && client instanceof Composite && describe(server) === describe(client)) {
-    const [ours, theirs] = [server, client].map(({ shape, bytes, items }) => (shape === BYTES ? (bytes ?? []) : items));
+    if (server.type !== client.type)
+      return `${path}: server has ${server.type.signature}, client has ${client.type.signature}`;
+    const [ours, theirs] = [server, client].map(itemsOf);
     for (let i = 0; i < ours.length; i++) {
       const key = server.keys?.[i];
-      const step = !server.keys ? `[${i}]` : server.shape === MAP ? `.get(${describe(key)})` : `.${key}`;
+      const name =
+        server.type instanceof StructCodec ? server.type.names[i] : server.type.noun === "a plain object" && key;
+      const step = name !== false ? `.${name}` : server.keys ? `.get(${describe(key)})` : `[${i}]`;
       const found =
         firstDifference(`${path} (key ${i})`, key, client.keys?.[i]) ??
         firstDifference(path + step, ours[i], theirs[i]);
@@ -35,7 +43,10 @@ function firstDifference(path: string, server: Snapshot, client: Snapshot): stri
   return `${path}: server has ${describe(server)}, client has ${describe(client)}`;
 }
 
-/** Compares one client's instances with the server's own, by their properties and not by what was sent. */
+/**
+ * Compares one client's instances with the server's own, by their properties and not by what was sent. It works out
+ * who may see what by itself, so that a fault in the server's own reckoning of that shows.
+ */
 export class Convergence {
   private readonly capture = new Capture({
     refTo: (value) => bindingOf(value)?.ref ?? (isSynchronisable(value) ? NOWHERE : undefined),
@@ -49,21 +60,45 @@ export class Convergence {
   ) {}
 
   firstDifference(): string | undefined {
-    const { objects, visibility } = this.world.engine;
+    const { objects } = this.world.engine;
     const { copies } = this.client.connection.replica;
     for (const [id, copy] of copies) {
       const entry = objects.population.byID.get(id);
-      if (!entry || !visibility.sees(this.peer, entry))
-        return `${copy.schema.name} ${id} should be gone from the client`;
+      if (!entry || !this.sees(entry)) return `${copy.schema.name} ${id} should be gone from the client`;
     }
     for (const [id, entry] of objects.population.byID) {
-      if (!visibility.sees(this.peer, entry)) continue;
+      if (!this.sees(entry)) continue;
       const copy = copies.get(id);
       if (!copy) return `${entry.schema.name} ${id} is missing on the client`;
       const found = copy.alive && this.compareObject(entry, copy);
       if (found) return `${entry.schema.name} ${id}, ${found}`;
     }
     return undefined;
+  }
+
+  private owns({ object }: Entry): boolean {
+    return object.ownerID === this.peer.id || object.ownerID === "everyone";
+  }
+
+  private admits(audience: Audience, entry: Entry): boolean {
+    if (audience === "everyone") return true;
+    if (audience === "owner") return this.owns(entry);
+    try {
+      return isYes(audience(this.peer, entry.object));
+    } catch {
+      return false;
+    }
+  }
+
+  /** In a view's margin history decides, and there the client's word is taken. */
+  private sees(entry: Entry): boolean {
+    const { peer } = this;
+    const { views } = this.world.engine.visibility;
+    if (views?.places(entry) && entry.object.ownerID !== peer.id) {
+      const distance = peer.view ? views.distance(entry, peer.view) : Infinity;
+      if (distance === Infinity || (distance > 1 && !this.client.connection.replica.copies.has(entry.id))) return false;
+    }
+    return this.admits(entry.audience, entry);
   }
 
   private compareObject(entry: Entry, copy: Copy): string | undefined {
@@ -77,8 +112,8 @@ export class Convergence {
 
   private compareField(entry: Entry, copy: Copy, field: Field): string | undefined {
     const clientField = copy.schema.fields[field.index];
-    const expected = new Presenter((ref) => this.client.get(ref.id) ?? null).show(
-      detach(this.expected(entry, field, clientField)),
+    const expected = new Applier((ref) => this.client.get(ref.id) ?? null).copy(
+      unlinked(this.expected(entry, field, clientField)),
     );
     const actual = (copy.object as unknown as Members)[field.name];
     if (Object.is(expected, actual)) return undefined;
@@ -89,8 +124,8 @@ export class Convergence {
 
   private expected(entry: Entry, field: Field, clientField: Field): Snapshot {
     const value = (): unknown => (entry.object as unknown as Members)[field.name];
-    if (!this.world.engine.visibility.seesField(this.peer, entry, field)) return clientField.hidden;
-    const writable = entry.isOwnedBy(this.peer) && entry.authority?.writables[field.index];
+    if (!this.admits(field.audience, entry)) return clientField.hidden;
+    const writable = this.owns(entry) && entry.authority?.writables[field.index];
     if (writable) return this.roundOrKeep(field, field.codec, value, writable.value, false);
     if (!(field.direction & toClient)) return clientField.hidden;
     const captured = entry.table.gather(entry.row, field) as Snapshot;
@@ -99,21 +134,14 @@ export class Convergence {
 
   /** A value that cannot travel keeps its last good one. With `byMember`, a struct does so member by member. */
   private roundOrKeep(field: Field, codec: Codec, value: () => unknown, last: Snapshot, byMember: boolean): Snapshot {
-    const struct = byMember && flatMembers(codec);
-    if (struct) {
-      const items = struct.members.map((member, i) =>
-        this.roundOrKeep(
-          field,
-          member,
-          () => (value() as Members)[struct.names[i]],
-          (last as Composite).items[i],
-          true,
-        ),
+    if (byMember && isFlat(codec)) {
+      const items = codec.parts.map((member, i) =>
+        this.roundOrKeep(field, member, () => (value() as Members)[codec.names[i]], (last as Composite).items[i], true),
       );
-      return new Composite(STRUCT, items, struct.names, null, struct.make);
+      return new Composite(codec, items);
     }
     try {
-      return this.capture.run(codec, value(), undefined, field.writable);
+      return this.capture.run(codec, value(), undefined, field);
     } catch {
       return last;
     }

@@ -1,7 +1,7 @@
 import { Client, type ClientOptions } from "../client/client.js";
 import { SyncError } from "../errors.js";
 import type { Messages } from "../schema/messages.js";
-import type { Peer } from "../server/peer.js";
+import type { GameAuth, Peer } from "../server/peer.js";
 import type { WorldOptions } from "../server/settings.js";
 import { ASLEEP } from "../server/table.js";
 import { World } from "../server/world.js";
@@ -10,7 +10,7 @@ import { Convergence } from "./convergence.js";
 import { type Conditions, Network } from "./network.js";
 import { seededRandom } from "./random.js";
 
-export interface SimulateOptions<M extends Messages = Messages, Auth = unknown>
+export interface SimulateOptions<M extends Messages = Messages, Auth extends GameAuth = GameAuth>
   extends Omit<WorldOptions<M, Auth>, "clock">,
     Conditions {
   /** Decides the jitter. Default 1. */
@@ -21,13 +21,13 @@ export interface SimulateOptions<M extends Messages = Messages, Auth = unknown>
 export interface JoinOptions extends Omit<ClientOptions, "dial" | "clock">, Conditions {}
 
 /** A simulated client, with its two ends and what lies between. */
-export interface Player<M extends Messages = Messages, Auth = unknown> {
+export interface Player<M extends Messages = Messages, Auth extends GameAuth = GameAuth> {
   readonly client: Client<M>;
   readonly peer: Peer<M, Auth>;
   readonly network: Network;
 }
 
-export interface Simulation<M extends Messages = Messages, Auth = unknown> {
+export interface Simulation<M extends Messages = Messages, Auth extends GameAuth = GameAuth> {
   readonly world: World<M, Auth>;
   readonly clock: VirtualClock;
   /** Connects a client, and runs ticks until its first state is in. */
@@ -52,7 +52,7 @@ async function microtasks(): Promise<void> {
 }
 
 /** A world and its clients on a virtual clock and in-memory links. */
-export function simulate<M extends Messages = Messages, Auth = unknown>(
+export function simulate<M extends Messages = Messages, Auth extends GameAuth = GameAuth>(
   options?: SimulateOptions<M, Auth>,
 ): Simulation<M, Auth>;
 export function simulate(options: SimulateOptions = {}): Simulation {

@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { Constants } from "./constants.js";
 import { Dice } from "./dice.js";
 import { Game } from "./game.js";
 import { operations } from "./operations/index.js";
@@ -34,13 +35,14 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
       loginMs: 1e6,
     },
   };
-  const game = new Game(drawClasses(fields), options, log);
+  const constants = new Constants();
+  const game = new Game(drawClasses(fields, constants), constants, options, log);
   equipPeers(game, new Dice(setup + 1));
   log?.(JSON.stringify(options));
   for (const [className, Class] of Object.entries(game.classes)) {
-    for (const { name, kind, direction, audience, validate, smoothing } of Class.fields) {
+    for (const { name, kind, direction, audience, validate, smoothing, accessor } of Class.fields) {
       log?.(
-        `${className}.${name}: ${kind.name}, direction ${direction}, ${audience.name ?? audience} ${validate ?? ""} ${Object.values(smoothing)}`,
+        `${className}.${name}: ${kind.name}, direction ${direction}, ${audience.name ?? audience} ${validate ?? ""} ${Object.values(smoothing)} ${accessor ? "accessor" : ""}`,
       );
     }
   }

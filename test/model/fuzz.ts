@@ -58,7 +58,7 @@ async function fuzz(drawn: Case) {
     const client = new Client({ classes: game.classes, messages, clock, dial });
     // Its inputs, screens and velocities are mutated on the way up, and their acknowledgements on the way down.
     const motion = new Motion(client);
-    client.each(Thing, (copy) => motion.control(copy, () => dice.below(1000)));
+    client.each(Thing, (copy) => copy.ownerID !== "everyone" && motion.control(copy, () => dice.below(1000)));
     client.on("update", () => {
       for (const copy of client.all(Thing)) motion.display(copy);
     });

@@ -1,5 +1,6 @@
 import { Motion, type Peer, type World } from "synchronisable";
 import { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "synchronisable/testing";
+import type { Constants } from "./constants.js";
 import { Dice } from "./dice.js";
 import { Mirror } from "./mirror.js";
 import { messages, Post } from "./post.js";
@@ -28,10 +29,12 @@ export interface Seat {
   tampered: Set<string>;
   /** The fields of objects that it has controlled. */
   predicted: Set<string>;
+  /** How often it has been told of a lost write. */
+  losses: number;
 }
 
 /** The drawn games may cause these. Any other report is a fault. */
-const EXPECTED = ["no-owner", "writes-dropped", "out-of-range", "mispredicted"];
+const EXPECTED = ["no-owner", "writes-dropped", "out-of-range", "mispredicted", "write-lost"];
 
 /** One case under way: a simulation, and the test's own record of it. */
 export class Game {
@@ -54,6 +57,7 @@ export class Game {
 
   constructor(
     readonly classes: Record<string, typeof Thing>,
+    readonly constants: Constants,
     readonly options: SimulateOptions,
     readonly log?: (line: string) => void,
   ) {
@@ -92,15 +96,18 @@ export class Game {
       mirrors: [],
       tampered: new Set(),
       predicted: new Set(),
+      losses: 0,
     };
     client.on("error", (error) => {
+      if (error.code === "write-lost") seat.losses++;
       // The client's own repairs would hide a divergence, so each must have a cause.
       const caused = error.code === "not-writable" && seat.tampered.has(/\.(\w+)/.exec(error.message)[1]);
       if (!caused) this.note(`client ${client.peerID}`, error);
     });
     client.each(Thing, (copy) => {
       seat.copies.push(copy);
-      for (const field of fieldsOf(copy)) if (field.kind.collection) seat.mirrors.push(new Mirror(seat, copy, field));
+      for (const field of fieldsOf(copy))
+        if (field.kind.collection) seat.mirrors.push(new Mirror(seat, copy, field, copy.objectID % 2 === 0));
     });
     this.post.listen(seat);
     this.seats.push(seat);

@@ -1,4 +1,5 @@
 import { Synchronisable, type Type, t } from "synchronisable";
+import { isConstant } from "./constants.js";
 import type { Dice } from "./dice.js";
 
 /** What a value is drawn from: the objects that it may refer to, and whether a client has to be able to send it. */
@@ -22,7 +23,8 @@ export interface Kind {
   text(value, sees: Sees): string;
   /** A small step, for steady movement. */
   step?: number;
-  collection?: "array" | "set" | "map";
+  collection?: "array" | "set" | "map" | "record" | "typed";
+  key?: Kind;
   item?: Kind;
   members?: [string, Kind][];
 }
@@ -33,12 +35,14 @@ export class Vector {
 }
 
 export const edit = (kind: Kind, value, source: Source) =>
-  kind.edit && !source.dice.oneIn(6) ? kind.edit(value, source) : kind.make(source);
+  kind.edit && !source.dice.oneIn(6) && !isConstant(value) ? kind.edit(value, source) : kind.make(source);
 
 export function advance(kind: Kind, value, steps: number) {
   if (kind.step) return value + steps * kind.step;
-  for (const [name, member] of kind.members ?? []) value[name] = advance(member, value[name], steps);
-  return value;
+  if (!kind.members) return value;
+  const moved = isConstant(value) ? Object.assign(new value.constructor(), value) : value;
+  for (const [name, member] of kind.members) moved[name] = advance(member, value[name], steps);
+  return moved;
 }
 
 const unseen = (value, sees: Sees) => value instanceof Synchronisable && !sees(value);
@@ -49,7 +53,8 @@ function exact(value, sees: Sees): string {
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? "-0" : String(value);
   if (value instanceof Synchronisable) return sees(value) ? `#${value.objectID}` : "null";
   if (value instanceof Date) return `date(${value.getTime()})`;
-  if (value instanceof Uint8Array) return `bytes(${value})`;
+  if (ArrayBuffer.isView(value))
+    return `${value.constructor.name}(${[...(value as Uint8Array)].map((each) => exact(each, sees))})`;
   if (Array.isArray(value)) return anyArray.text(value, sees);
   if (value instanceof Set) return anySet.text(value, sees);
   if (value instanceof Map) return anyMap.text(value, sees);
@@ -81,22 +86,46 @@ function stepped(name: string, type: Type, step: number, counts: number[], round
 
 const clamp = (min: number, max: number) => (count: number) => Math.min(max, Math.max(min, count));
 const number: Kind = { name: "number", type: t.number(), step: 0.5, make: double, text: exact };
-const int = stepped("int", t.int(), 1, [0, 1, 2, 3, -1, 100, -70_000, 2 ** 31, 2 ** 40, 2 ** 53 - 1, 1 - 2 ** 53]);
+export const int = stepped("int", t.int(), 1, [
+  0,
+  1,
+  2,
+  3,
+  -1,
+  100,
+  -70_000,
+  2 ** 31,
+  2 ** 40,
+  2 ** 53 - 1,
+  1 - 2 ** 53,
+]);
 int.text = (value) => `${clamp(1 - 2 ** 53, 2 ** 53 - 1)(Math.round(value))}`;
 const boolean = oneOf("boolean", t.boolean(), [false, true]);
 const string = oneOf("string", t.string(), ["", "a", "b", "c", "__proto__", "é☃😀", "long ".repeat(30)]);
 const bigint = oneOf("bigint", t.bigint(), [0n, 1n, -1n, 2n ** 64n, -(2n ** 90n)]);
 const choice = oneOf("enum", t.enum(["idle", "run", 3, true]), ["idle", "run", 3, true]);
-const bytes: Kind = {
-  name: "bytes",
-  type: t.bytes(),
-  make: ({ dice }) => new Uint8Array(dice.upTo(dice.pick([3, 40]), () => dice.below(256))),
-  edit(value, { dice }) {
-    value[dice.below(value.length)] = dice.below(256);
-    return value;
-  },
-  text: exact,
-};
+function typedArray(Class, type: Type = t.typedArray(Class)): Kind {
+  const element = ({ dice, finite }: Source) => {
+    if (Class.name.startsWith("Big")) return BigInt(dice.below(2 ** 32) - 5) << BigInt(dice.below(32));
+    return Class.name.startsWith("Float") ? double({ dice, finite, targets: [] }) : dice.below(70_000) - 300;
+  };
+  return {
+    name: Class.name,
+    type,
+    collection: "typed",
+    item: number,
+    make: (source) => Class.from(source.dice.upTo(source.dice.pick([3, 40]), () => element(source))),
+    edit(value, source) {
+      value[source.dice.below(value.length)] = element(source);
+      return value;
+    },
+    text: exact,
+  };
+}
+const bytes = typedArray(Uint8Array, t.bytes());
+const TYPED = [Int8Array, Uint8ClampedArray, Uint16Array, Int32Array, Float32Array, Float64Array, BigInt64Array].map(
+  (Class) => typedArray(Class),
+);
 const ref: Kind = {
   name: "ref",
   type: t.ref(() => Synchronisable),
@@ -139,6 +168,7 @@ function struct(members: [string, Kind][], Class?: new () => object): Kind {
       return value;
     },
     edit(value, source) {
+      if (members.length === 0) return value;
       const [name, kind] = source.dice.pick(members);
       value[name] = edit(kind, value[name], source);
       return value;
@@ -153,6 +183,7 @@ const nullable = (inner: Kind): Kind => ({
   type: t.nullable(inner.type),
   collection: inner.collection,
   item: inner.item,
+  key: inner.key,
   // An `undefined` would travel as null, and its writer alone would keep it.
   make: (source) => (source.dice.oneIn(3) ? null : (inner.make(source) ?? null)),
   edit: (value, source) => (value === null ? inner.make(source) : edit(inner, value, source)) ?? null,
@@ -222,6 +253,7 @@ function map(key: Kind, item: Kind): Kind {
     name: `map<${key.name}, ${item.name}>`,
     type: t.map(key.type, item.type),
     collection: "map",
+    key,
     item,
     make: (source) => new Map(source.dice.upTo(4, () => entry(source))),
     edit(value, source) {
@@ -242,6 +274,74 @@ function map(key: Kind, item: Kind): Kind {
   };
 }
 
+const NAMES = ["a", "b", "c", "7", "2"];
+
+const record = (item: Kind): Kind => ({
+  name: `record<${item.name}>`,
+  type: t.record(item.type),
+  collection: "record",
+  key: oneOf("name", t.string(), NAMES),
+  item,
+  make: (source) => Object.fromEntries(source.dice.upTo(3, () => [source.dice.pick(NAMES), item.make(source)])),
+  edit(value, source) {
+    const name = source.dice.pick(NAMES);
+    if (source.dice.oneIn(3)) delete value[name];
+    else value[name] = name in value ? edit(item, value[name], source) : item.make(source);
+    return value;
+  },
+  text: (value, sees) => `{${Object.entries(value).map(([name, each]) => `${name}: ${item.text(each, sees)}`)}}`,
+});
+
+class Other {}
+
+/** Two cases that are told apart by a tag, and two by their classes. */
+function union(inner: () => Kind): Kind {
+  const tag = (name: string): [string, Kind] => ["kind", oneOf(name, t.enum([name]), [name])];
+  const cases = [
+    struct([tag("a"), ["one", inner()]]),
+    struct([tag("b"), ["other", int]]),
+    pair(int, Vector),
+    struct([], Other),
+  ];
+  const caseOf = (value) => cases[value instanceof Other ? 3 : value instanceof Vector ? 2 : +(value.kind === "b")];
+  return {
+    name: `union<${cases.map(({ name }) => name)}>`,
+    type: t.union(cases.map(({ type }) => type)),
+    make: (source) => source.dice.pick(cases).make(source),
+    edit: (value, source) => edit(caseOf(value), value, source),
+    text: (value, sees) => caseOf(value).text(value, sees),
+  };
+}
+
+function tree(leaf: Kind): Kind {
+  let depth = 0;
+  const self: Kind = {
+    name: "tree",
+    type: t.lazy(() => node.type),
+    make(source) {
+      if (depth > 1) return { leaf: leaf.make(source), branches: [] };
+      depth++;
+      const made = node.make(source);
+      depth--;
+      return made;
+    },
+    edit(value, source) {
+      // Edits alone must not grow it past what a client may nest.
+      if (depth > 1) return Object.assign(value, { leaf: edit(leaf, value.leaf, source) });
+      depth++;
+      node.edit(value, source);
+      depth--;
+      return value;
+    },
+    text: (value, sees) => node.text(value, sees),
+  };
+  const node = struct([
+    ["leaf", leaf],
+    ["branches", array(self)],
+  ]);
+  return self;
+}
+
 const any: Kind = {
   name: "any",
   type: t.any(),
@@ -249,13 +349,14 @@ const any: Kind = {
     const { dice } = source;
     if (dice.oneIn(5)) return dice.pick([anyArray, anySet, anyMap, anyRecord]).make(source);
     if (dice.oneIn(5)) return dice.pick([null, undefined, new Date(dice.below(3) * 1e12)]);
-    return dice.pick([number, number, string, boolean, bigint, bytes, ref]).make(source);
+    return dice.pick([number, number, string, boolean, bigint, bytes, dice.pick(TYPED), ref]).make(source);
   },
   edit(value, source) {
     if (Array.isArray(value)) return anyArray.edit(value, source);
     if (value instanceof Set) return anySet.edit(value, source);
     if (value instanceof Map) return anyMap.edit(value, source);
-    if (value instanceof Uint8Array) return bytes.edit(value, source);
+    if (ArrayBuffer.isView(value))
+      return [bytes, ...TYPED].find(({ name }) => name === value.constructor.name).edit(value, source);
     if (value instanceof Date) value.setTime(value.getTime() + 1);
     else if (value?.constructor !== Object) return any.make(source);
     else if (source.dice.oneIn(3)) delete value[source.dice.pick(NAMES)];
@@ -266,7 +367,6 @@ const any: Kind = {
   },
   text: exact,
 };
-const NAMES = ["a", "b", "c", "7", "2"];
 const anyArray = array(any);
 const anySet = set(any);
 const anyMap = map(any, any);
@@ -291,21 +391,24 @@ function typed(dice: Dice, depth: number, writable: boolean, refs: boolean): Kin
   const inner = () => typed(dice, depth - 1, writable, refs);
   const item = () => typed(dice, depth - 1, writable, !writable);
   const key = () => (!writable && dice.oneIn(4) ? ref : dice.oneIn(5) ? pair(int) : dice.pick(KEYS));
-  const roll = dice.below(depth > 0 ? 16 : 8);
-  if (roll < 6) return dice.pick(SCALARS);
+  const roll = dice.below(depth > 0 ? 20 : 8);
+  if (roll < 6) return dice.oneIn(8) ? dice.pick([...TYPED, struct([])]) : dice.pick(SCALARS);
   if (roll === 6) return refs ? ref : string;
   if (roll === 7) return writable ? anyWithoutRefs : any;
   if (roll === 8) return nullable(inner());
   if (roll === 9) return dice.oneIn(3) ? quaternion : pair(inner(), Vector);
   if (roll === 10) return struct([["a", inner()], ...dice.upTo(2, (i): [string, Kind] => [`m${i}`, inner()])]);
   if (roll < 13) return array(item());
+  if (roll === 16) return record(item());
+  if (roll === 17) return tree(typed(dice, 0, writable, !writable));
+  if (roll > 17) return union(inner);
   return roll === 13 ? set(key()) : map(key(), item());
 }
 
 export function drawKind(dice: Dice, writable: boolean): Kind {
   if (!dice.oneIn(6)) return typed(dice, 2, writable, true);
   const loose = writable ? [pair(number)] : [any, any, anyArray, anySet, anyMap];
-  const kind = dice.pick([number, string, boolean, pair(number, Vector), ...loose]);
+  const kind = dice.pick([number, string, boolean, pair(number, Vector), dice.pick(TYPED), ...loose]);
   return { ...kind, name: `untyped ${kind.name}`, type: undefined };
 }
 

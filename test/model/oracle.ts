@@ -32,12 +32,16 @@ function checkState(game: Game, { player: { client, peer }, copies }: Seat) {
     same(`${where}.ownerID`, facts.owner?.id ?? facts.owner, copy.ownerID);
     same(`${where}.isOwner`, owns(peer, facts), copy.isOwner);
     same(`${where}.objectMode`, mode, copy.objectMode);
-    for (const { name, kind, direction, audience, initial } of fieldsOf(object)) {
+    for (const { name, kind, direction, audience } of fieldsOf(object)) {
       const writes = owns(peer, facts) && direction & mode & toServer;
       const receives = admits(audience, peer, object, facts) && (writes || direction & toClient);
       // Held at its last capture: `checkNewcomer` covers it.
       if (receives && !writes && !(mode & toClient)) continue;
-      same(`${where}.${name}`, kind.text(receives ? object[name] : initial(), sees), kind.text(copy[name], all));
+      same(
+        `${where}.${name}`,
+        kind.text(receives ? object[name] : object.constructor.sample[name], sees),
+        kind.text(copy[name], all),
+      );
     }
   }
 }
@@ -69,6 +73,7 @@ export function checkNewcomer(game: Game, newcomer: Seat, veteran: Seat) {
 export async function checkPromise(game: Game) {
   await game.settle();
   same("Errors", "", game.faults.join("\n"));
+  same("A value that no field owns was edited", undefined, game.constants.edited());
   for (const seat of game.seats) {
     same(`The status of peer ${seat.player.client.peerID}`, "connected", seat.player.client.status);
     checkState(game, seat);

@@ -38,7 +38,7 @@ export class Bot {
 
   play(dt: number): void {
     this.think(dt);
-    this.player.step(this.input, { dt, once: (effect) => void effect() });
+    this.player.step(this.input, { dt, side: "server", once: (effect) => void effect() });
   }
 
   private think(dt: number): void {

@@ -2,6 +2,7 @@ import type { Dice } from "../dice.js";
 import type { Game } from "../game.js";
 import { connections } from "./connections.js";
 import { cuts } from "./cuts.js";
+import { habits } from "./habits.js";
 import { motion } from "./motion.js";
 import { objects } from "./objects.js";
 import { posts } from "./posts.js";
@@ -13,4 +14,13 @@ export type Operation = [weight: number, run: (game: Game, dice: Dice) => unknow
 export type Operations = Record<string, Operation>;
 
 /** A feature joins the model test by adding its table here. */
-export const operations: Operations = { ...connections, ...cuts, ...motion, ...objects, ...posts, ...values, ...views };
+export const operations: Operations = {
+  ...connections,
+  ...cuts,
+  ...habits,
+  ...motion,
+  ...objects,
+  ...posts,
+  ...values,
+  ...views,
+};

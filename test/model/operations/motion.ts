@@ -34,7 +34,7 @@ export const motion: Operations = {
       const { motion, player, predicted } = dice.pick(game.seats) ?? {};
       if (!motion) return;
       const copy = dice.pick(player.client.owned(Thing)) ?? dice.pick([...player.client.all(Thing)]);
-      if (!copy) return;
+      if (!copy || copy.ownerID === "everyone") return;
       game.log?.(`peer ${player.client.peerID} controls #${copy.objectID}`);
       // `watchItems` follows the server, so what an item held when it was announced may have been a prediction.
       for (const { name } of fieldsOf(copy)) predicted.add(name);

@@ -1,6 +1,7 @@
+import { toClient } from "synchronisable";
 import type { Dice } from "../dice.js";
 import type { Game, Seat } from "../game.js";
-import { Thing } from "../schema.js";
+import { fieldsOf, Thing } from "../schema.js";
 import type { Operations } from "./index.js";
 import { onObject } from "./objects.js";
 
@@ -48,8 +49,12 @@ export const posts: Operations = {
     onSeat((game, dice, seat) => {
       const { client } = seat.player;
       const object = new (dice.pick(Object.values(game.classes)))();
+      for (const { name, kind, direction } of fieldsOf(object)) {
+        if (direction !== toClient && dice.oneIn(2)) object[name] = kind.make({ dice, targets: [], finite: true });
+      }
       client.spawn(object).catch(({ code }) => {
-        if (!["closed", "forgotten", "timeout"].includes(code)) game.faults.push(`A spawn failed: ${code}`);
+        if (!["closed", "forgotten", "timeout", "object-gone"].includes(code))
+          game.faults.push(`A spawn failed: ${code}`);
       });
     }),
   ],

@@ -14,10 +14,16 @@ function change(game: Game, object: Thing, { name, kind }: FieldPlan, source: So
   game.log?.(`#${object.objectID}.${name} = ${kind.text(object[name], all)}`);
 }
 
-const mayWrite = (copy: Thing, { direction }: FieldPlan) => copy.isOwner && !!(direction & copy.objectMode & toServer);
+export const mayWrite = (copy: Thing, { direction }: FieldPlan) =>
+  copy.isOwner && !!(direction & copy.objectMode & toServer);
 
 /** Has some client edit a field that it may write, or one that it may not. */
-function write(game: Game, dice: Dice, legal: boolean): [Seat, Thing, FieldPlan] | undefined {
+export function write(
+  game: Game,
+  dice: Dice,
+  legal: boolean,
+  value?: (copy: Thing, field: FieldPlan) => unknown,
+): [Seat, Thing, FieldPlan] | undefined {
   const choices = game.seats.flatMap((seat) =>
     [...seat.player.client.all(Thing)].flatMap((copy) =>
       fieldsOf(copy)
@@ -30,8 +36,11 @@ function write(game: Game, dice: Dice, legal: boolean): [Seat, Thing, FieldPlan]
   const { client } = seat.player;
   // A client cannot tell whether an audience function lets it see, and so write, a field.
   if (!legal || typeof field.audience === "function") seat.tampered.add(field.name);
+  // Its setter may change the other of the two.
+  if (!legal && field.name.endsWith("Max")) seat.tampered.add(`${field.name[0]}Hp`);
   game.log?.(`by peer ${client.peerID}`);
-  change(game, copy, field, { dice, targets: [...client.all(Thing)], finite: true });
+  if (value) copy[field.name] = value(copy, field);
+  else change(game, copy, field, { dice, targets: [...client.all(Thing)], finite: true });
   if (dice.oneIn(2)) client.flush();
   return [seat, copy, field];
 }

@@ -1,7 +1,7 @@
-import { checkKeys, checkOption, malformed } from "../errors.js";
-import type { BitReader, ValueLimits } from "./bit-reader.js";
-import { type BitWriter, widthOf } from "./bit-writer.js";
-import { type Codec, type Steps, Unfit, wrongType } from "./codec.js";
+import { checkKeys, checkOption, malformed } from "../../errors.js";
+import type { BitReader, ValueLimits } from "../bit-reader.js";
+import { type BitWriter, widthOf } from "../bit-writer.js";
+import { type Codec, type Steps, Unfit, wrongType } from "../codec.js";
 
 export interface Range {
   min?: number;
@@ -50,7 +50,7 @@ function stepped(signature: string, range: Omit<Steps, "width">): Codec {
     signature,
     steps,
     rounds: true,
-    zero: valueOfCount(Math.min(Math.max(0, min), max), steps),
+    zero: () => valueOfCount(Math.min(Math.max(0, min), max), steps),
     capture(value, before, capture) {
       if (typeof value !== "number") return wrongType(value, "a number");
       // `before` is on the heap already, and a new result would have to be put there.
@@ -108,7 +108,7 @@ export function isWhole(value: number): boolean {
 
 export const number: Codec = {
   signature: "number",
-  zero: 0,
+  zero: () => 0,
   float: 64,
   capture: (value, _before, { limits }) =>
     typeof value === "number" ? checkFinite(value, limits) : wrongType(value, "a number"),
@@ -121,7 +121,7 @@ export const number: Codec = {
 
 export const float32: Codec = {
   signature: "float32",
-  zero: 0,
+  zero: () => 0,
   float: 32,
   rounds: true,
   capture(value, before, { limits }) {

@@ -1,7 +1,7 @@
-import { checkKeys, checkOption, malformed } from "../errors.js";
-import { widthOf } from "./bit-writer.js";
-import { type Codec, checkLength, wrongType } from "./codec.js";
-import { BYTES, Composite, NO_ITEMS, Ref, sameBytes } from "./snapshot.js";
+import { checkKeys, checkOption, malformed } from "../../errors.js";
+import { widthOf } from "../bit-writer.js";
+import { type Codec, checkLength, wrongType } from "../codec.js";
+import { Ref, type Snapshot } from "../snapshot.js";
 
 export interface MaxLength {
   max?: number;
@@ -17,7 +17,7 @@ export function withMax(name: string, options: MaxLength): string {
 
 export const boolean: Codec = {
   signature: "boolean",
-  zero: false,
+  zero: () => false,
   capture: (value) => (typeof value === "boolean" ? value : wrongType(value, "a boolean")),
   write: (writer, value) => void writer.flag(value as boolean),
   read: (reader) => reader.flag(),
@@ -27,7 +27,7 @@ export function string(options: MaxLength = {}): Codec {
   const { max } = options;
   return {
     signature: withMax("string", options),
-    zero: "",
+    zero: () => "",
     capture(value, before, { limits }) {
       if (typeof value !== "string") return wrongType(value, "a string");
       if (value === before) return before;
@@ -44,38 +44,10 @@ export function string(options: MaxLength = {}): Codec {
   };
 }
 
-export function bytes(options: MaxLength = {}): Codec {
-  const { max } = options;
-  return {
-    signature: withMax("bytes", options),
-    zero: new Composite(BYTES, NO_ITEMS, null, new Uint8Array()),
-    capture(value, before, { limits }) {
-      if (!(value instanceof Uint8Array)) return wrongType(value, "a Uint8Array");
-      checkLength(value.length, max, limits);
-      const old = before instanceof Composite ? before : undefined;
-      const unchanged = old?.bytes && sameBytes(value, old.bytes);
-      const snapshot = unchanged ? old : new Composite(BYTES, NO_ITEMS, null, new Uint8Array(value));
-      snapshot.continued = old?.live === value;
-      snapshot.live = value;
-      return snapshot;
-    },
-    write(writer, snapshot) {
-      const content = (snapshot as Composite).bytes as Uint8Array;
-      writer.uint(content.length);
-      writer.bytes(content);
-    },
-    read(reader) {
-      const length = reader.count(8);
-      checkLength(length, max, reader.limits);
-      return new Composite(BYTES, NO_ITEMS, null, reader.bytes(new Uint8Array(length)));
-    },
-  };
-}
-
 /** Travels as hexadecimal digits, which unlike decimal ones convert in linear time. */
 export const bigint: Codec = {
   signature: "bigint",
-  zero: 0n,
+  zero: () => 0n,
   capture(value, before, { limits }) {
     if (typeof value !== "bigint") return wrongType(value, "a bigint");
     if (value !== before) checkLength(value.toString(16).length, undefined, limits);
@@ -96,14 +68,20 @@ export const bigint: Codec = {
   },
 };
 
-export function oneOf(values: readonly (string | number | boolean | null)[]): Codec {
-  checkOption(Array.isArray(values) && values.length > 0, "t.enum needs a list of at least one value");
+export interface EnumCodec extends Codec {
+  readonly values: readonly Snapshot[];
+}
+
+export function oneOf(given: readonly (string | number | boolean | null)[]): EnumCodec {
+  checkOption(Array.isArray(given) && given.length > 0, "t.enum needs a list of at least one value");
+  const values = [...given];
   const indexes = new Map<unknown, number>(values.map((value, index) => [value, index]));
   const width = widthOf(values.length - 1) || 1;
   const list = JSON.stringify(values);
   return {
     signature: `enum${list}`,
-    zero: values[0],
+    values,
+    zero: () => values[0],
     capture(value) {
       const index = indexes.get(value);
       return index === undefined ? wrongType(value, `one of ${list}`) : values[index];
@@ -123,9 +101,8 @@ export function ref(target: () => abstract new () => object): Codec {
   );
   return {
     signature: "ref",
-    zero: null,
-    holdsRefs: true,
-    namesRefs: true,
+    zero: () => null,
+    refers: "always",
     capture(value, before, capture) {
       const { references } = capture;
       if (value === null || value === undefined)

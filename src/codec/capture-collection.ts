@@ -1,5 +1,13 @@
-import { type Capture, type Codec, checkLength } from "./codec.js";
-import { Composite, equal, LIST, MAP, NO_ITEMS, RECORD, Ref, SET, type Snapshot, same } from "./snapshot.js";
+import { type Capture, type Codec, type CompositeCodec, checkLength } from "./codec.js";
+import { Composite, equal, NO_ITEMS, Ref, type Snapshot, same } from "./snapshot.js";
+
+/** An array, set, map or record. Only the last two have a `key`. */
+export interface Collection extends CompositeCodec {
+  readonly kind: "array" | "set" | "map" | "record";
+  readonly key: Codec | undefined;
+  readonly item: Codec;
+  readonly max: number | undefined;
+}
 
 /** How far to look ahead for an item's previous snapshot before building an index. */
 const NEAR = 8;
@@ -32,6 +40,7 @@ class Walk {
     let from = this.cursor;
     // Only composites gain from meeting their own previous snapshot.
     if (typeof value === "object" && value !== null) {
+      if (this.keepsNext(value, rawKey)) return;
       from = keyCodec ? this.find(this.oldKeys, rawKey) : this.find(this.oldItems, value);
     }
     this.cursor = from + 1;
@@ -51,6 +60,19 @@ class Walk {
     }
     this.keys?.push(key);
     this.items?.push(item);
+  }
+
+  /** The usual case: the next old item is this one, just as it was. */
+  private keepsNext(value: object, rawKey: unknown): boolean {
+    const { cursor, oldItems, oldKeys } = this;
+    if (cursor >= oldItems.length || (this.keyCodec && rawKey !== oldKeys[cursor])) return false;
+    if ((this.items === null && cursor !== this.count) || !this.itemCodec.isUnchanged?.(value, oldItems[cursor]))
+      return false;
+    if (this.items === null) this.count++;
+    this.keys?.push(oldKeys[cursor]);
+    this.items?.push(oldItems[cursor]);
+    this.cursor++;
+    return true;
   }
 
   diverge(): void {
@@ -75,8 +97,8 @@ function visitItem(this: Walk, value: unknown, key: unknown): void {
   this.visit(value, key);
 }
 
-function visitAll(walk: Walk, shape: number, source: object): void {
-  if (shape === LIST) {
+function visitAll(walk: Walk, kind: Collection["kind"], source: object): void {
+  if (kind === "array") {
     const list = source as unknown[];
     const old = walk.oldItems;
     if (typeof old[0] === "number") walk.cursor = walk.count = walk.itemCodec.countUnchanged?.(list, old) ?? 0;
@@ -85,7 +107,7 @@ function visitAll(walk: Walk, shape: number, source: object): void {
       if (walk.items === null && i < old.length && Object.is(list[i], old[i])) walk.cursor = ++walk.count;
       else walk.visit(list[i]);
     }
-  } else if (shape === SET || shape === MAP) {
+  } else if (kind !== "record") {
     (source as Map<unknown, unknown>).forEach(visitItem, walk);
   } else {
     for (const key in source) if (Object.hasOwn(source, key)) walk.visit((source as Record<string, unknown>)[key], key);
@@ -93,26 +115,20 @@ function visitAll(walk: Walk, shape: number, source: object): void {
 }
 
 /** Keys that differ in the game can be equal once rounded. They become one entry, as they would on the receiver. */
-function mergeEqualKeys({ shape, items, keys }: Composite, old: Composite | undefined): Composite {
+function mergeEqualKeys({ type, items, keys }: Composite, old: Composite | undefined): Composite {
   const entries = new Map((keys ?? items).map((key, i) => [key, items[i]]));
-  const merged = new Composite(shape, [...entries.values()], keys && [...entries.keys()]);
+  const merged = new Composite(type, [...entries.values()], keys && [...entries.keys()]);
   return old && equal(old, merged) ? old : merged;
 }
 
 /** Captures an array, set, map or plain object, in time linear in its size. */
-export function captureCollection(
-  codec: Codec,
-  shape: number,
-  max: number | undefined,
-  source: object,
-  before: Snapshot,
-  capture: Capture,
-): Composite {
-  if (shape !== RECORD) {
-    checkLength(shape === LIST ? (source as unknown[]).length : (source as Set<unknown>).size, max, capture.limits);
+export function captureCollection(codec: Collection, source: object, before: Snapshot, capture: Capture): Composite {
+  const { kind, max } = codec;
+  if (kind !== "record") {
+    checkLength(kind === "array" ? (source as unknown[]).length : (source as Set<unknown>).size, max, capture.limits);
   }
   capture.enter(source);
-  const old = before instanceof Composite && before.shape === shape ? before : undefined;
+  const old = before instanceof Composite && before.type === codec ? before : undefined;
   let level = capture.depth;
   // A getter may capture a value of its own, by sending a message.
   while (walks[level]?.busy) level++;
@@ -121,21 +137,19 @@ export function captureCollection(
   walk.busy = true;
   walk.altered = false;
   walk.capture = capture;
-  walk.keyCodec = shape === MAP || shape === RECORD ? codec.key : undefined;
-  walk.itemCodec = codec.item as Codec;
+  walk.keyCodec = codec.key;
+  walk.itemCodec = codec.item;
   walk.oldKeys = old?.keys ?? NO_ITEMS;
   walk.oldItems = old?.items ?? NO_ITEMS;
   walk.count = walk.cursor = 0;
   try {
-    visitAll(walk, shape, source);
+    visitAll(walk, kind, source);
     if (walk.items === null && (!old || walk.count < old.items.length)) walk.diverge();
-    let snapshot = walk.items ? new Composite(shape, walk.items, walk.keys) : (old as Composite);
-    if (walk.items && walk.altered && shape !== LIST) snapshot = mergeEqualKeys(snapshot, old);
-    if (shape === RECORD) checkLength(snapshot.items.length, max, capture.limits);
-    snapshot.continued = old?.live === source;
-    snapshot.live = source;
+    let snapshot = walk.items ? new Composite(codec, walk.items, walk.keys) : (old as Composite);
+    if (walk.items && walk.altered && kind !== "array") snapshot = mergeEqualKeys(snapshot, old);
+    if (kind === "record") checkLength(snapshot.items.length, max, capture.limits);
     capture.leave();
-    return snapshot;
+    return capture.link(snapshot, old, source);
   } finally {
     walk.busy = false;
     walk.keys = walk.items = walk.index = null;

@@ -1,0 +1,80 @@
+import { Applier, isFrozen, type Members } from "../codec/apply.js";
+import { Capture } from "../codec/codec.js";
+import { isShared, owners } from "../codec/holders.js";
+import { Composite, isObject, type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
+import { StructCodec } from "../codec/types/struct.js";
+import type { Field } from "../schema/field.js";
+import { applyField, holderOf } from "../schema/own-values.js";
+import { type Binding, LOCAL_REFERENCES } from "../schema/synchronisable.js";
+
+/** A number that was rounded for a step, and where it is. */
+interface Fraction {
+  parent: object;
+  key: unknown;
+  exact: unknown;
+  rounded: unknown;
+}
+
+const capture = new Capture(LOCAL_REFERENCES);
+const applier = Object.assign(new Applier(targetOf), { thorough: true });
+
+function get(parent: object, key: unknown): unknown {
+  return parent instanceof Map ? parent.get(key) : (parent as Members)[key as string];
+}
+
+function findFractions(snapshot: Snapshot, parent: object, key: unknown, found: Fraction[]): Fraction[] {
+  const exact = get(parent, key);
+  if (!isObject(snapshot)) {
+    if (!Object.is(exact, snapshot)) found.push({ parent, key, exact, rounded: snapshot });
+  } else if (snapshot instanceof Composite && isObject(exact) && !(exact instanceof Set || exact instanceof Date)) {
+    const keys = snapshot.type instanceof StructCodec ? snapshot.type.names : snapshot.keys;
+    snapshot.items.forEach((item, i) => {
+      findFractions(item, exact, keys ? keys[i] : i, found);
+    });
+  }
+  return found;
+}
+
+/** Rounds a field to its type, and returns its snapshot. Nothing that is not the field's own is edited. */
+function round(binding: Binding, field: Field, before?: Snapshot, fractions?: Fraction[]): Snapshot {
+  const value = get(binding.object, field.name);
+  const snapshot = capture.run(
+    field.codec,
+    value,
+    before,
+    field,
+    isObject(value) ? holderOf(binding, field) : undefined,
+  );
+  if (applier.matches(snapshot, value)) return snapshot;
+  if (fractions) findFractions(snapshot, binding.object, field.name, fractions);
+  applyField(binding, field, snapshot, applier);
+  return snapshot;
+}
+
+/**
+ * Rounds a field for one step, as the owner replays from rounded values and the server has to step from the same ones.
+ * The function that it returns rounds what the step has changed, and gives all else its exact value back.
+ */
+export function roundForStep(binding: Binding, field: Field): () => void {
+  const { object } = binding;
+  const fractions: Fraction[] = [];
+  const original = get(object, field.name);
+  const before = round(binding, field, undefined, fractions);
+  const standIn = get(object, field.name);
+  return () => {
+    const after = round(binding, field, before);
+    if (isObject(original) && standIn !== original && get(object, field.name) === standIn) {
+      // The step was given a rounded copy. If it has edited that, it would have edited the original.
+      if (after === before || !(isShared(original) || isFrozen(original))) Reflect.set(object, field.name, original);
+      if (after !== before && get(object, field.name) === original) {
+        owners.set(original, holderOf(binding, field));
+        applyField(binding, field, unlinked(after), applier);
+      }
+    }
+    for (const { parent, key, exact, rounded } of fractions) {
+      if (!Object.is(get(parent, key), rounded)) continue;
+      if (parent instanceof Map) parent.set(key, exact);
+      else Reflect.set(parent, key as string, exact);
+    }
+  };
+}
