@@ -95,6 +95,47 @@ test.each([
   },
 );
 
+const notes = [
+  t.array(t.struct({ text: t.string(), done: t.boolean() })),
+  () => [..."abc"].map((text) => ({ text, done: false })),
+];
+const texts = ([list, losers]) => [list.map(({ text, done }) => text + (done ? "!" : "")).join(" "), losers];
+
+test.each([
+  ["two removals", (l) => l.shift(), (l) => l.pop(), "b", []],
+  ["a removal and an edit of another", (l) => l.shift(), (l) => put({ done: true })(l[2]), "b c!", []],
+  ["a sort and an edit", (l) => l.reverse(), (l) => put({ done: true })(l[0]), "c b a!", []],
+  ["an edit and a sort", (l) => put({ done: true })(l[0]), (l) => l.reverse(), "c b a!", []],
+  ["an edit and a removal of one item", (l) => put({ done: true })(l[0]), (l) => l.shift(), "b c", ["alice"]],
+  [
+    "an edit of an item that another has replaced",
+    (l) => l.splice(2, 1, { text: "d", done: false }),
+    (l) => put({ done: true })(l[2]),
+    "a b c!",
+    ["alice"],
+  ],
+])("in a list of objects, %s land on the right items", async (_, first, second, ...expected) => {
+  expect(texts(await (await shared(...notes)).cross(first, second))).toEqual(expected);
+});
+
+test.each([0, 2])(
+  "two who each append an item and go on editing it, %i ticks apart, keep to their own",
+  async (gap) => {
+    const { alice, bob, board, tick, settle } = await shared(t.array(ints), () => []);
+    const strokes = [[], []];
+    for (let i = 0; i < 20 + gap; i++) {
+      [alice, bob].forEach((player, n) => {
+        const step = i - n * gap;
+        if (step === 0) player.see(board).value.push(strokes[n]);
+        if (step >= 0 && step < 20) strokes[n].push(100 * n + step);
+      });
+      await tick();
+    }
+    await settle();
+    expect(board.value).toEqual([range(20), range(20, (i) => 100 + i)]);
+  },
+);
+
 test("a write that has been seen is overwritten without a word", async () => {
   const { cross } = await shared(t.int(), () => 0);
   await cross(replace(1), () => {});

@@ -1,4 +1,4 @@
-import { bidirectional, decorate, grid, Synchronisable, sync, t, toClient, toServer, World } from "synchronisable";
+import { bidirectional, decorate, grid, rpc, Synchronisable, sync, t, toClient, toServer, World } from "synchronisable";
 import { Object3D, Vector3 } from "three";
 import { describe, expect, test } from "vitest";
 import { failure, play } from "./support/game.js";
@@ -141,6 +141,49 @@ test("a value in two fields is edited through neither", async () => {
   expect([object.input, object.lastInput]).toEqual([{ thrust: 1 }, { thrust: 0 }]);
 });
 
+test("a value that a call has just put in another field is not edited by the next write of the same tick", async () => {
+  class Ship extends Synchronisable {
+    @sync(toServer, input) input = { thrust: 0 };
+    @sync(toClient, t.array(input)) trail = [];
+    @rpc(toServer) mark() {
+      this.trail.push(this.input);
+      this.world.spawn(Object.assign(new Ship(), { input: this.input }));
+    }
+  }
+  const { world, object, copy, settle } = await owned(Ship);
+  for (const thrust of [1, 2, 3]) {
+    copy.input.thrust = thrust;
+    copy.mark();
+  }
+  await settle();
+  expect(object.trail.map(({ thrust }) => thrust)).toEqual([1, 2, 3]);
+  expect([...world.all(Ship)].map(({ input }) => input.thrust)).toEqual([3, 1, 2, 3]);
+});
+
+test("a value that the game took out of a field, and brings back, is a template", async () => {
+  class Ship extends Synchronisable {
+    @sync(toServer, input) input = { thrust: 0 };
+  }
+  const { object, copy, settle } = await owned(Ship);
+  const checkpoint = object.input;
+  for (const value of [{ thrust: 5 }, checkpoint]) await settle(Object.assign(object, { input: value }));
+  copy.input.thrust = 1;
+  await settle();
+  expect([object.input, checkpoint]).toEqual([{ thrust: 1 }, { thrust: 0 }]);
+});
+
+test("a new view of a constant buffer is not edited", async () => {
+  const LEVELS = Uint16Array.of(1, 1, 2, 2);
+  class Level extends Synchronisable {
+    @sync(toClient) tiles = LEVELS.subarray(0, 2);
+  }
+  const { copy } = await owned(Level, (level) => Object.assign(level, { tiles: LEVELS.subarray(2) }));
+  expect([[...copy.tiles], [...LEVELS]]).toEqual([
+    [2, 2],
+    [1, 1, 2, 2],
+  ]);
+});
+
 test("a constant that a client assigns without the right to is not edited by a moving number", async () => {
   const STILL = { thrust: 0 };
   class Ship extends Synchronisable {
@@ -261,10 +304,10 @@ describe("a client's spawn", () => {
   }
 
   test("keeps the value that the player chose, though the class's sample has it too", async () => {
-    const TINTS = ["green", "red", "blue"];
+    const TINTS = ["green", "green"];
     let next = 0;
     class Toy extends Synchronisable {
-      @sync(toClient, t.array(t.string())) tint = [TINTS[next++]];
+      @sync(toClient, t.array(t.string())) tint = [TINTS[next++] ?? "blue"];
     }
     const { made, object } = await spawned(Toy, (toy) => Object.assign(toy, { tint: ["green"] }), { fields: ["tint"] });
     expect([made.tint, object.tint]).toEqual([["green"], ["green"]]);
@@ -296,6 +339,14 @@ describe("a client's spawn", () => {
     }
     const { made, outcome } = await spawned(Spark, () => {});
     expect([calls, outcome === made]).toEqual([["create 1", "destroy"], true]);
+  });
+
+  test("gets a value of its own in place of a shared default", async () => {
+    const IDLE = { thrust: 0 };
+    class Toy extends Synchronisable {
+      @sync(bidirectional, input) input = IDLE;
+    }
+    expect((await spawned(Toy, () => {})).made.input).not.toBe(IDLE);
   });
 
   test("that is hidden from its maker rejects", async () => {

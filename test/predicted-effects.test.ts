@@ -89,6 +89,32 @@ test("a step goes on editing the instance that the game gave it, though that was
   expect([object.position === position, position.x > 5, position.x % 1]).toEqual([true, true, 0]);
 });
 
+test("a step that reads a getter gets what the server's step gets", async () => {
+  class Runner extends Synchronisable {
+    @sync(toClient, t.int()) stamina = 3;
+    secret = 0;
+    pants = 0;
+    @sync(toClient) get tired() {
+      return this.stamina <= 0;
+    }
+    @sync(toClient) get cursed() {
+      return this.secret > 0;
+    }
+    @predicted(t.int()) step(_, { once }) {
+      if (this.tired || !this.cursed) return;
+      this.stamina--;
+      once(() => this.pants++);
+    }
+  }
+  const { object, copy, run } = await controlled(
+    Runner,
+    () => 0,
+    (runner) => runner.secret++,
+  );
+  await run(30);
+  expect([object.pants, copy.pants, copy.tired]).toEqual([3, 3, true]);
+});
+
 class Dasher extends Synchronisable {
   @sync(toClient, t.fixed(0.01)) x = 0;
   cooldown = 0;

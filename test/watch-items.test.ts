@@ -1,4 +1,4 @@
-import { bidirectional, decorate, Synchronisable, sync, t } from "synchronisable";
+import { bidirectional, decorate, rpc, Synchronisable, sync, t, toClient } from "synchronisable";
 import { expect, test } from "vitest";
 import { boxed, Lamp, range } from "./support/box.js";
 import { failure, play } from "./support/game.js";
@@ -149,4 +149,32 @@ test("watching what has gone, or a field without @sync, is an error", async () =
   await settle(world.despawn(box));
   expect(() => alice.client.watch(copy, "value", () => {})).toThrow(failure("not-spawned"));
   expect(() => alice.client.watchItems(copy, "value", {})).toThrow(failure("not-spawned"));
+});
+
+test("an entry whose key comes and goes in the frame that takes the collection is added before it is removed", async () => {
+  class Flare extends Lamp {
+    @rpc(toClient) flash() {}
+  }
+  class Sky extends Synchronisable {
+    @sync(
+      toClient,
+      t.map(
+        t.ref(() => Flare),
+        t.array(t.int()),
+      ),
+    )
+    flares = new Map();
+  }
+  const { world, join, settle } = play({ classes: { Flare, Sky } });
+  const [sky, flare] = [world.spawn(new Sky()), world.spawn(new Flare(), { audience: "owner" })];
+  sky.flares.set(flare, [7]);
+  const alice = await join();
+  const events = [];
+  const log = (name) => (item) => events.push(`${name} ${item}`);
+  alice.client.watchItems(alice.see(sky), "flares", { add: log("add"), remove: log("remove") });
+  world.setAudience(flare, "everyone");
+  flare.flash();
+  for (const each of [flare, sky]) world.despawn(each);
+  await settle();
+  expect(events).toEqual(["add 7", "remove 7"]);
 });

@@ -1,5 +1,6 @@
 import { defineField } from "../codec/apply.js";
 import type { BitReader } from "../codec/bit-reader.js";
+import { isShared } from "../codec/holders.js";
 import { callbackFailed, malformed } from "../errors.js";
 import {
   END,
@@ -123,7 +124,7 @@ export class FrameReader {
     const leavers = this.departures.filter((copy) => copy.alive);
     for (const copy of leavers) replica.withdraw(copy);
     // Before the new objects are shown, so that only holders from earlier frames are visited.
-    replica.resolveHolders([...this.arrivals.filter((copy) => copy.alive), ...leavers.filter((copy) => copy.created)]);
+    replica.resolveHolders([...this.arrivals, ...leavers.filter((copy) => copy.created)]);
     for (const copy of this.arrivals) this.showArrival(copy);
   }
 
@@ -136,10 +137,11 @@ export class FrameReader {
       direct = 0;
     }
     // What the game has put in an instance of its own stays, if it is right.
-    const borrowed = this.adopted.size > 0 && this.adopted.get(copy.id) ? "trust" : "replace";
+    const adopted = this.adopted.size > 0 && !!this.adopted.get(copy.id);
     for (const field of table.schema.fields) {
-      if (field.firstSlot >= MASK_SLOTS || ((direct >> field.firstSlot) & 1) === 0)
-        this.replica.show(copy, field, true, borrowed);
+      if (field.firstSlot < MASK_SLOTS && ((direct >> field.firstSlot) & 1) === 1) continue;
+      const chosen = adopted && !isShared((copy.object as unknown as Members)[field.name] as object);
+      this.replica.show(copy, field, true, chosen ? "trust" : "replace");
     }
     copy.simple = copy.alive;
   }

@@ -130,7 +130,7 @@ class ItemWatcher implements Observer {
     const snapshot = this.replica.snapshotOf(this.copy, this.field);
     if (!(snapshot instanceof Composite && snapshot.type.hasItems)) {
       this.moveTo(EMPTY);
-    } else if (snapshot !== this.last.snapshot || this.flipped || this.field.writable) {
+    } else if (snapshot !== this.last.snapshot || this.flipped || this.copy.claims?.[this.field.index]) {
       const items = snapshot.type.itemsOf?.(snapshot) ?? snapshot.items.map(pin);
       this.moveTo({ snapshot, items, keys: snapshot.keys?.map(pin) ?? null });
     }

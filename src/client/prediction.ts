@@ -1,7 +1,7 @@
-import { Applier } from "../codec/apply.js";
+import { Applier, defineField } from "../codec/apply.js";
 import { BitWriter } from "../codec/bit-writer.js";
 import { Capture, Unfit } from "../codec/codec.js";
-import { equal, type Snapshot } from "../codec/snapshot.js";
+import { equal, isObject, type Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, SyncError } from "../errors.js";
 import { blend, span } from "../motion/blend.js";
 import { change, type Layout, layoutOf, wrapAngle } from "../motion/layout.js";
@@ -9,7 +9,7 @@ import type { Stepper } from "../motion/stepper.js";
 import { writeInput } from "../protocol/motion.js";
 import { ABSENT } from "../protocol/slots.js";
 import { withEffect } from "../schema/effects.js";
-import { type Members, readPath } from "../schema/field.js";
+import { type Field, type Members, readPath } from "../schema/field.js";
 import { applyField, holderOf } from "../schema/own-values.js";
 import type { Copy } from "./copy.js";
 import { HiddenState } from "./hidden-state.js";
@@ -55,6 +55,7 @@ export class Prediction {
   private readonly suspicion: Float64Array;
   /** How many replays have taken the same input from the same values to another result. */
   private oddReplays = 0;
+  private readonly getters: Field[];
   private readonly hidden: HiddenState;
   private readonly capture: Capture;
   private readonly writer = new BitWriter();
@@ -71,6 +72,8 @@ export class Prediction {
     this.suspicion = new Float64Array(this.layout.width);
     this.capture = new Capture(copy.replica, session.outbox.valueLimits);
     this.hidden = new HiddenState(copy);
+    this.getters = copy.schema.fields.filter(({ getterOnly, writable }) => getterOnly && !writable);
+    this.wakeGetters();
     this.readNumbers(0);
     this.readNumbers(this.layout.width);
     copy.predicted = true;
@@ -174,13 +177,32 @@ export class Prediction {
 
   private restore(): void {
     const { copy } = this;
+    for (const { name } of this.getters)
+      if (!Object.hasOwn(copy.object, name)) defineField(copy.object, name, undefined);
     for (const field of copy.schema.fields) if (!copy.claims?.[field.index]) copy.replica.show(copy, field, true);
     copy.replica.retrySetters();
+  }
+
+  /**
+   * A plain property with the server's result hides each getter, and would not follow what a step changes. So a getter that
+   * gives that same result here is uncovered. One that needs what only the server knows stays hidden.
+   */
+  private wakeGetters(): void {
+    const object = this.copy.object as unknown as Members;
+    for (const { name, codec } of this.getters) {
+      try {
+        const own = this.capture.run(codec, Reflect.get(Object.getPrototypeOf(object), name, object));
+        if (Object.is(own, object[name]) && !isObject(own)) delete object[name];
+      } catch {
+        // It cannot run on a client at all.
+      }
+    }
   }
 
   /** Returns whether some input took the same values as last time to another result. */
   private replay(): boolean {
     this.restore();
+    this.wakeGetters();
     let values = this.readSlots();
     let odd = false;
     for (const pending of this.pending) {

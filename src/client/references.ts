@@ -15,9 +15,11 @@ export class ReferenceIndex {
   private readonly recent = new Map<number, { flip: number; before: object | null }[]>();
 
   /** Call it when a target has just come or gone. */
-  noteFlip({ id, alive, object }: Copy): void {
+  noteFlip({ id, alive, object, created, rosters }: Copy): void {
     if (!this.holders.has(id)) return;
-    this.recent.set(id, [...(this.recent.get(id) ?? []), { flip: ++this.flips, before: alive ? null : object }]);
+    // One that comes and goes in the same frame has come, as far as those that go with it are concerned.
+    const arrives = alive || (!created && rosters === 0);
+    this.recent.set(id, [...(this.recent.get(id) ?? []), { flip: ++this.flips, before: arrives ? null : object }]);
   }
 
   /** What a reference read when `flips` was `flipsSeen`. */

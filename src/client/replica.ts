@@ -167,7 +167,7 @@ export class Replica implements References {
       for (const holder of this.references.holdersOf(target.id)) {
         holders ??= new Set();
         // One that is leaving keeps what goes with it, but its watchers must find what has just come.
-        if (holder.alive || (holder.created && target.alive)) holders.add(holder);
+        if (holder.alive || (holder.created && (target.alive || !target.created))) holders.add(holder);
       }
     }
     for (const holder of holders ?? []) {

@@ -152,6 +152,38 @@ export function align(before: Composite, after: Composite): Int32Array {
 }
 
 /**
+ * Like `align`, for where a wrong guess would put one writer's edit in another's item. An object with equal content is
+ * always the same item, wherever it is.
+ */
+export function alignByContent(base: Composite, list: Composite): Int32Array {
+  const guesses = align(base, list);
+  if (list.keys || !list.items.some((item) => item instanceof Composite)) return guesses;
+  const origins = guesses.map((from, at) => (from >= 0 && equal(base.items[from], list.items[at]) ? from : -1));
+  const taken = new Set(origins);
+  const byHash = new Map<number, number[]>();
+  for (let from = base.items.length - 1; from >= 0; from--) {
+    if (taken.has(from)) continue;
+    const hash = hashOf(base.items[from]);
+    if (!byHash.get(hash)?.push(from)) byHash.set(hash, [from]);
+  }
+  const take = (at: number, from = -1): void => {
+    if (origins[at] >= 0 || from < 0 || from >= base.items.length || taken.has(from)) return;
+    origins[at] = from;
+    taken.add(from);
+  };
+  list.items.forEach((item, at) => {
+    const from = origins[at] < 0 ? byHash.get(hashOf(item))?.pop() : undefined;
+    if (from !== undefined && equal(base.items[from], item)) take(at, from);
+  });
+  guesses.forEach((from, at) => void take(at, from));
+  if ((list.type as Collection).kind === "array")
+    origins.forEach(
+      (_, at) => void ((at === 0 || origins[at - 1] >= 0) && take(at, at === 0 ? 0 : origins[at - 1] + 1)),
+    );
+  return origins;
+}
+
+/**
  * The value of `after` in the instances of `before`, so that what arrived whole is applied in place too. Parts that are
  * equal are those of `before` itself.
  */
@@ -160,7 +192,7 @@ export function inherit(before: Snapshot, after: Snapshot): Snapshot {
   if (!(before instanceof Composite && after instanceof Composite) || before.type !== after.type)
     return unlinked(after);
   if (before.bytes && after.bytes && sameBytes(before.bytes, after.bytes)) return before;
-  const origins = after.type.hasItems ? align(before, after) : null;
+  const origins = after.type.hasItems ? alignByContent(before, after) : null;
   let unchanged = !after.bytes && after.items.length === before.items.length;
   const items = after.items.map((item, at) => {
     const from = origins ? origins[at] : at;

@@ -2,7 +2,7 @@ import { checkOption, type ErrorCode, SyncError } from "../errors.js";
 import type { Applier } from "./apply.js";
 import { type BitReader, TRUSTED, type ValueLimits } from "./bit-reader.js";
 import type { BitWriter } from "./bit-writer.js";
-import { type Holder, noteValue } from "./holders.js";
+import { disown, type Holder, instancesOf, noteValue, SENDER } from "./holders.js";
 import type { Merge } from "./merge.js";
 import type { Composite, Ref, Snapshot } from "./snapshot.js";
 
@@ -147,7 +147,8 @@ export function wrongType(value: unknown, expected: string): never {
 export function checkLength(length: number, max: number | undefined, limits: ValueLimits): void {
   // Not `max ?? limits.length`, which puts an infinite limit on the heap at every call.
   if (max === undefined ? length <= limits.length : length <= max) return;
-  const limit = max === undefined ? `limits.length of ${limits.length}` : `its max of ${max}`;
+  const limit =
+    max === undefined ? `limits.length of ${limits.length}, which holds where a type has no max` : `its max of ${max}`;
   throw new Unfit("too-long", `has length ${length}, over ${limit}`);
 }
 
@@ -194,7 +195,13 @@ export class Capture {
     this.repair = null;
     this.field = field;
     this.holder = holder;
-    return codec.capture(value, before, this);
+    const former = holder && (before as Composite | undefined)?.live;
+    if (!former || former === value || holder === SENDER) return codec.capture(value, before, this);
+    // The game has put another value in the field. Should it bring the old one back later, that is a template.
+    const gone = instancesOf(before);
+    const snapshot = codec.capture(value, before, this);
+    disown(gone, instancesOf(snapshot), holder);
+    return snapshot;
   }
 
   enter(value: object): void {

@@ -55,10 +55,22 @@ export function markShared(value: object): void {
 
 /** Any other instance that has one of a sample's values got it from a constant. */
 export function markSample(captured: Snapshot): void {
-  forEachComposite(captured, ({ live }) => {
-    owners.delete(live as object);
-    borrowers.set(live as object, IN_SAMPLE);
-  });
+  for (const value of instancesOf(captured)) {
+    owners.delete(value);
+    borrowers.set(value, IN_SAMPLE);
+    if (ArrayBuffer.isView(value)) borrowers.set(value.buffer, IN_SAMPLE);
+  }
+}
+
+export function instancesOf(snapshot: Snapshot): Set<object> {
+  const instances = new Set<object>();
+  forEachComposite(snapshot, ({ live }) => void (live && instances.add(live)));
+  return instances;
+}
+
+/** Takes from a field the values that it had and no longer has. */
+export function disown(had: Set<object>, has: Set<object>, holder: Holder): void {
+  for (const value of had) if (!has.has(value) && owners.get(value) === holder) owners.delete(value);
 }
 
 /** A value has been found in a field. With `edited`, it was there before with other content. */
@@ -85,7 +97,9 @@ export function adoptFresh(captured: Snapshot, sample: Snapshot, holder: Holder)
   if (!equal(captured, sample)) return;
   forEachComposite(captured, (part) => {
     const value = part.live as object;
-    if (owners.has(value) || borrowers.has(value)) markShared(value);
+    // A new view of an old buffer is no fresher than the buffer.
+    const isView = ArrayBuffer.isView(value) && isInSample(value.buffer);
+    if (isView || owners.has(value) || borrowers.has(value)) markShared(value);
     else owners.set(value, holder);
     return owners.has(value);
   });

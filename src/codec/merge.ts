@@ -22,13 +22,14 @@ export class Merge {
     return this.part("", base, earlier, later) as Snapshot;
   }
 
-  part(step: string | number, base: Part, earlier: Part, later: Part): Part {
+  /** Without `divisible`, two changes to the part clash even if they are to different parts of it. */
+  part(step: string | number, base: Part, earlier: Part, later: Part, divisible = true): Part {
     if (equalParts(base, later)) return earlier;
     const outer = this.path;
     this.path += `${step}\0`;
     const alone = equalParts(base, earlier);
     let merged: Snapshot;
-    if (base instanceof Composite && earlier instanceof Composite && later instanceof Composite) {
+    if (divisible && base instanceof Composite && earlier instanceof Composite && later instanceof Composite) {
       const { type } = base;
       if (earlier.type === type && later.type === type) merged = type.merge?.(base, earlier, later, this);
     }

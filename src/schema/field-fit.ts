@@ -23,7 +23,17 @@ type Sendable<T, Field = never> = T extends null
             : T extends ReadonlySet<infer Item>
               ? ReadonlySet<Sendable<Item, ItemOf<Field>>>
               : T extends Record<string, unknown>
-                ? { readonly [Name in keyof T]: Sendable<T[Name], MemberOf<Field, Name>> }
+                ? {
+                    readonly [Name in keyof T as null extends T[Name] ? never : Name]: Sendable<
+                      T[Name],
+                      MemberOf<Field, Name>
+                    >;
+                  } & {
+                    readonly [Name in keyof T as null extends T[Name] ? Name : never]?: Sendable<
+                      T[Name],
+                      MemberOf<Field, Name>
+                    >;
+                  }
                 : T;
 
 type RequiredNames<T> = { [Name in keyof T]-?: undefined extends T[Name] ? never : Name }[keyof T];
@@ -79,7 +89,7 @@ type LeftOutOfMembers<Field, T, Depth extends number> =
 /** The failing branches have no alias, so that the compiler prints their sentences. */
 export type Fit<Field, T> = unknown extends T
   ? unknown
-  : [Field] extends [Sendable<T, Field>]
+  : [Field] extends [Sendable<T, Field> | (null extends T ? undefined : never)]
     ? [LeftOut<Field, T>] extends [never]
       ? unknown
       : { "The t.struct given to @sync lacks these members. Add them, or give it a make": LeftOut<Field, T> }

@@ -18,7 +18,10 @@ function isForeign(value: unknown): boolean {
 /** The type of a field that declares none. A field that clients write needs one that is narrow enough to hold them to. */
 export function inferCodec(label: string, initial: unknown, writable: boolean, parents: unknown[] = []): Codec {
   const ask = (reason: string): never => {
-    throw new SyncError("needs-type", `${label} ${reason}: give @sync a type, such as t.struct({…}) or t.array(…)`);
+    throw new SyncError(
+      "needs-type",
+      `${label} ${reason}: give @sync a type, such as t.struct({…}), t.array(…) or t.record(…)`,
+    );
   };
   const foreign = isForeign(initial);
   if (!foreign && !writable) return any;

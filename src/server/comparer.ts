@@ -4,7 +4,7 @@ import { isObject, type Snapshot } from "../codec/snapshot.js";
 import { countOf, wrapCount } from "../codec/types/numbers.js";
 import { callbackFailed } from "../errors.js";
 import { ABSENT } from "../protocol/slots.js";
-import type { Field, Members } from "../schema/field.js";
+import { type Field, isFlat, type Members } from "../schema/field.js";
 import { holderOf } from "../schema/own-values.js";
 import type { Entry } from "./entry.js";
 import type { Problems } from "./problems.js";
@@ -43,6 +43,19 @@ export class Comparer {
     } catch (problem) {
       this.report(field, label, problem);
       return ABSENT;
+    }
+  }
+
+  /** Notes which values an object's fields have, without waiting for the next send. */
+  noteValues(entry: Entry): void {
+    for (const field of entry.schema.fields) {
+      try {
+        const value = field.holdsComposites && (entry.object as unknown as Members)[field.name];
+        const before = isFlat(field.codec) ? undefined : (entry.table.gather(entry.row, field) as Snapshot);
+        if (isObject(value)) this.capture.run(field.codec, value, before, field, holderFor(entry, field));
+      } catch {
+        // It is reported if it is still there at the send.
+      }
     }
   }
 

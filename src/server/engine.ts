@@ -121,6 +121,7 @@ export class Engine {
 
   private send(tick: number): void {
     const touched = this.capturer.run(tick);
+    this.objects.inHand?.clear();
     this.rewind?.record(touched);
     this.replicator.send(tick, this.settings.clock.now(), touched);
   }

@@ -51,6 +51,8 @@ export function checkSpawnOptions(where: string, options: SpawnOptions): void {
 export class Objects {
   readonly population: Population<Entry>;
   despawned: ((entry: Entry) => void) | undefined;
+  /** What the game has made or been handed since the last send. Kept only where a write could edit a value in place. */
+  readonly inHand: Set<Entry> | null;
   private lastID = 0;
   private readonly applier = Object.assign(new Applier(() => null), { borrowed: "replace" } as const);
 
@@ -62,6 +64,8 @@ export class Objects {
     private readonly problems: Problems,
   ) {
     this.population = new Population(registry);
+    const edits = registry.schemas.some(({ writable }) => writable.some((field) => field.holdsComposites));
+    this.inHand = edits ? new Set() : null;
   }
 
   /** The entry of an object that is alive in this world. */
@@ -79,6 +83,7 @@ export class Objects {
   /** For an object that the game is given, and may change or move at once, asleep or not. */
   handOut(entry: Entry): Synchronisable {
     if (!entry.alive) return entry.object;
+    this.inHand?.add(entry);
     this.visibility.views?.relocate(entry);
     if (entry.asleep) {
       // The look before this one was too long ago to give a velocity.
@@ -116,6 +121,7 @@ export class Objects {
     entry.table.add(entry);
     this.population.add(entry.id, entry);
     this.visibility.add(entry);
+    this.inHand?.add(entry);
     this.renewOwnership(entry);
     if (entry.frozen) this.capturer.captureNow(entry);
     return entry;
@@ -127,6 +133,7 @@ export class Objects {
       this.visibility.remove(entry);
       entry.alive = false;
       releaseValues(entry);
+      this.inHand?.delete(entry);
       entry.owner?.connection.owned.delete(entry);
       this.population.remove(entry.id, entry);
       this.capturer.touch(entry);

@@ -3,7 +3,7 @@ import { Applier } from "../codec/apply.js";
 import { Unfit } from "../codec/codec.js";
 import { markRepeats } from "../codec/holders.js";
 import { Merge } from "../codec/merge.js";
-import { equal, type Snapshot, targetOf } from "../codec/snapshot.js";
+import { Composite, equal, type Snapshot, targetOf } from "../codec/snapshot.js";
 import { callbackFailed, malformed, Refusal, SyncError } from "../errors.js";
 import { asProtocolError } from "../protocol/packets.js";
 import { ABSENT, type Cell } from "../protocol/slots.js";
@@ -62,7 +62,7 @@ export class Writes {
     // A write of a few bytes can cost a comparison of a whole collection, and a frame has room for thousands.
     if (writable.turn === share.turn) share.count();
     writable.turn = share.turn;
-    this.objects.handOut(entry);
+    this.visibility.views?.relocate(entry);
     this.capturer.touch(entry);
     authority.noticeChange(writable);
     if (seenTick < writable.overriddenAt) {
@@ -79,6 +79,7 @@ export class Writes {
     const merged = merge ? merge.run(edit.base, writable.value, edit.value) : edit.value;
     const whole = this.withinLimits(peer, field, edit.value, merged);
     const present = writable.value;
+    if (present instanceof Composite) this.noteAliases(entry, tick);
     const next =
       whole === ABSENT ? whole : this.incoming.value(peer, field.label, field.codec, whole, { field, present });
     if (whole === ABSENT || !this.store(entry, field, next, peer, present)) {
@@ -110,6 +111,16 @@ export class Writes {
       this.problems.once(field, "validate", () => callbackFailed(`Writing ${field.label}`, cause));
       return false;
     }
+  }
+
+  /** Since the last send, the game may have put the value that is about to be edited into another field too. */
+  private noteAliases(written: Entry, tick: number): void {
+    const { inHand } = this.objects;
+    const { comparer, ledger } = this.capturer;
+    if (tick > ledger.tick + 1) inHand?.add(written);
+    if (!inHand?.size) return;
+    for (const entry of inHand) comparer.noteValues(entry);
+    inHand.clear();
   }
 
   private readEdit(grant: Grant, write: Write, seenTick: number): Edit | undefined {

@@ -5,8 +5,9 @@ import { type Collection, captureCollection } from "../capture-collection.js";
 import { type Capture, type Codec, checkCodec, checkDepth, checkLength, wrongType } from "../codec.js";
 import type { Merge } from "../merge.js";
 import { Composite, isPlainObject, NO_ITEMS, type Snapshot } from "../snapshot.js";
-import { mergeByKey, mergeLists } from "./collection-merge.js";
 import { readCollectionPatch, writeCollectionPatch } from "./collection-patch.js";
+import { mergeByKey } from "./keyed-merge.js";
+import { mergeLists } from "./list-merge.js";
 import { type MaxLength, string, withMax } from "./scalars.js";
 
 const NATIVES = { array: Array, set: Set, map: Map, record: Object };

@@ -1,34 +1,6 @@
-import { align } from "../align.js";
 import { BitWriter } from "../bit-writer.js";
 import { type Merge, MISSING, type Part } from "../merge.js";
 import { Composite, equal, isObject, type Snapshot } from "../snapshot.js";
-
-/** A list as an edit of `base`: what it has appended, what comes before that, and whether those kept their places. */
-function split(base: Composite, list: Composite): { body: Composite; appended: Snapshot[]; inPlace: boolean } {
-  const origins = align(base, list);
-  let end = origins.length;
-  while (end > 0 && origins[end - 1] < 0) end--;
-  return {
-    body: new Composite(list.type, list.items.slice(0, end)),
-    appended: list.items.slice(end),
-    inPlace: end === base.items.length && origins.every((from, at) => from < 0 || from === at),
-  };
-}
-
-/** Appends merge with anything, and edits in place with each other. Items have no keys to merge any more by. */
-export function mergeLists(base: Composite, earlier: Composite, later: Composite, merge: Merge): Composite | undefined {
-  const first = split(base, earlier);
-  const second = split(base, later);
-  let { items } = first.body;
-  if (first.inPlace && second.inPlace) {
-    items = items.map((item, i) => merge.part(i, base.items[i], item, second.body.items[i]) as Snapshot);
-  } else if (!equal(second.body, base) && !equal(second.body, first.body)) {
-    if (!equal(first.body, base)) return undefined;
-    items = (merge.part("order", MISSING, MISSING, second.body) as Composite).items;
-  }
-  if (second.appended.length > 0) merge.part("end", MISSING, MISSING, null);
-  return new Composite(base.type, items.concat(first.appended, second.appended));
-}
 
 /** Text that is the same for equal keys. */
 function nameOf(key: Snapshot): string {
