@@ -1,6 +1,6 @@
 import { Synchronisable, sync, t, toClient } from "synchronisable";
 import { expect, test } from "vitest";
-import { align } from "../src/codec/align.js";
+import { align } from "../src/codec/diff.js";
 import { Composite } from "../src/codec/snapshot.js";
 import { boxed, Lamp, range } from "./support/box.js";
 import { play } from "./support/game.js";

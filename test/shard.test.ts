@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { startRedis } from "./support/redis.js";
 import { closing, member, runFile } from "./support/services.js";
 
-const COMMAND = "src/cluster/command.ts";
+const COMMAND = "src/cluster/ops/command.ts";
 const until = (read) => expect.poll(read, { timeout: 20_000 });
 
 async function shard(context, count) {

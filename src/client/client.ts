@@ -1,16 +1,16 @@
 import { checkKeys, checkOption, type SyncError } from "../errors.js";
-import { Events } from "../events.js";
-import type { Clock } from "../protocol/clock.js";
-import type { Dial } from "../protocol/link.js";
-import type { RoomRequest } from "../protocol/packets.js";
-import type { ConnectionStats } from "../protocol/traffic.js";
-import type { Answer, BodyAnd, BodyOf, Messages, ReplyOf, RequestOptions } from "../schema/messages.js";
+import type { RoomRequest } from "../protocol/handshake.js";
+import type { Answer, BodyAnd, BodyOf, Messages, ReplyOf, RequestOptions } from "../schema/decorators/message.js";
 import type { Objects } from "../schema/population.js";
 import type { Classes } from "../schema/registry.js";
 import { bindingOf, type Class, type Synchronisable } from "../schema/synchronisable.js";
-import { Connection } from "./connection.js";
-import { type HandlersFor, watchItems } from "./items.js";
-import { watch } from "./watch.js";
+import type { Dial } from "../transport/link.js";
+import type { ConnectionStats } from "../transport/traffic.js";
+import type { Clock } from "../util/clock.js";
+import { Events } from "../util/events.js";
+import { watch } from "./callbacks/watch.js";
+import { type HandlersFor, watchItems } from "./callbacks/watch-items.js";
+import { Connection } from "./connection/connection.js";
 
 export interface ClientOptions<M extends Messages = Messages> {
   classes?: Classes;

@@ -1,8 +1,8 @@
 import { malformed } from "../errors.js";
-import { inherit } from "./align.js";
 import type { BitReader } from "./bit-reader.js";
 import type { BitWriter } from "./bit-writer.js";
 import { type Codec, checkDepth } from "./codec.js";
+import { inherit } from "./diff.js";
 import { Composite, type Snapshot } from "./snapshot.js";
 
 /** A change is the new value. After a composite, one bit comes first, and says whether its type's patch follows instead. */

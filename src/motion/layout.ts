@@ -1,7 +1,7 @@
 import type { Codec } from "../codec/codec.js";
 import { type Field, isFlat, type Members, writePath } from "../schema/field.js";
-import { access, generate } from "../schema/generate.js";
 import type { Schema } from "../schema/schema.js";
+import { access, generate } from "../util/generate.js";
 
 const TURN = 2 * Math.PI;
 

@@ -1,7 +1,7 @@
 import { Applier, type Members } from "../codec/apply.js";
 import { type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
 import { guard, type SyncError } from "../errors.js";
-import type { Step } from "../schema/predicted.js";
+import type { Step } from "../schema/decorators/predicted.js";
 import type { Schema } from "../schema/schema.js";
 import type { Binding } from "../schema/synchronisable.js";
 import { roundForStep } from "./rounding.js";

@@ -1,4 +1,4 @@
-import type { Cell, Slots } from "../protocol/slots.js";
+import type { Cell, Slots } from "../protocol/state-table.js";
 import type { Field } from "../schema/field.js";
 import { blend, span } from "./blend.js";
 import type { Layout } from "./layout.js";

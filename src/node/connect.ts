@@ -1,14 +1,14 @@
 import { createConnection, isIP } from "node:net";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import { Client } from "../client/client.js";
-import { type ConnectOptions as CoreOptions, dialWebSocket, HANDSHAKE_MS } from "../client/connect.js";
+import { type ConnectOptions as CoreOptions, dialWebSocket, HANDSHAKE_MS } from "../client/connection/websocket.js";
 import { checkOption, SyncError } from "../errors.js";
-import { checkFilters, filtered } from "../protocol/filters.js";
 import { DEFAULT_LIMITS, SERVER_PACKET_BYTES } from "../protocol/limits.js";
-import type { Link } from "../protocol/link.js";
-import type { Messages } from "../schema/messages.js";
-import { streamLink } from "./stream.js";
-import { requestTunnel } from "./tunnel.js";
+import type { Messages } from "../schema/decorators/message.js";
+import { checkFilters, filtered } from "../transport/filter.js";
+import type { Link } from "../transport/link.js";
+import { streamLink } from "./transports/stream.js";
+import { requestTunnel } from "./transports/tunnel.js";
 
 export interface ConnectOptions<M extends Messages = Messages> extends CoreOptions<M> {
   /** For `wss:`, `tls:` and `https:`, as Node's `tls.connect` takes them. `{ ca }` trusts an authority of your own. */

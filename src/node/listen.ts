@@ -2,11 +2,11 @@ import { once } from "node:events";
 import type { Server as HttpServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { explain, SyncError } from "../errors.js";
-import { Sockets } from "./sockets.js";
-import { tcp } from "./tcp.js";
-import type { Accept, Listener, ListenerConfig, Transport, TransportName } from "./transport.js";
-import { tunnel } from "./tunnel.js";
-import { acceptWebSockets, websocket } from "./websocket.js";
+import { Sockets } from "./transports/sockets.js";
+import { tcp } from "./transports/tcp.js";
+import type { Accept, Listener, ListenerConfig, Transport, TransportName } from "./transports/transport.js";
+import { tunnel } from "./transports/tunnel.js";
+import { acceptWebSockets, websocket } from "./transports/websocket.js";
 
 const TRANSPORTS: Record<TransportName, Transport> = { websocket, tcp, tunnel };
 

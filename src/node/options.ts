@@ -1,11 +1,11 @@
 import type { Server as HttpServer } from "node:http";
 import type { TlsOptions } from "node:tls";
 import { checkKeys, checkOption } from "../errors.js";
-import { checkFilters, FILTER_BYTES, type Filter } from "../protocol/filters.js";
 import type { Limits } from "../protocol/limits.js";
-import { checkCertificate } from "./certificate.js";
-import { checkOrigins } from "./origins.js";
-import type { ListenerConfig, TransportName } from "./transport.js";
+import { checkFilters, FILTER_BYTES, type Filter } from "../transport/filter.js";
+import { checkCertificate } from "./transports/certificate.js";
+import { checkOrigins } from "./transports/origins.js";
+import type { ListenerConfig, TransportName } from "./transports/transport.js";
 
 export interface ServeOptions {
   /** Default 8080. With 0 the system picks one. */

@@ -1,12 +1,12 @@
 import { Server as TlsServer } from "node:tls";
 import { SyncError } from "../errors.js";
-import { filtered } from "../protocol/filters.js";
-import type { Link } from "../protocol/link.js";
 import type { Host, Servable } from "../server/host.js";
+import { filtered } from "../transport/filter.js";
+import type { Link } from "../transport/link.js";
 import { listen, share } from "./listen.js";
 import { configure, packetBytes, SCHEMES, type ServeOptions } from "./options.js";
 import { divideFilters, listenInWorker } from "./thread/supervisor.js";
-import type { Accept, Listener, ListenerConfig } from "./transport.js";
+import type { Accept, Listener, ListenerConfig } from "./transports/transport.js";
 
 export interface Server {
   readonly port: number;

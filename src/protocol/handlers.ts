@@ -1,7 +1,7 @@
 import { checkOption, SyncError } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
 import type { Registry } from "../schema/registry.js";
-import { Rejection } from "./exchange.js";
+import { Rejection } from "./pending-requests.js";
 
 type Handler = (...values: never[]) => unknown;
 

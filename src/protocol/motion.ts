@@ -6,7 +6,7 @@ import { malformed } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Registry } from "../schema/registry.js";
 import type { Schema } from "../schema/schema.js";
-import { asProtocolError, Section } from "./packets.js";
+import { asProtocolError, Section } from "./handshake.js";
 import { readSchema } from "./write.js";
 
 /** The moment on a client's screen, and the present as it reckons it. Both travel as ticks after its frame's tick. */

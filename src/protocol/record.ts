@@ -1,13 +1,13 @@
-import { inherit } from "../codec/align.js";
 import type { BitReader } from "../codec/bit-reader.js";
 import type { BitWriter } from "../codec/bit-writer.js";
+import { inherit } from "../codec/diff.js";
 import { readChange } from "../codec/patch.js";
 import type { Snapshot } from "../codec/snapshot.js";
 import { readCount, wrapCount, writeCount } from "../codec/types/numbers.js";
 import { malformed } from "../errors.js";
 import type { Direction } from "../schema/direction.js";
 import type { OwnerID } from "../schema/synchronisable.js";
-import { ABSENT, DOUBLE, SINGLE, type Slots, STEPPED } from "./slots.js";
+import { ABSENT, DOUBLE, SINGLE, type Slots, STEPPED } from "./state-table.js";
 
 /*
  * A roster section updates a list of objects that both sides keep in the same order. Each record starts with how many

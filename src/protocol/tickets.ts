@@ -1,5 +1,5 @@
 import { t } from "../codec/t.js";
-import { type Message, message } from "../schema/messages.js";
+import { type Message, message } from "../schema/decorators/message.js";
 
 /** What a login service hands out: the front end that it picked, and the `auth` to show there. */
 export interface Ticket {

@@ -7,9 +7,9 @@ import { malformed } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Registry } from "../schema/registry.js";
 import type { Schema } from "../schema/schema.js";
-import { HEADER_BYTES } from "./channel.js";
+import { HEADER_BYTES } from "../transport/channel.js";
+import { asProtocolError, Section } from "./handshake.js";
 import type { Limits } from "./limits.js";
-import { asProtocolError, Section } from "./packets.js";
 
 /**
  * A client's new value for one field: ObjectID, ClassID, the field's index, and one bit for what it starts from: the last

@@ -2,7 +2,7 @@ import type { Members } from "../codec/apply.js";
 import type { Codec, FieldRules, Traits } from "../codec/codec.js";
 import type { Snapshot } from "../codec/snapshot.js";
 import { StructCodec } from "../codec/types/struct.js";
-import type { FieldDeclaration } from "./declarations.js";
+import type { FieldDeclaration } from "./decorators/declarations.js";
 import type { Audience } from "./synchronisable.js";
 
 export type { Members };

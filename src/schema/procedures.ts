@@ -2,11 +2,11 @@ import type { Codec } from "../codec/codec.js";
 import { t } from "../codec/t.js";
 import { number } from "../codec/types/numbers.js";
 import { checkOption } from "../errors.js";
-import type { MethodDeclaration } from "./declarations.js";
+import type { MethodDeclaration } from "./decorators/declarations.js";
+import type { Messages } from "./decorators/message.js";
 import { type Direction, toServer } from "./direction.js";
 import { runningEffect } from "./effects.js";
 import type { Members } from "./field.js";
-import type { Messages } from "./messages.js";
 import { byName, type Schema } from "./schema.js";
 import { bindingOf, notSpawned } from "./synchronisable.js";
 

@@ -1,7 +1,7 @@
 import { checkOption, SyncError } from "../errors.js";
-import { declarationsOf } from "./declarations.js";
+import { declarationsOf } from "./decorators/declarations.js";
+import type { Messages } from "./decorators/message.js";
 import { DIRECTION_NAMES, toClient } from "./direction.js";
-import type { Messages } from "./messages.js";
 import { installStubs, listProcedures, type Procedure } from "./procedures.js";
 import { byName, Schema } from "./schema.js";
 import { type Class, isFromAnotherCopy, nameOf, type Synchronisable } from "./synchronisable.js";

@@ -3,7 +3,12 @@ import { type Codec, traitsOf } from "../codec/codec.js";
 import { type Composite, forEachComposite, type Snapshot, unlinked } from "../codec/snapshot.js";
 import { fixed, float32 } from "../codec/types/numbers.js";
 import { checkOption, SyncError } from "../errors.js";
-import { declarationsOf, type FieldDeclaration, type MethodDeclaration, reservedName } from "./declarations.js";
+import {
+  declarationsOf,
+  type FieldDeclaration,
+  type MethodDeclaration,
+  reservedName,
+} from "./decorators/declarations.js";
 import { toClient, toServer } from "./direction.js";
 import { type Field, type FlatStruct, isFlat, type Members, type Slot } from "./field.js";
 import { inferCodec } from "./infer.js";

@@ -1,27 +1,27 @@
 import { checkOption } from "../errors.js";
-import { Events } from "../events.js";
 import { Registry } from "../schema/registry.js";
-import { Capturer } from "./capturer.js";
-import { Coasting } from "./coasting.js";
-import { Inbox } from "./inbox.js";
-import { Incoming } from "./incoming.js";
-import { Inputs } from "./inputs.js";
-import { Loop } from "./loop.js";
-import { Mail } from "./mail.js";
-import { Objects } from "./objects.js";
+import { Events } from "../util/events.js";
+import { Requests } from "./messages/dispatch.js";
+import { Mail } from "./messages/sender.js";
+import { type Settings, settle, type WorldOptions } from "./options.js";
+import { Writes } from "./ownership/writes.js";
 import type { Peer } from "./peer.js";
-import { Peers } from "./peers.js";
+import { Inbox } from "./peers/frame-queue.js";
+import { routeSections } from "./peers/frame-reader.js";
+import { Incoming } from "./peers/peer-values.js";
+import { Peers } from "./peers/peers.js";
+import { Inputs } from "./prediction/inputs.js";
+import { Rewind } from "./prediction/rewind.js";
 import { Problems } from "./problems.js";
-import { Replicator } from "./replicator.js";
-import { Requests } from "./requests.js";
-import { Rewind } from "./rewind.js";
-import { routeSections } from "./sections.js";
-import { type Settings, settle, type WorldOptions } from "./settings.js";
+import { Coasting } from "./reckoning/owner-extrapolation.js";
+import { Capturer } from "./state/capture.js";
+import { Replicator } from "./state/frame-writer.js";
+import { Objects } from "./state/objects.js";
 import { Statistics } from "./stats.js";
-import { Views } from "./views.js";
-import { Visibility } from "./visibility.js";
+import { Loop } from "./tick-loop.js";
+import { Views } from "./visibility/views.js";
+import { Visibility } from "./visibility/visibility.js";
 import type { World, WorldEvents } from "./world.js";
-import { Writes } from "./writes.js";
 
 /** Puts the parts of a world together, and sets the order of a tick. */
 export class Engine {

@@ -1,6 +1,6 @@
 import type { Report, SyncError } from "../errors.js";
 import type { Limits } from "../protocol/limits.js";
-import type { Link } from "../protocol/link.js";
+import type { Link } from "../transport/link.js";
 import type { World } from "./world.js";
 
 /** What a listener needs of whatever it serves. */

@@ -1,8 +1,8 @@
 import { checkKeys, checkOption, SyncError } from "../errors.js";
-import type { ConnectionStats } from "../protocol/traffic.js";
-import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/messages.js";
-import type { Connection } from "./connection.js";
-import type { View } from "./interest.js";
+import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/decorators/message.js";
+import type { ConnectionStats } from "../transport/traffic.js";
+import type { Connection } from "./peers/session.js";
+import type { View } from "./visibility/interest.js";
 
 /** The type of `peer.data`. Add your own members to it by declaration merging. */
 export interface PeerData {

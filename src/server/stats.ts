@@ -1,8 +1,8 @@
-import type { Clock } from "../protocol/clock.js";
-import { Lap, noTraffic, type Traffic } from "../protocol/traffic.js";
 import type { Slot } from "../schema/field.js";
+import { Lap, noTraffic, type Traffic } from "../transport/traffic.js";
+import type { Clock } from "../util/clock.js";
 import type { Engine } from "./engine.js";
-import type { Table } from "./table.js";
+import type { Table } from "./state/table.js";
 
 export interface WorldStats extends Traffic {
   /** The time that the counts cover. */

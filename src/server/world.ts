@@ -1,18 +1,18 @@
 import { checkOption, type SyncError } from "../errors.js";
-import type { Link } from "../protocol/link.js";
-import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/messages.js";
+import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/decorators/message.js";
 import type { Objects } from "../schema/population.js";
 import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
+import type { Link } from "../transport/link.js";
 import { Engine } from "./engine.js";
 import { type Host, hostOf } from "./host.js";
-import type { View } from "./interest.js";
-import type { BroadcastOptions } from "./mail.js";
-import type { SpawnOptions } from "./objects.js";
+import type { BroadcastOptions } from "./messages/sender.js";
+import type { WorldOptions } from "./options.js";
+import type { AllowSpawnOptions } from "./ownership/client-spawns.js";
 import { type GameAuth, Peer } from "./peer.js";
-import type { PastView } from "./rewind.js";
-import type { WorldOptions } from "./settings.js";
-import type { AllowSpawnOptions } from "./spawns.js";
+import type { PastView } from "./prediction/rewind.js";
+import type { SpawnOptions } from "./state/objects.js";
 import type { WorldStats } from "./stats.js";
+import type { View } from "./visibility/interest.js";
 
 declare module "../schema/synchronisable.js" {
   interface ServerTypes {

@@ -1,13 +1,13 @@
 import { Client } from "../client/client.js";
-import { dialWebSocket } from "../client/connect.js";
+import { dialWebSocket } from "../client/connection/websocket.js";
 import { checkKeys, checkOption, guard, SyncError } from "../errors.js";
-import { Events } from "../events.js";
-import { type Clock, systemClock, Timer } from "../protocol/clock.js";
-import type { Dial } from "../protocol/link.js";
-import { Lap } from "../protocol/traffic.js";
-import type { Messages } from "../schema/messages.js";
+import type { Messages } from "../schema/decorators/message.js";
 import type { Classes } from "../schema/registry.js";
-import { skimmed } from "./skim.js";
+import type { Dial } from "../transport/link.js";
+import { Lap } from "../transport/traffic.js";
+import { type Clock, systemClock, Timer } from "../util/clock.js";
+import { Events } from "../util/events.js";
+import { skimmed } from "./light-link.js";
 
 export interface Bot<M extends Messages = Messages> {
   /** From 0, in order of dialling. */

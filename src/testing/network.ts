@@ -1,7 +1,7 @@
 import { checkOption, SyncError } from "../errors.js";
-import type { Clock } from "../protocol/clock.js";
-import type { Link, LinkHandlers } from "../protocol/link.js";
-import { Packet } from "../protocol/packets.js";
+import { Packet } from "../protocol/handshake.js";
+import type { Link, LinkHandlers } from "../transport/link.js";
+import type { Clock } from "../util/clock.js";
 
 export interface Conditions {
   /** Milliseconds each way. */

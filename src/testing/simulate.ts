@@ -1,14 +1,14 @@
 import { Client, type ClientOptions } from "../client/client.js";
 import { SyncError } from "../errors.js";
-import type { Messages } from "../schema/messages.js";
+import type { Messages } from "../schema/decorators/message.js";
+import type { WorldOptions } from "../server/options.js";
 import type { GameAuth, Peer } from "../server/peer.js";
-import type { WorldOptions } from "../server/settings.js";
-import { ASLEEP } from "../server/table.js";
+import { ASLEEP } from "../server/state/table.js";
 import { World } from "../server/world.js";
 import { VirtualClock } from "./clock.js";
-import { Convergence } from "./convergence.js";
 import { type Conditions, Network } from "./network.js";
 import { seededRandom } from "./random.js";
+import { Convergence } from "./replica-check.js";
 
 export interface SimulateOptions<M extends Messages = Messages, Auth extends GameAuth = GameAuth>
   extends Omit<WorldOptions<M, Auth>, "clock">,

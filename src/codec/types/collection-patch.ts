@@ -1,9 +1,9 @@
 import { malformed } from "../../errors.js";
-import { align } from "../align.js";
 import type { BitReader } from "../bit-reader.js";
 import type { BitWriter } from "../bit-writer.js";
 import type { Collection } from "../capture-collection.js";
 import { checkLength } from "../codec.js";
+import { align } from "../diff.js";
 import { readChange, writeChange } from "../patch.js";
 import { Composite, equal, NO_ITEMS, type Snapshot } from "../snapshot.js";
 

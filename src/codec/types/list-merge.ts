@@ -1,4 +1,4 @@
-import { alignByContent } from "../align.js";
+import { alignByContent } from "../diff.js";
 import { type Merge, MISSING, type Part } from "../merge.js";
 import { Composite, equal, isObject, type Snapshot } from "../snapshot.js";
 

@@ -1,8 +1,8 @@
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { SyncError } from "../../errors.js";
-import type { Link, LinkHandlers, LinkInfo } from "../../protocol/link.js";
-import type { Close } from "../../protocol/packets.js";
-import type { Accept } from "../transport.js";
+import type { Close } from "../../protocol/handshake.js";
+import type { Link, LinkHandlers, LinkInfo } from "../../transport/link.js";
+import type { Accept } from "../transports/transport.js";
 import { type Batch, Batcher, fromJson, Kind, NOTHING } from "./batch.js";
 import { Cell, now, type Order } from "./shared.js";
 

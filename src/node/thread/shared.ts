@@ -1,7 +1,7 @@
 import type { AddressInfo } from "node:net";
 import type { MessagePort } from "node:worker_threads";
-import type { CompressionOptions } from "../../protocol/compression.js";
-import type { ListenerConfig } from "../transport.js";
+import type { CompressionOptions } from "../../transport/compression.js";
+import type { ListenerConfig } from "../transports/transport.js";
 
 export interface WorkerData {
   config: ListenerConfig;

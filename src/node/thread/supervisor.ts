@@ -1,10 +1,10 @@
 import type { AddressInfo } from "node:net";
 import { MessageChannel, Worker } from "node:worker_threads";
 import { explain, SyncError } from "../../errors.js";
-import { type CompressionOptions, optionsOfCompression } from "../../protocol/compression.js";
-import type { Filter } from "../../protocol/filters.js";
 import type { Host } from "../../server/host.js";
-import { type Accept, CLOSE_MS, type Listener, type ListenerConfig } from "../transport.js";
+import { type CompressionOptions, optionsOfCompression } from "../../transport/compression.js";
+import type { Filter } from "../../transport/filter.js";
+import { type Accept, CLOSE_MS, type Listener, type ListenerConfig } from "../transports/transport.js";
 import { Relay } from "./relay.js";
 import type { Started, WorkerData } from "./shared.js";
 

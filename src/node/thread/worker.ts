@@ -1,11 +1,11 @@
 /* The I/O thread's program: an ordinary listener, whose links it relays to the game thread. */
 import { parentPort, workerData } from "node:worker_threads";
 import { explain } from "../../errors.js";
-import { compression } from "../../protocol/compression.js";
-import { FILTER_BYTES, filtered } from "../../protocol/filters.js";
-import type { Link } from "../../protocol/link.js";
+import { compression } from "../../transport/compression.js";
+import { FILTER_BYTES, filtered } from "../../transport/filter.js";
+import type { Link } from "../../transport/link.js";
 import { listen } from "../listen.js";
-import type { Listener } from "../transport.js";
+import type { Listener } from "../transports/transport.js";
 import { type Batch, Batcher, FULL_BYTES, Kind, NOTHING, toJson } from "./batch.js";
 import { Cell, now, type Order, type Started, type WorkerData } from "./shared.js";
 

@@ -1,0 +1,219 @@
+import { type ErrorCode, malformed, SyncError } from "../../errors.js";
+import { Handlers } from "../../protocol/handlers.js";
+import {
+  asProtocolError,
+  type Close,
+  decodeJson,
+  fingerprint,
+  type Login,
+  Packet,
+  type RoomRequest,
+  type Welcome,
+} from "../../protocol/handshake.js";
+import { type Description, Registry } from "../../schema/registry.js";
+import type { Line } from "../../transport/line.js";
+import { Meter } from "../../transport/traffic.js";
+import { type Clock, systemClock } from "../../util/clock.js";
+import type { Events } from "../../util/events.js";
+import { randomToken } from "../../util/token.js";
+import { Lifecycle } from "../callbacks/lifecycle.js";
+import type { ClientEvents, ClientOptions, Status } from "../client.js";
+import { Replica } from "../state/replica.js";
+import { Dialler, type DiallerHost } from "./dialler.js";
+import { Session, type SessionHost } from "./session.js";
+
+/** Ends of a link that may be gone by the next attempt. Every other reason is final. */
+const PASSING: ErrorCode[] = [
+  "link-lost",
+  "silence",
+  "connect-failed",
+  "login-timeout",
+  "server-closed",
+  "server-full",
+  "store-unavailable",
+];
+/** How often a first login is tried again when its link breaks. Any other failure of it is the game's to handle. */
+const FIRST_LOGIN_RETRIES = 3;
+
+/** A client's state of connection: it logs in, resumes, logs in afresh when it has been forgotten, and ends. */
+export class Connection implements SessionHost, DiallerHost {
+  status: Status = "connecting";
+  session: Session | null = null;
+  readonly ready: Promise<void>;
+  readonly clock: Clock;
+  readonly replica: Replica;
+  readonly lifecycle: Lifecycle;
+  readonly handlers: Handlers;
+  readonly meter: Meter;
+  private settleReady!: { resolve(): void; reject(error: SyncError): void };
+  roomID: string | undefined;
+  private room: RoomRequest | undefined;
+  private token = randomToken();
+  private readonly dialler: Dialler;
+  private readonly description: Description;
+  /** Set from a fresh login that replaces an earlier one until its first state is in. */
+  private forgotten: SyncError | undefined;
+  /** What came up while a frame was being applied. A link may deliver from inside `send`, and callbacks may close. */
+  private waiting: (() => void)[] | null = null;
+
+  constructor(
+    private readonly options: ClientOptions,
+    private readonly events: Events<ClientEvents>,
+  ) {
+    const registry = new Registry(options.classes, options.messages);
+    this.clock = options.clock ?? systemClock;
+    this.replica = new Replica(registry, events.report, (copy, procedure, values, input) =>
+      this.liveSession(true).mail.call(copy, procedure, values, input),
+    );
+    this.lifecycle = new Lifecycle(this.replica);
+    this.handlers = new Handlers(registry, events.report);
+    this.meter = new Meter(this.clock);
+    this.room = options.room;
+    this.description = registry.describe();
+    this.ready = new Promise((resolve, reject) => {
+      this.settleReady = { resolve, reject };
+    });
+    // A game may follow `status` instead.
+    this.ready.catch(() => {});
+    this.dialler = new Dialler(options.dial, options.auth, this.clock, this);
+    void this.dialler.open();
+  }
+
+  /** The session to send through. It takes messages while reconnecting too. */
+  liveSession(evenIfClosed = false): Session {
+    if (this.session && (evenIfClosed || this.status !== "closed")) return this.session;
+    throw new SyncError(
+      "not-connected",
+      `The client is ${this.status}${this.session ? "" : ": await client.ready first"}`,
+    );
+  }
+
+  close(): void {
+    this.exclusively(() => {
+      const reason = new SyncError("closed", "The client was closed");
+      this.session?.flush(true, true);
+      this.dialler.stop(reason);
+      this.end(reason);
+    });
+  }
+
+  login(auth: unknown): Login {
+    return {
+      schema: fingerprint(this.description),
+      token: this.token,
+      room: this.room,
+      received: this.session?.channel.received,
+      auth,
+    };
+  }
+
+  packet(line: Line, bytes: Uint8Array): void {
+    const kept = this.waiting ? new Uint8Array(bytes) : bytes;
+    this.exclusively(() => line === this.dialler.line && this.receive(line, kept));
+  }
+
+  lost(reason: SyncError): void {
+    const { session, dialler } = this;
+    session?.channel.detach();
+    session?.extension?.interrupted();
+    const again = session
+      ? PASSING.includes(reason.code)
+      : reason.code === "link-lost" && dialler.failures < FIRST_LOGIN_RETRIES;
+    if (!again || this.options.reconnect === false) {
+      this.end(reason);
+      return;
+    }
+    // Only another process can say that the room's has died, but that other may be the one that has gone: try each in turn.
+    dialler.bypassing = !!session && dialler.failures > 0 && !dialler.bypassing;
+    dialler.redial();
+    if (this.status === "connected") this.setStatus("reconnecting", reason);
+  }
+
+  updated(first: boolean): void {
+    if (first) {
+      this.setStatus("connected", this.forgotten);
+      this.forgotten = undefined;
+      this.settleReady.resolve();
+    }
+    this.events.emit("update");
+  }
+
+  exclusively(run: () => void): void {
+    if (this.waiting) {
+      this.waiting.push(run);
+      return;
+    }
+    this.waiting = [run];
+    for (const next of this.waiting) {
+      try {
+        if (this.status !== "closed") next();
+      } catch (problem) {
+        const error = asProtocolError(problem);
+        this.dialler.stop(error);
+        this.end(error);
+      }
+    }
+    this.waiting = null;
+  }
+
+  private receive(line: Line, bytes: Uint8Array): void {
+    if (bytes[0] === Packet.close) {
+      const { code, message, description, redirect } = decodeJson<Close>(bytes);
+      if (redirect && this.dialler.follow(redirect.url)) {
+        this.room = redirect.room;
+        return;
+      }
+      this.dialler.lose(new SyncError(code, description ? difference(description, this.description) : String(message)));
+    } else if (this.session?.channel.line === line) {
+      this.session.channel.receive(bytes);
+      // Packets still arrive in a hidden tab, whose timers may wait a minute. A frame has flushed already.
+      if (bytes[0] === Packet.ping) this.session.flush();
+    } else if (bytes[0] === Packet.welcome) {
+      this.welcome(line, decodeJson<Welcome>(bytes));
+    } else {
+      malformed("a packet is out of turn");
+    }
+  }
+
+  private welcome(line: Line, welcome: Welcome): void {
+    this.dialler.welcomed();
+    this.token = welcome.token;
+    this.roomID = welcome.roomID;
+    if (welcome.roomID) this.room = { id: welcome.roomID };
+    if (this.session && welcome.received !== undefined) {
+      this.session.resumes = welcome.resumes;
+      this.session.channel.attach(line, null, welcome.received);
+      this.session.flush();
+      if (this.session.hasState) this.setStatus("connected");
+      return;
+    }
+    if (this.session) {
+      this.forgotten = new SyncError("forgotten", "The server no longer knew this client, so it has logged in afresh");
+      this.session.end(this.forgotten);
+    }
+    this.session = new Session(welcome, this, (error) => this.dialler.lose(error));
+    this.session.channel.attach(line, null);
+  }
+
+  private end(reason: SyncError): void {
+    if (this.status === "closed") return;
+    this.status = "closed";
+    this.dialler.stop();
+    this.session?.end(reason);
+    this.settleReady.reject(reason);
+    this.setStatus("closed", reason);
+  }
+
+  private setStatus(status: Status, reason?: SyncError): void {
+    this.status = status;
+    this.events.emit("status", status, reason);
+  }
+}
+
+function difference(server: Description, client: Description): string {
+  const has = (side: Description, name: string): string => (Object.hasOwn(side, name) ? side[name] : "nothing");
+  return Object.keys({ ...server, ...client })
+    .filter((name) => has(server, name) !== has(client, name))
+    .map((name) => `${name}: server has ${has(server, name)}, client has ${has(client, name)}`)
+    .join("\n");
+}

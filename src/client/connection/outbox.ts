@@ -1,0 +1,94 @@
+import type { ValueLimits } from "../../codec/bit-reader.js";
+import { BitWriter } from "../../codec/bit-writer.js";
+import { Unfit } from "../../codec/codec.js";
+import type { Limits } from "../../protocol/limits.js";
+import { valueLimitsOf } from "../../protocol/write.js";
+import { type Channel, HEADER_BYTES } from "../../transport/channel.js";
+import type { Clock } from "../../util/clock.js";
+import { Allowance, RATE_WINDOW_SECONDS } from "../../util/rate-limit.js";
+
+/** Packs sections into frames, within the server's limits, so that an honest client is never thrown out. */
+export class Outbox {
+  /** The tick of the last frame applied. The server judges each section by what its sender had seen. */
+  seenTick = 0;
+  readonly valueLimits: ValueLimits;
+  private readonly sections: { bytes: Uint8Array; cost: number; seenTick: number }[] = [];
+  private bytes = 0;
+  private readonly writer = new BitWriter();
+  private readonly allowance: Allowance;
+  /** The most that is spent at once, and the most in flight: a stalled link delivers all of that together. */
+  private readonly burst: number;
+  /** What each frame in flight has cost, oldest first, and the sum. */
+  private readonly costs: number[] = [];
+  private costInFlight = 0;
+
+  constructor(
+    private readonly channel: Channel,
+    private readonly clock: Clock,
+    private readonly limits: Limits,
+  ) {
+    this.valueLimits = valueLimitsOf(limits);
+    // Under half of the server's burst, as what was in flight can be followed at once by a whole new one.
+    const { perSecond } = limits;
+    this.burst = Math.max(2, 0.4 * perSecond * RATE_WINDOW_SECONDS);
+    this.allowance = new Allowance(0.8 * perSecond, this.burst, clock.now());
+  }
+
+  /** Whether a section added now would leave at once. */
+  get clear(): boolean {
+    const now = this.clock.now();
+    return this.sections.length === 0 && !this.channel.congested(now) && this.allowance.has(1, now) && this.room >= 1;
+  }
+
+  checkSize(section: Uint8Array): Uint8Array {
+    const { messageBytes } = this.limits;
+    if (section.length + HEADER_BYTES <= messageBytes) return section;
+    throw new Unfit("message-too-large", `takes ${section.length} bytes, over limits.messageBytes of ${messageBytes}`);
+  }
+
+  /** Throws unless a message of this size can wait here. */
+  checkRoom(section: Uint8Array): void {
+    const { queuedBytes } = this.limits;
+    if (this.bytes + this.checkSize(section).length <= queuedBytes) return;
+    throw new Unfit("queue-full", `would make over ${queuedBytes} bytes wait to be sent (limits.queuedBytes)`);
+  }
+
+  /** `cost` is what it counts against the rate, beside its frame. */
+  add(bytes: Uint8Array, cost: number): void {
+    this.sections.push({ bytes, cost, seenTick: this.seenTick });
+    this.bytes += bytes.length;
+  }
+
+  /** With `last`, there will be no other chance, so frames go even if the channel is congested. */
+  flush(last = false): void {
+    const { sections, writer, channel, allowance } = this;
+    if (sections.length === 0) return;
+    const now = this.clock.now();
+    while (sections.length > 0 && (last ? channel.line : !channel.congested(now))) {
+      const room = last ? Infinity : this.room;
+      if (1 + sections[0].cost > room || !allowance.has(1 + sections[0].cost, now)) return;
+      allowance.take(1, now);
+      let spent = 1;
+      const { seenTick } = sections[0];
+      channel.begin(writer, seenTick);
+      let count = 0;
+      for (; count < sections.length && sections[count].seenTick === seenTick; count++) {
+        const { bytes, cost } = sections[count];
+        if (writer.length / 8 + bytes.length > this.limits.messageBytes) break;
+        if (spent + cost > room || !allowance.take(cost, now)) break;
+        spent += cost;
+        writer.bytes(bytes);
+        this.bytes -= bytes.length;
+      }
+      sections.splice(0, count);
+      this.costs.push(spent);
+      this.costInFlight += spent;
+      channel.send(writer, now);
+    }
+  }
+
+  private get room(): number {
+    while (this.costs.length > this.channel.inFlight) this.costInFlight -= this.costs.shift() ?? 0;
+    return this.burst - this.costInFlight;
+  }
+}

@@ -1,0 +1,61 @@
+import Socket from "#websocket";
+import { SyncError } from "../../errors.js";
+import { SERVER_PACKET_BYTES } from "../../protocol/limits.js";
+import type { Messages } from "../../schema/decorators/message.js";
+import { checkFilters, type Filter, filtered } from "../../transport/filter.js";
+import type { Link, LinkHandlers } from "../../transport/link.js";
+import { pooled } from "../../transport/pooled.js";
+import { Client, type ClientOptions } from "../client.js";
+
+export interface ConnectOptions<M extends Messages = Messages> extends Omit<ClientOptions<M>, "dial"> {
+  /** The same list as the server's. */
+  filters?: readonly Filter[];
+}
+
+export const HANDSHAKE_MS = 10_000;
+
+export function dialWebSocket(url: string | URL, options: object = {}): Promise<Link> {
+  return new Promise((resolve, reject) => {
+    const socket = new Socket(url, [], {
+      maxPayload: SERVER_PACKET_BYTES,
+      perMessageDeflate: false,
+      handshakeTimeout: HANDSHAKE_MS,
+      closeTimeout: 1000,
+      ...options,
+    });
+    // A full server speaks first, and `ws` may deliver that before anyone has had the link.
+    const early: Uint8Array[] = [];
+    let handlers: LinkHandlers = { message: (bytes) => early.push(bytes), close() {} };
+    // `ws` starts with Node's buffers, which serve as they are and save it making an ArrayBuffer for each message.
+    if (socket.binaryType === "blob") socket.binaryType = "arraybuffer";
+    socket.onmessage = ({ data }) => handlers.message(new Uint8Array(typeof data === "string" ? 0 : data));
+    socket.onclose = () => handlers.close();
+    socket.onerror = (event) => {
+      const detail = (event as ErrorEvent).message || "is the server running, and does it accept this origin?";
+      reject(new SyncError("connect-failed", `Could not connect to ${new URL(socket.url).host}: ${detail}`));
+    };
+    socket.onopen = () =>
+      resolve({
+        send: (bytes) => socket.send(pooled(bytes) as Uint8Array<ArrayBuffer>),
+        close: () => socket.close(),
+        listen(given) {
+          handlers = given;
+          for (const bytes of early.splice(0)) given.message(bytes);
+        },
+      });
+  });
+}
+
+/** Connects over WebSocket, and resolves when the first state is in. */
+export async function connect<M extends Messages = Messages>(
+  url: string | URL,
+  { filters, ...options }: ConnectOptions<M> = {},
+): Promise<Client<M>> {
+  checkFilters(filters);
+  const client = new Client({
+    ...options,
+    dial: async (redirect) => filtered(await dialWebSocket(redirect ?? url), filters),
+  });
+  await client.ready;
+  return client;
+}

@@ -1,0 +1,47 @@
+import { ASK, type Post } from "../../protocol/message.js";
+import { soon, Timer } from "../../util/clock.js";
+import type { SessionHost } from "../connection/session.js";
+
+/**
+ * `connect` resolves after the first state, so the messages that go with it come before any handler can have been added.
+ * They wait here, with the posts behind them, until the game has had its turn.
+ */
+export class Early {
+  private readonly waiting: { post: Post; run(): void }[] = [];
+  private over = false;
+  private readonly timer: Timer;
+
+  constructor(private readonly host: SessionHost) {
+    this.timer = new Timer(host.clock, () => host.exclusively(() => this.end()));
+  }
+
+  /** Runs a post now, unless it has to wait. */
+  offer(post: Post, run: () => void): void {
+    if (this.waiting.length > 0 || this.awaitsHandler(post)) this.waiting.push({ post, run });
+    else run();
+  }
+
+  /** The first state is in. A virtual clock would run a timer set now before the game hears of that. */
+  startTurn(): void {
+    soon(() => this.over || this.timer.start(0));
+  }
+
+  /** Another frame can come before the game's turn, in the same read. Only what has no handler waits past it. */
+  release(): void {
+    if (this.waiting.length === 0) return;
+    for (const item of this.waiting.splice(0)) {
+      if (this.awaitsHandler(item.post)) this.waiting.push(item);
+      else item.run();
+    }
+  }
+
+  end(): void {
+    this.over = true;
+    this.timer.stop();
+    this.release();
+  }
+
+  private awaitsHandler({ kind, procedure }: Post): boolean {
+    return !this.over && kind === ASK && procedure.kind === "message" && !this.host.handlers.has(procedure);
+  }
+}

@@ -1,0 +1,105 @@
+import { BitWriter } from "../../codec/bit-writer.js";
+import type { Ref } from "../../codec/snapshot.js";
+import { guard } from "../../errors.js";
+import { writeScreen } from "../../protocol/motion.js";
+import { Timer } from "../../util/clock.js";
+import { observe } from "../callbacks/watch.js";
+import type { Connection } from "../connection/connection.js";
+import type { Session, SessionExtension } from "../connection/session.js";
+import { Controls } from "../prediction/controls.js";
+import type { Copy } from "../state/client-object.js";
+import { DisplayClock } from "./display-clock.js";
+import { Track } from "./displayed-object.js";
+
+/** The display timeline of one login: its clock, its objects' tracks, and what waits for the screen to get there. */
+export class Stage implements SessionExtension {
+  readonly clock: DisplayClock;
+  readonly controls: Controls;
+  /** By ObjectID, until they have left the screen. */
+  readonly tracks = new Map<number, Track>();
+  /** Counts the comings and goings on the screen. */
+  appearances = 0;
+  private readonly cues: { tick: number; run(): unknown }[] = [];
+  private readonly timer: Timer;
+  private readonly writer = new BitWriter();
+  private screenSent = "";
+  private ended = false;
+
+  constructor(
+    private readonly connection: Connection,
+    readonly session: Session,
+    delayMs: number | undefined,
+  ) {
+    this.clock = new DisplayClock(session, delayMs, connection.meter);
+    this.clock.update(connection.clock.now());
+    this.controls = new Controls(connection, session, this.clock);
+    this.timer = new Timer(connection.clock, () => connection.exclusively(() => this.update()));
+    session.extension = this;
+  }
+
+  addTrack(copy: Copy): Track {
+    const track = new Track(copy, this.session, this.clock, this.resolve);
+    this.tracks.set(copy.id, track);
+    observe(copy, track);
+    return track;
+  }
+
+  /** Runs `run` when the screen reaches the last frame that has arrived. */
+  cue(run: () => unknown): void {
+    this.cues.push({ tick: this.session.outbox.seenTick, run });
+    if (this.ended) this.update();
+    else if (!this.timer.running) this.timer.start(0);
+  }
+
+  /** Moves the clock on, and runs what is due. */
+  update(): void {
+    const { clock, cues, connection } = this;
+    clock.update(connection.clock.now());
+    let done = 0;
+    // Taken off first, as a cue may add cues or update again.
+    while (done < cues.length && (this.ended || cues[done].tick <= clock.tick + 1e-9)) done++;
+    for (const { run } of done > 0 ? cues.splice(0, done) : [])
+      guard(connection.replica.report, "A deferred callback", run);
+    if (cues.length === 0 || this.ended) this.timer.stop();
+    else this.timer.start(Math.max(1, ((cues[0].tick - clock.tick) * 1000) / this.session.tickRate));
+  }
+
+  applied(tick: number): void {
+    const now = this.connection.clock.now();
+    this.clock.noteFrame(tick, now);
+    this.controls.reconcile(now);
+  }
+
+  /** Arriving frames run the cues too, so that they do not pile up in a tab whose timers are throttled. */
+  finished(): void {
+    this.update();
+  }
+
+  /** Tells the server what is on the screen, ahead of anything that it may want to judge by that. */
+  sending(): void {
+    const { clock, writer, session } = this;
+    const { seenTick } = session.outbox;
+    clock.read(this.connection.clock);
+    const screen = `${clock.tick} ${seenTick}`;
+    if (!session.rewinds || screen === this.screenSent) return;
+    this.screenSent = screen;
+    writeScreen(writer.reset(), { displayTick: clock.tick, presentTick: clock.presentTick }, seenTick);
+    session.outbox.add(writer.finish(), 0);
+  }
+
+  interrupted(): void {
+    this.controls.interrupt();
+  }
+
+  /** There will be no later frames to wait for. */
+  end(): void {
+    this.ended = true;
+    this.controls.end();
+    this.update();
+  }
+
+  private readonly resolve = ({ id }: Ref): object | null => {
+    const track = this.tracks.get(id);
+    return track?.visible ? track.copy.object : null;
+  };
+}

@@ -1,0 +1,119 @@
+import { checkOption, SyncError } from "../../errors.js";
+import { Stepper } from "../../motion/stepper.js";
+import { bidirectional } from "../../schema/direction.js";
+import { Timer } from "../../util/clock.js";
+import type { Connection } from "../connection/connection.js";
+import type { Session } from "../connection/session.js";
+import type { DisplayClock } from "../motion/display-clock.js";
+import type { Track } from "../motion/displayed-object.js";
+import { Pacing } from "../reckoning/owner-sender.js";
+import type { Copy } from "../state/client-object.js";
+import { Prediction } from "./prediction.js";
+
+/** Ticks that a late timer makes up for. A throttled tab loses the rest, as nobody is at the keys. */
+const CATCH_UP = 3;
+
+/** In place of the reader of a control that has been stopped. */
+const NO_INPUT = (): void => {};
+
+/** Once a tick of the server's time, samples the input of each controlled object and paces reckoned writes. */
+export class Controls {
+  private readonly controlled = new Map<Track, { read(): unknown }>();
+  private readonly stepper: Stepper;
+  private readonly pacing: Pacing | null;
+  private readonly timer: Timer;
+  private serial = 0;
+  private tick: number | null = null;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly session: Session,
+    private readonly display: DisplayClock,
+  ) {
+    const { replica, clock } = connection;
+    this.stepper = new Stepper("client", session.tickRate, (schema, describe) =>
+      replica.reportOnce(`step ${schema.name}`, describe),
+    );
+    const paced = replica.registry.schemas.some(({ writable }) => writable.some((field) => field.tolerance));
+    this.pacing = paced ? new Pacing(session) : null;
+    this.timer = new Timer(clock, () => connection.exclusively(() => this.wake()));
+    if (paced) this.timer.start(0);
+  }
+
+  control(track: Track, read: () => unknown): () => void {
+    const { schema } = track.copy;
+    checkOption(!!schema.step, `${schema.name} has no @predicted method to control it by`);
+    checkOption(typeof read === "function", "control takes the function that reads the input");
+    if (track.copy.ownerID === "everyone") {
+      throw new SyncError(
+        "no-owner",
+        `A ${schema.name} that "everyone" owns cannot be controlled: it takes one owner's inputs`,
+      );
+    }
+    const control = { read };
+    this.controlled.set(track, control);
+    if (!this.timer.running) this.timer.start(0);
+    return () => {
+      if (this.controlled.get(track) !== control) return;
+      // What is in flight goes on being predicted, or the object would jump back.
+      control.read = NO_INPUT;
+    };
+  }
+
+  /** Call it when a frame's values are in, and before any of its callbacks. */
+  reconcile(now: number): void {
+    const { stepped } = this.session;
+    for (const track of this.controlled.keys()) {
+      const { copy, prediction } = track;
+      if (this.isOurs(copy)) prediction?.reconcile(stepped.get(copy.id), now);
+      else this.release(track, !copy.alive);
+    }
+  }
+
+  /** The server drops what was pressed before a link broke. */
+  interrupt(): void {
+    for (const track of this.controlled.keys()) this.release(track, false);
+  }
+
+  end(): void {
+    this.timer.stop();
+    for (const track of this.controlled.keys()) this.release(track, true);
+  }
+
+  private release(track: Track, forGood: boolean): void {
+    track.prediction?.end();
+    track.prediction = null;
+    if (forGood) this.controlled.delete(track);
+  }
+
+  private isOurs({ alive, ownerID, objectMode, replica }: Copy): boolean {
+    return alive && ownerID === replica.peerID && objectMode === bidirectional;
+  }
+
+  private wake(): void {
+    const { session, connection } = this;
+    const now = connection.clock.now();
+    const tickMs = 1000 / session.tickRate;
+    const present = session.time.read(now) / tickMs;
+    const due = Math.floor(present + 1e-6);
+    if (this.controlled.size > 0 || this.pacing) this.timer.start((due + 1 - present) * tickMs);
+    const first = Math.max((this.tick ?? due - 1) + 1, due - CATCH_UP + 1);
+    this.tick = this.timer.running ? Math.max(due, this.tick ?? due) : null;
+    if (connection.status !== "connected" || first > due) return;
+    this.display.update(now);
+    for (let tick = first; tick <= due; tick++) this.step(now - (present - tick) * tickMs);
+    this.pacing?.run(due);
+    session.flush();
+  }
+
+  private step(now: number): void {
+    const { session } = this;
+    for (const [track, { read }] of this.controlled) {
+      const over = read === NO_INPUT && (track.prediction?.isShownBy(this.display.tick) ?? true);
+      if (over || !track.copy.alive) this.release(track, true);
+      if (!this.isOurs(track.copy) || read === NO_INPUT) continue;
+      track.prediction ??= new Prediction(track.copy, session, this.stepper);
+      track.prediction.step(read, ++this.serial, now, (bytes) => session.enqueue(bytes, 0));
+    }
+  }
+}

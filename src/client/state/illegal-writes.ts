@@ -1,0 +1,52 @@
+import { SyncError } from "../../errors.js";
+import { type Field, isFlat, type Members } from "../../schema/field.js";
+import type { Copy } from "./client-object.js";
+import type { Replica } from "./replica.js";
+
+/** Values looked at in a second: enough to get round 10,000 objects of eight fields in four. */
+const VALUES_PER_SECOND = 20_000;
+
+/** Goes round the objects, a few each tick, and puts back what the game assigned without the right to. */
+export class Audit {
+  private cursor: Iterator<Copy> | null = null;
+  /** A large collection is looked at whole, and paid off over the following ticks. */
+  private credit = 0;
+
+  constructor(private readonly replica: Replica) {}
+
+  step(seconds: number): void {
+    const { applier, population } = this.replica;
+    this.credit = Math.min(this.credit, 0) + VALUES_PER_SECOND * seconds;
+    this.cursor ??= population.byID.values();
+    while (this.credit > 0) {
+      const next = this.cursor.next();
+      if (next.done) {
+        this.cursor = null;
+        return;
+      }
+      applier.work = 1;
+      if (!next.value.predicted) this.inspect(next.value);
+      this.credit -= applier.work;
+    }
+  }
+
+  private isPlainlyRight({ object, table, row }: Copy, field: Field): boolean {
+    if (field.hasSetter || isFlat(field.codec)) return false;
+    this.replica.applier.work++;
+    return Object.is((object as unknown as Members)[field.name], table.get(row, field.firstSlot));
+  }
+
+  private inspect(copy: Copy): void {
+    const { replica } = this;
+    for (const field of copy.schema.fields) {
+      if (this.isPlainlyRight(copy, field) || copy.claims?.[field.index]) continue;
+      if ((field.hasSetter && replica.holds(copy, field)) || !replica.show(copy, field, true)) continue;
+      replica.retrySetters();
+      // A setter that will not keep the value has been reported as that.
+      if (field.hasSetter && !replica.holds(copy, field)) continue;
+      const reason = field.writable ? "this client may not write that object" : "only the server writes it";
+      const message = `${field.label} was changed here, but ${reason}. The server's value is back`;
+      replica.reportOnce(`audit ${field.label}`, () => new SyncError("not-writable", message));
+    }
+  }
+}

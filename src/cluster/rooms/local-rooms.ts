@@ -1,0 +1,190 @@
+import { callbackFailed, checkOption, Refusal, SyncError } from "../../errors.js";
+import type { RoomFilter } from "../../protocol/handshake.js";
+import type { Limits } from "../../protocol/limits.js";
+import type { Admission } from "../../server/peers/login.js";
+import { World } from "../../server/world.js";
+import type { Membership } from "../store/lease.js";
+import { randomName } from "../store/process-rpc.js";
+import { Directory, isOpen, type Listing, matches } from "./directory.js";
+import { LiveRoom, type Room } from "./room.js";
+import { SeatIndex } from "./seat-index.js";
+
+export interface RoomType {
+  type: string;
+  seats: number;
+  emptyMs: number;
+  filters: string[];
+  tickWhenEmpty: boolean;
+  make(room: Room): World | Promise<World>;
+}
+
+/** What one process asks of another's rooms, or of its own. */
+export interface SeatRequest {
+  type: string;
+  filter: RoomFilter;
+  /** Its own seat in this room, any open room, an open room or else a new one, or a new one. */
+  want: { seatIn: string } | "open" | "any" | "new";
+  unlisted: boolean;
+  identity: Admission["identity"];
+  creator: string;
+}
+
+export interface Seat {
+  room: Listing;
+  token: string | undefined;
+  /** The version of its process's directory that `room` is of. */
+  version: number;
+}
+
+export interface VenueOptions {
+  membership: Membership;
+  limits: Limits;
+  maxRooms: number;
+  /** The rooms have changed, here or elsewhere. */
+  changed(): void;
+  reportOf(room: Room, error: SyncError): void;
+}
+
+const SITE_LENGTH = 6;
+/** How long an answer waits for a room to be made. It must come before the asker gives up and has another one made. */
+const MAKING_WAIT_MS = 1000;
+
+/** A room's ID starts with its process's, so finding it takes no look-up that could lag. */
+export function siteOf(roomID: string): string {
+  return roomID.slice(0, SITE_LENGTH);
+}
+
+/** The rooms of this process. */
+export class Venue {
+  readonly id = randomName(SITE_LENGTH);
+  readonly types = new Map<string, RoomType>();
+  readonly rooms = new Map<string, LiveRoom>();
+  /** Rooms that have ended, while their `leave` listeners are still running. */
+  readonly stopping = new Set<Promise<void>>();
+  readonly membership: Membership;
+  readonly limits: Limits;
+  readonly directory: Directory;
+  readonly seats: SeatIndex;
+  readonly reportOf: VenueOptions["reportOf"];
+  url = "";
+  draining = false;
+  /** In all of its rooms. */
+  peers = 0;
+  /** Called when the last room has ended. */
+  emptied: (() => void) | undefined;
+  /** Called when a room has its world. */
+  made: ((room: Room) => void) | undefined;
+  /** The rooms that matchmaking may fill, so that a join does not look through the full ones. */
+  private readonly open = new Set<LiveRoom>();
+
+  constructor(private readonly options: VenueOptions) {
+    this.membership = options.membership;
+    this.limits = options.limits;
+    this.reportOf = options.reportOf;
+    this.seats = new SeatIndex(options.membership);
+    const describe: Directory["describe"] = () => {
+      const { url, draining } = this;
+      return { url, types: [...this.types.keys()], full: this.full, draining };
+    };
+    this.directory = new Directory(options.membership, this.id, describe, options.changed);
+  }
+
+  private get full(): boolean {
+    return this.draining || this.rooms.size >= this.options.maxRooms;
+  }
+
+  /** Keeps a seat, or resolves with null if there is none of the kind that was asked for. */
+  async reserve(request: SeatRequest): Promise<Seat | null> {
+    const room = this.choose(request);
+    if (!room) return null;
+    const token = room.reserve(request.identity);
+    if (!room.world) await this.within(MAKING_WAIT_MS, room.ready);
+    return { room: room.listing, token, version: this.directory.version };
+  }
+
+  create(
+    type: string,
+    metadata: RoomFilter,
+    unlisted: boolean,
+    origin: Pick<Listing, "creator" | "requested">,
+  ): LiveRoom {
+    const definition = this.definitionOf(type);
+    if (this.full) throw new SyncError("server-full", "This process takes no more rooms");
+    const room = new LiveRoom(this.id + randomName(10), definition, metadata, unlisted, origin, this);
+    this.rooms.set(room.id, room);
+    room.ready = this.make(room, definition);
+    // Whoever asked for it may have stopped waiting.
+    room.ready.catch(() => {});
+    room.changed();
+    return room;
+  }
+
+  update(room: LiveRoom): void {
+    const { listing } = room;
+    if (isOpen(listing)) this.open.add(room);
+    else this.open.delete(room);
+    this.directory.put(room.id, listing);
+  }
+
+  remove(room: LiveRoom): void {
+    this.rooms.delete(room.id);
+    this.open.delete(room);
+    this.directory.put(room.id, null);
+    if (this.rooms.size === 0) this.emptied?.();
+  }
+
+  private choose({ type, filter, want, unlisted, identity, creator }: SeatRequest): LiveRoom | undefined {
+    if (typeof want === "object") {
+      const room = this.rooms.get(want.seatIn);
+      return room?.seated(identity) ? room : undefined;
+    }
+    const { filters } = this.definitionOf(type);
+    const stray = Object.keys(filter).find((key) => !filters.includes(key));
+    checkOption(stray === undefined, `Rooms of type "${type}" have no filter ${JSON.stringify(stray)}`);
+    // Asked through two processes at once, neither of which has seen the other's answer.
+    const own = want === "new" ? undefined : this.rooms.get(this.seats.findHere(type, identity) ?? "");
+    if (own?.seated(identity)) return own;
+    // The fullest first, so that games start.
+    let best: LiveRoom | undefined;
+    for (const room of want === "new" || this.draining ? [] : this.open) {
+      if (room.players > (best?.players ?? -1) && matches(room, type, filter)) best = room;
+    }
+    if (best || want === "open" || this.full) return best;
+    return this.create(type, filter, unlisted, { creator, requested: want === "new" });
+  }
+
+  private definitionOf(type: string): RoomType {
+    const definition = this.types.get(type);
+    if (!definition) throw new SyncError("unknown-room-type", `There is no room type ${JSON.stringify(type)}`);
+    return definition;
+  }
+
+  /** Whether the promise was fulfilled in time. */
+  private within(ms: number, promise: Promise<unknown>): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      const cancel = this.membership.clock.after(ms, () => resolve(false));
+      promise.then(() => resolve(true), reject).finally(cancel);
+    });
+  }
+
+  private async make(room: LiveRoom, { type, make }: RoomType): Promise<void> {
+    try {
+      const { loginMs } = this.limits;
+      // Never from inside `create`, whose caller has yet to take a seat.
+      const making = Promise.resolve(room).then(make);
+      if (!(await this.within(loginMs, making))) {
+        making.then((late) => late.stop()).catch(() => {});
+        throw new SyncError("timeout", `It took over ${loginMs} ms (limits.loginMs)`);
+      }
+      const world = await making;
+      checkOption(world instanceof World, `The function given to define("${type}") must return a World`);
+      if (!room.closed) return room.adopt(world);
+      world.stop();
+    } catch (cause) {
+      room.close();
+      if (cause instanceof Refusal) throw cause;
+      this.reportOf(room, callbackFailed(`Making a room of type "${type}"`, cause));
+    }
+    throw new SyncError("room-gone", "The room could not be made");
+  }
+}

@@ -1,0 +1,235 @@
+import { checkOption, guard, SyncError } from "../../errors.js";
+import type { Login, RoomFilter } from "../../protocol/handshake.js";
+import type { Handshake } from "../../server/peers/handshake.js";
+import type { Admission } from "../../server/peers/login.js";
+import type { World } from "../../server/world.js";
+import { Timer } from "../../util/clock.js";
+import { randomToken } from "../../util/token.js";
+import type { Listing, RoomInfo } from "./directory.js";
+import type { RoomType, Venue } from "./local-rooms.js";
+
+/** One world with a number of seats. */
+export interface Room extends Readonly<RoomInfo> {
+  /** Only those who know its ID can join. */
+  readonly unlisted: boolean;
+  /** Set once the function that makes it has returned. */
+  readonly world: World;
+  /** A locked room takes back those who have a seat, and nobody else. */
+  lock(): void;
+  unlock(): void;
+  /** Changes what lobbies show and filters match. It starts as the filter of the request that made the room. */
+  setMetadata(metadata: RoomFilter): void;
+  /** Runs when the room has ended, for whatever reason, or at once if it has already. */
+  onClose(listener: () => unknown): void;
+  /** Ends it. Its clients get the code `room-gone` and this reason. */
+  close(reason?: string): void;
+}
+
+type Identity = Admission["identity"];
+
+/** A seat that is kept for someone who has not joined yet. */
+interface Reservation {
+  identity: Identity;
+  expiry: Timer;
+}
+
+export function checkMetadata(metadata: RoomFilter): void {
+  const isPlain = (value: unknown): boolean => ["string", "boolean"].includes(typeof value) || Number.isFinite(value);
+  checkOption(
+    typeof metadata === "object" && !!metadata && Object.values(metadata).every(isPlain),
+    "A room's metadata holds strings, finite numbers and booleans",
+  );
+}
+
+/** The inside of a `Room`. Seats are counted here and nowhere else, with no wait between the check and the taking. */
+export class LiveRoom implements Room {
+  world!: World;
+  locked = false;
+  closed = false;
+  /** Settles when its world has been made. */
+  ready!: Promise<void>;
+  private readonly reservations = new Map<string, Reservation>();
+  /** Logins and resumes that wait for the world's next tick. */
+  private readonly arriving = new Set<Handshake>();
+  private readonly closeListeners: (() => unknown)[] = [];
+  private readonly emptiness: Timer;
+
+  constructor(
+    readonly id: string,
+    private readonly definition: RoomType,
+    public metadata: RoomFilter,
+    readonly unlisted: boolean,
+    private readonly origin: Pick<Listing, "creator" | "requested">,
+    private readonly venue: Venue,
+  ) {
+    this.emptiness = new Timer(venue.membership.clock, () => this.close("The room was empty"));
+  }
+
+  get type(): string {
+    return this.definition.type;
+  }
+
+  get seats(): number {
+    return this.definition.seats;
+  }
+
+  get players(): number {
+    return (this.world?.peers.size ?? 0) + this.reservations.size;
+  }
+
+  get listing(): Listing {
+    const { id, type, seats, players, locked, metadata, unlisted } = this;
+    return { id, type, seats, players, locked, metadata, unlisted, ...this.origin };
+  }
+
+  lock(): void {
+    this.locked = true;
+    this.changed();
+  }
+
+  unlock(): void {
+    this.locked = false;
+    this.changed();
+  }
+
+  setMetadata(metadata: RoomFilter): void {
+    checkMetadata(metadata);
+    this.metadata = { ...this.metadata, ...metadata };
+    this.changed();
+  }
+
+  onClose(listener: () => unknown): void {
+    if (this.closed) guard(this.report, "A listener of onClose", listener);
+    else this.closeListeners.push(listener);
+  }
+
+  close(reason = "The room has ended"): void {
+    this.end(new SyncError("room-gone", reason));
+  }
+
+  end(reason: SyncError): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.emptiness.stop();
+    for (const token of this.reservations.keys()) this.release(token);
+    for (const handshake of this.arriving) handshake.refuse(reason);
+    this.venue.remove(this);
+    const stopping = Promise.resolve(this.world?.host.stop(reason));
+    this.venue.stopping.add(stopping);
+    void stopping.then(() => this.venue.stopping.delete(stopping));
+    for (const listener of this.closeListeners) guard(this.report, "A listener of onClose", listener);
+  }
+
+  /** Takes over the world that the game has made for it. */
+  adopt(world: World): void {
+    const { peers, settings, events } = world.engine;
+    const { messageBytes } = this.venue.limits;
+    checkOption(peers.roomID === undefined, "Each room needs a World of its own");
+    checkOption(!settings.authenticate, "Give authenticate to Rooms, not to the World of a room");
+    checkOption(
+      settings.limits.messageBytes <= messageBytes,
+      `The limits of Rooms allow a messageBytes of ${messageBytes}`,
+    );
+    this.world = world;
+    peers.roomID = this.id;
+    settings.limits.peers = Math.min(settings.limits.peers, this.seats);
+    events.unheard = this.report;
+    world.on("join", (peer) => {
+      this.venue.peers++;
+      this.noteSeat(peer.connection.identity);
+    });
+    world.on("leave", (peer) => {
+      this.venue.peers--;
+      this.noteSeat(peer.connection.identity);
+      this.changed();
+    });
+    this.venue.made?.(this);
+    this.changed();
+  }
+
+  /** Whether a player has a seat here already, taken or kept. */
+  seated(identity: Identity): boolean {
+    return identity !== undefined && (!!this.world?.engine.peers.has(identity) || !!this.reservationOf(identity));
+  }
+
+  /** Keeps a seat, and returns the token that claims it. One that a player has already needs none. */
+  reserve(identity: Identity, token?: string): string | undefined {
+    if (this.closed) throw new SyncError("room-gone", "The room has ended");
+    const claimed = token !== undefined && this.reservations.get(token);
+    if (claimed && claimed.identity === identity) return token;
+    if (this.seated(identity)) return this.reservationOf(identity);
+    if (this.locked) throw new SyncError("room-locked", "The room is locked");
+    if (this.players >= this.seats) throw new SyncError("room-full", `All ${this.seats} seats of the room are taken`);
+    const fresh = randomToken();
+    const expiry = new Timer(this.venue.membership.clock, () => this.release(fresh));
+    expiry.start(this.venue.limits.loginMs);
+    this.reservations.set(fresh, { identity, expiry });
+    this.noteSeat(identity);
+    this.changed();
+    return fresh;
+  }
+
+  /** Hands a client to the world. A reservation is used once: it passes to this handshake, and ends with it. */
+  seat(handshake: Handshake, login: Login, admission: Admission, token: string | undefined): void {
+    const reservation = token === undefined ? undefined : this.reservations.get(token);
+    let held: string | undefined;
+    if (token !== undefined && reservation) {
+      held = randomToken();
+      this.reservations.delete(token);
+      this.reservations.set(held, reservation);
+      reservation.expiry.stop();
+    }
+    this.expect(handshake, held);
+    this.world.engine.peers.admit(handshake, login, admission);
+  }
+
+  /** Hands the world a client whose token it knows. If it has forgotten that by its next tick, `otherwise` runs. */
+  resume(handshake: Handshake, login: Login, otherwise: () => void): void {
+    this.expect(handshake, undefined);
+    this.world.engine.peers.resume(handshake, login, otherwise);
+  }
+
+  release(token = ""): void {
+    const reservation = this.reservations.get(token);
+    if (!reservation) return;
+    reservation.expiry.stop();
+    this.reservations.delete(token);
+    this.noteSeat(reservation.identity);
+    this.changed();
+  }
+
+  /** An empty room does not tick, unless its type asks for that, and ends after a while. */
+  changed(): void {
+    if (this.closed) return;
+    const { emptyMs, tickWhenEmpty } = this.definition;
+    const empty = this.players === 0 && this.arriving.size === 0;
+    if (!empty) this.emptiness.stop();
+    else if (this.venue.draining) this.emptiness.start(0);
+    else if (!this.emptiness.running && emptyMs < Infinity) this.emptiness.start(emptyMs);
+    if (empty && !tickWhenEmpty) this.world?.stop();
+    else this.world?.start();
+    this.venue.update(this);
+  }
+
+  /** Keeps the world ticking until the handshake is over, though everyone else may leave. */
+  private expect(handshake: Handshake, token: string | undefined): void {
+    this.arriving.add(handshake);
+    handshake.onFinish(() => {
+      this.arriving.delete(handshake);
+      this.release(token);
+      this.changed();
+    });
+    this.changed();
+  }
+
+  private noteSeat(identity: Identity): void {
+    this.venue.seats.note(this.type, identity, this.id, this.seated(identity));
+  }
+
+  private reservationOf(identity: Identity): string | undefined {
+    for (const [token, reservation] of this.reservations) if (reservation.identity === identity) return token;
+    return undefined;
+  }
+
+  private readonly report = (error: SyncError): void => this.venue.reportOf(this, error);
+}

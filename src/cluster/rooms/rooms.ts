@@ -1,0 +1,250 @@
+import { checkKeys, checkOption, guard, SyncError } from "../../errors.js";
+import type { RoomFilter } from "../../protocol/handshake.js";
+import type { Limits } from "../../protocol/limits.js";
+import type { Host } from "../../server/host.js";
+import { settleLimits } from "../../server/options.js";
+import type { LoginOptions } from "../../server/peers/login.js";
+import { Problems } from "../../server/problems.js";
+import type { World } from "../../server/world.js";
+import type { Link } from "../../transport/link.js";
+import { type Clock, systemClock } from "../../util/clock.js";
+import { Events } from "../../util/events.js";
+import { DEFAULT_LEASE_MS, type Membership } from "../store/lease.js";
+import { Courier } from "../store/process-rpc.js";
+import { memoryStore, type Store } from "../store/store.js";
+import { matches, type RoomInfo } from "./directory.js";
+import { Venue } from "./local-rooms.js";
+import { Door, MAX_TEXT } from "./login-router.js";
+import { Matchmaker } from "./matchmaker.js";
+import { checkMetadata, type Room } from "./room.js";
+
+export interface RoomsOptions<Auth = unknown> extends LoginOptions<Auth> {
+  /** Default: one in memory, for this process alone. */
+  store?: Store;
+  /** Where other processes send clients for this one's rooms. Default: the `url` of its first server. */
+  publicUrl?: string;
+  /** How many rooms one player may have made at a time. Default 4. */
+  roomsPerPlayer?: number;
+  /** How many rooms this process takes. Default 10,000. */
+  maxRooms?: number;
+  /** A process that dies is gone from the directory within this long. Default 6,000. */
+  leaseMs?: number;
+  /** For logins and for the process as a whole. Each room's world has limits of its own. */
+  limits?: Partial<Limits>;
+  clock?: Clock;
+}
+
+export interface RoomOptions {
+  /** Default: no limit. */
+  seats?: number;
+  /** How long it lasts with nobody in it. Default 60,000. */
+  emptyMs?: number;
+  /** The keys of its metadata that clients may filter by, and so set when their request makes a room. */
+  filters?: string[];
+  /** By default an empty room's world stands still. */
+  tickWhenEmpty?: boolean;
+}
+
+export interface RoomQuery {
+  type?: string;
+  filter?: RoomFilter;
+}
+
+interface RoomsEvents {
+  /** From the cluster, or from a room whose world has no listener of its own. */
+  error(error: SyncError, room?: Room): unknown;
+}
+
+/** Many worlds behind one port, in one process or across many. Pass it to `serve`. */
+export class Rooms<Auth = unknown> {
+  /** @internal */
+  readonly venue: Venue;
+  /** @internal A copy, which a service may complete. */
+  readonly options: RoomsOptions;
+  /** @internal */
+  readonly events = new Events<RoomsEvents>(["error"]);
+  private readonly watchers = new Set<() => void>();
+  private readonly courier: Courier;
+  private readonly door: Door;
+  private started: Promise<void> | undefined;
+  private drained: Promise<void> | undefined;
+
+  constructor(options: RoomsOptions<Auth> = {}) {
+    const known = "authenticate identify store publicUrl roomsPerPlayer maxRooms leaseMs limits clock";
+    checkKeys("new Rooms", options, known.split(" "));
+    const {
+      clock = systemClock,
+      roomsPerPlayer = 4,
+      maxRooms = 10_000,
+      leaseMs = DEFAULT_LEASE_MS,
+      publicUrl,
+    } = options;
+    checkOption(
+      !options.identify || !!options.authenticate,
+      "identify needs authenticate, or anyone could take any seat",
+    );
+    checkOption(
+      options.store === undefined || typeof options.store?.subscribe === "function",
+      "store is memoryStore() or redisStore(url)",
+    );
+    checkOption(
+      roomsPerPlayer >= 0 && maxRooms >= 0 && leaseMs > 0,
+      "roomsPerPlayer, maxRooms and leaseMs are numbers",
+    );
+    checkOption(
+      publicUrl === undefined || (URL.canParse(publicUrl) && publicUrl.includes("://")),
+      "publicUrl must be a URL, such as wss://a.example.com",
+    );
+    this.options = { ...options } as RoomsOptions;
+    const { report } = this.events;
+    const membership: Membership = { store: options.store ?? memoryStore({ clock }), clock, leaseMs, report };
+    this.venue = new Venue({
+      membership,
+      limits: settleLimits(options.limits),
+      maxRooms,
+      changed: () => {
+        for (const watcher of this.watchers) watcher();
+      },
+      reportOf: (room, error) => report(error, room),
+    });
+    this.courier = new Courier(membership, this.venue.id);
+    const matchmaker = new Matchmaker(this.venue, this.courier, roomsPerPlayer);
+    this.door = new Door(this.venue, matchmaker, this.options, new Problems(report));
+  }
+
+  /** The rooms of this process. */
+  get local(): Iterable<Room> {
+    return this.venue.rooms.values();
+  }
+
+  /** @internal */
+  get host(): Host {
+    return {
+      limits: this.venue.limits,
+      // Each room ticks at a time of its own, so there is no tick to wait for.
+      tickMs: 0,
+      report: this.events.report,
+      start: (url) => this.start(url),
+      close: async (reason, links) => {
+        for (const handshake of this.door.handshakes) if (links.has(handshake.line.link)) handshake.refuse(reason);
+        await Promise.all(Array.from(this.venue.rooms.values(), (room) => room.world?.host.close(reason, links)));
+      },
+      stop: (reason) => this.end(reason),
+    };
+  }
+
+  on(name: "error", listener: RoomsEvents["error"]): () => void {
+    return this.events.on(name, listener);
+  }
+
+  /** Says how to make the rooms of a type. `make` may be async, and may throw a `Refusal`. */
+  define(type: string, options: RoomOptions, make: (room: Room) => World | Promise<World>): void {
+    checkKeys("define", options, ["seats", "emptyMs", "filters", "tickWhenEmpty"]);
+    const { seats = this.venue.limits.peers, emptyMs = 60_000, filters = [], tickWhenEmpty = false } = options;
+    checkOption(typeof type === "string" && type.length <= MAX_TEXT, `A room type has at most ${MAX_TEXT} characters`);
+    checkOption(!this.venue.types.has(type), `The room type "${type}" is defined already`);
+    checkOption(
+      seats >= 1 && Math.floor(seats) === seats && emptyMs >= 0 && Array.isArray(filters),
+      "seats is a whole number from 1, emptyMs at least 0, and filters a list",
+    );
+    checkOption(typeof make === "function", "define takes the function that makes a room's World");
+    this.venue.types.set(type, { type, seats: Math.min(seats, 2 ** 31), emptyMs, filters, tickWhenEmpty, make });
+    void this.started?.then(
+      () => this.venue.directory.updateSite(),
+      () => {},
+    );
+  }
+
+  /** Makes a room in this process, with nobody in it. */
+  async create(
+    type: string,
+    { metadata = {}, unlisted = false }: { metadata?: RoomFilter; unlisted?: boolean } = {},
+  ): Promise<Room> {
+    checkMetadata(metadata);
+    const room = this.venue.create(type, { ...metadata }, unlisted, { creator: "", requested: false });
+    await room.ready;
+    return room;
+  }
+
+  /** A room of this process. */
+  get(id: string): Room | undefined {
+    return this.venue.rooms.get(id);
+  }
+
+  /** The listed rooms of the whole cluster, as this process last heard of them. */
+  list({ type, filter }: RoomQuery = {}): RoomInfo[] {
+    const { directory } = this.venue;
+    return directory
+      .liveSites()
+      .flatMap(([site]) => [...directory.roomsOf(site)])
+      .filter((room) => !room.unlisted && matches(room, type, filter))
+      .map(({ id, type, seats, players, locked, metadata }) => ({
+        id,
+        type,
+        seats,
+        players,
+        locked,
+        metadata: { ...metadata },
+      }));
+  }
+
+  /** Calls `listener` with that list now, and whenever it changes. Returns the function that stops it. */
+  watch(query: RoomQuery, listener: (rooms: RoomInfo[]) => unknown): () => void {
+    let last: string | undefined;
+    const watcher = (): void => {
+      const rooms = this.list(query);
+      const text = JSON.stringify(rooms);
+      if (text === last) return;
+      last = text;
+      guard(this.events.report, "A watcher of the room list", () => listener(rooms));
+    };
+    this.watchers.add(watcher);
+    watcher();
+    return () => this.watchers.delete(watcher);
+  }
+
+  /** Takes no new rooms, and no more players by matchmaking. Resolves when the last room of this process has ended. */
+  drain(): Promise<void> {
+    const { venue } = this;
+    this.drained ??= new Promise((resolve) => {
+      venue.draining = true;
+      venue.emptied = resolve;
+      if (this.started) void venue.directory.updateSite();
+      if (venue.rooms.size === 0) resolve();
+      for (const room of venue.rooms.values()) room.changed();
+    });
+    return this.drained;
+  }
+
+  /** Takes a client's link through login and matchmaking. `serve` calls this for each socket. */
+  accept(link: Link): void {
+    this.door.accept(link);
+  }
+
+  /** Joins the cluster. `serve` calls this. It rejects if the store cannot be reached. */
+  start(url = ""): Promise<void> {
+    const { venue, courier } = this;
+    this.started ??= (async () => {
+      venue.url = this.options.publicUrl ?? url;
+      await courier.start();
+      await venue.seats.start();
+      await venue.directory.start();
+    })();
+    return this.started;
+  }
+
+  /** Ends every room of this process, and leaves the cluster for good. Closing its last server does this. */
+  stop(): Promise<void> {
+    return this.end(new SyncError("server-closed", "The server is shutting down"));
+  }
+
+  private async end(reason: SyncError): Promise<void> {
+    const { venue } = this;
+    venue.draining = true;
+    this.door.close(reason);
+    for (const room of venue.rooms.values()) room.end(reason);
+    this.courier.stop();
+    venue.seats.stop();
+    await Promise.all([venue.directory.stop(), ...venue.stopping]);
+  }
+}

@@ -1,0 +1,105 @@
+import type { Report } from "../../errors.js";
+import type { Peer } from "../../server/peer.js";
+import type { LoginOptions } from "../../server/peers/login.js";
+import type { World } from "../../server/world.js";
+import type { Room } from "../rooms/room.js";
+import { Rooms } from "../rooms/rooms.js";
+
+export type Identity = string | number;
+
+export interface Seated {
+  peer: Peer;
+  room: Room | undefined;
+}
+
+export interface Counts {
+  ticks: number;
+  busyMs: number;
+  bytesSent: number;
+  bytesReceived: number;
+}
+
+function count(sum: Counts, world: World): Counts {
+  const { ticks, meanTickMs, bytesSent, bytesReceived } = world.stats;
+  sum.ticks += ticks;
+  sum.busyMs += ticks * meanTickMs;
+  sum.bytesSent += bytesSent;
+  sum.bytesReceived += bytesReceived;
+  return sum;
+}
+
+/** What a service serves, seen the same way whether it is one world, many rooms or nothing. */
+export class Served {
+  readonly rooms: Rooms | undefined;
+  peers = 0;
+  /** Called when a player with an identity has been seated. */
+  seated: ((identity: Identity) => void) | undefined;
+  private readonly worlds = new Set<World>();
+  /** A player may be in rooms of several types. The newest is last. */
+  private readonly players = new Map<Identity, Seated[]>();
+  /** Of the rooms that have ended, so that the totals never fall. */
+  private readonly ended: Counts = { ticks: 0, busyMs: 0, bytesSent: 0, bytesReceived: 0 };
+  private emptied: (() => void) | undefined;
+
+  constructor(
+    private readonly target: World | Rooms | undefined,
+    report: Report,
+  ) {
+    if (target instanceof Rooms) {
+      this.rooms = target;
+      target.events.unheard = report;
+      target.venue.made = (room) => this.follow(room.world, room);
+      for (const room of target.local) if (room.world) this.follow(room.world, room);
+    } else if (target) {
+      target.engine.events.unheard = report;
+      this.follow(target, undefined);
+    }
+  }
+
+  /** Gives it this `authenticate` unless it has one, and returns whether it did. */
+  restrict(authenticate: LoginOptions["authenticate"]): boolean {
+    const login = this.target instanceof Rooms ? this.target.options : this.target?.engine.settings;
+    if (!login || login.authenticate) return false;
+    login.authenticate = authenticate;
+    return true;
+  }
+
+  find(identity: Identity): Seated | undefined {
+    return this.players.get(identity)?.at(-1);
+  }
+
+  counts(): Counts {
+    return [...this.worlds].reduce(count, { ...this.ended });
+  }
+
+  /** Resolves when its last room has ended, or a lone world's last peer has left. */
+  drain(): Promise<void> {
+    if (this.rooms) return this.rooms.drain();
+    return new Promise((resolve) => {
+      this.emptied = resolve;
+      if (this.peers === 0) resolve();
+    });
+  }
+
+  private follow(world: World, room: Room | undefined): void {
+    this.worlds.add(world);
+    room?.onClose(() => this.worlds.delete(world) && count(this.ended, world));
+    const join = (peer: Peer): void => {
+      const { identity } = peer.connection;
+      this.peers++;
+      if (identity === undefined) return;
+      this.players.set(identity, [...(this.players.get(identity) ?? []), { peer, room }]);
+      this.seated?.(identity);
+    };
+    world.peers.forEach(join);
+    world.on("join", join);
+    world.on("leave", (peer) => {
+      const { identity } = peer.connection;
+      if (--this.peers === 0) this.emptied?.();
+      if (identity === undefined) return;
+      const others = this.players.get(identity)?.filter((seat) => seat.peer !== peer) ?? [];
+      if (others.length > 0) this.players.set(identity, others);
+      else this.players.delete(identity);
+    });
+  }
+}

@@ -1,0 +1,199 @@
+import { BitWriter } from "../codec/bit-writer.js";
+import { type Capture, type Codec, Unfit } from "../codec/codec.js";
+import type { Snapshot } from "../codec/snapshot.js";
+import { callbackFailed, checkOption, Refusal, type Report, SyncError } from "../errors.js";
+import type { Procedure } from "../schema/procedures.js";
+import { type Clock, Timer } from "../util/clock.js";
+import { ASK, FAILURE, type FailureCode, MAX_FAILURE_TEXT, type Post, REPLY, writePost } from "./message.js";
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+const writer = new BitWriter();
+
+/** What one side brings to all of its exchanges. */
+export interface PostOffice {
+  readonly clock: Clock;
+  readonly capture: Capture;
+  readonly maxPending: number;
+  readonly report: Report;
+  /** Reports a value that had to be repaired, once for each procedure. */
+  repaired(procedure: Procedure, repair: Unfit): void;
+}
+
+/** Checks and encodes a post now, so that later changes to its values do not travel. Throws if a value does not fit. */
+export function encodePost(office: PostOffice, post: Omit<Post, "values">, values: unknown[]): Uint8Array {
+  const { kind, procedure, requestID, objectID, input } = post;
+  const codecs: (Codec | undefined)[] = kind === ASK ? procedure.parameters : [procedure.returns];
+  const snapshots = kind === FAILURE ? (values as Snapshot[]) : [];
+  try {
+    for (let i = 0; i < codecs.length && kind !== FAILURE; i++) {
+      const codec = codecs[i];
+      if (!codec) continue;
+      snapshots.push(office.capture.run(codec, values[i]));
+      if (office.capture.repair) office.repaired(procedure, office.capture.repair);
+    }
+  } catch (problem) {
+    const part =
+      kind === REPLY ? "The result" : procedure.kind === "message" ? "The body" : `Argument ${snapshots.length + 1}`;
+    throw problem instanceof Unfit ? problem.toError(`${part} of ${procedure.label}`) : problem;
+  }
+  writePost(writer.reset(), { kind, procedure, requestID, objectID, input, values: snapshots });
+  return writer.finish();
+}
+
+/** Makes a promise that may be left unheeded: most calls are made for their effect, and any can cross a despawn. */
+export function unheeded<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
+}
+
+/** A failure that the caller is told of by its code. */
+export class Rejection extends SyncError {
+  declare readonly code: FailureCode;
+}
+
+interface Pending {
+  procedure: Procedure;
+  resolve(value: unknown): void;
+  reject(error: SyncError): void;
+  timeoutMs: number;
+  deadline: number;
+}
+
+/** Matches requests with their answers, in both directions, for one login of one client. */
+export class Exchange {
+  private readonly pending = new Map<number, Pending>();
+  private lastID = 0;
+  /** Requests of the other side whose handlers have not finished. */
+  private unanswered = 0;
+  private ended: SyncError | null = null;
+  /** One timer for the earliest deadline, left running when that is met: a timer for each request is slow to set. */
+  private readonly timer: Timer;
+  private timerAt = Infinity;
+
+  constructor(
+    private readonly office: PostOffice,
+    /** Queues a post. It may throw, and then nothing was queued. */
+    private readonly enqueue: (bytes: Uint8Array, procedure: Procedure) => void,
+  ) {
+    this.timer = new Timer(office.clock, () => this.expire());
+  }
+
+  /** The number that the next request will get. */
+  get nextID(): number {
+    return this.lastID + 1;
+  }
+
+  /** Throws for a value that does not fit. Every other failure is the promise's. */
+  request(
+    procedure: Procedure,
+    objectID: number,
+    input: number,
+    values: unknown[],
+    timeout?: number,
+    enqueue = this.enqueue,
+  ): Promise<unknown> {
+    const { office, pending } = this;
+    const timeoutMs = timeout ?? procedure.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    checkOption(timeoutMs > 0, "timeoutMs must be above 0");
+    if (this.ended) return Promise.reject(this.ended);
+    if (pending.size >= office.maxPending) return Promise.reject(tooMany(procedure, office));
+    const requestID = this.nextID;
+    enqueue(encodePost(office, { kind: ASK, procedure, requestID, objectID, input }, values), procedure);
+    if (this.ended) return Promise.reject(this.ended);
+    this.lastID = requestID;
+    return new Promise((resolve, reject) => {
+      const now = office.clock.now();
+      const deadline = now + timeoutMs;
+      pending.set(requestID, { procedure, resolve, reject, timeoutMs, deadline });
+      this.wakeBy(deadline, now);
+    });
+  }
+
+  /** Takes a reply or a failure. One that comes after its timeout is dropped. */
+  settle({ kind, procedure, requestID, values }: Post, present: (result: Snapshot) => unknown): void {
+    const pending = this.pending.get(requestID);
+    if (pending?.procedure !== procedure) return;
+    if (kind === FAILURE) {
+      const [code, text] = values as [FailureCode, string];
+      this.fail(requestID, code === "refused" ? new Refusal(text) : new SyncError(code, text));
+      return;
+    }
+    pending.resolve(present(values[0]));
+    this.pending.delete(requestID);
+  }
+
+  fail(requestID: number, error: SyncError): void {
+    const pending = this.pending.get(requestID);
+    this.pending.delete(requestID);
+    pending?.reject(error);
+  }
+
+  /** Runs the handler of a message or call, and answers if an answer is wanted. */
+  handle(post: Post, run: () => unknown): void {
+    try {
+      if (post.requestID !== 0 && this.unanswered >= this.office.maxPending) throw tooMany(post.procedure, this.office);
+      const result = run();
+      if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") void this.await(post, result);
+      else this.answer(post, REPLY, [result]);
+    } catch (problem) {
+      this.refuse(post, problem);
+    }
+  }
+
+  /** Fails everything that is pending, and all that is asked from now on. */
+  end(reason: SyncError): void {
+    this.ended = reason;
+    this.timer.stop();
+    for (const requestID of this.pending.keys()) this.fail(requestID, reason);
+  }
+
+  private wakeBy(deadline: number, now: number): void {
+    if (deadline >= this.timerAt) return;
+    this.timerAt = deadline;
+    this.timer.start(deadline - now);
+  }
+
+  private expire(): void {
+    const now = this.office.clock.now();
+    let next = Infinity;
+    for (const [requestID, { procedure, timeoutMs, deadline }] of this.pending) {
+      if (deadline > now) next = Math.min(next, deadline);
+      else this.fail(requestID, new SyncError("timeout", `No answer to ${procedure.label} within ${timeoutMs} ms`));
+    }
+    this.timerAt = Infinity;
+    this.wakeBy(next, now);
+  }
+
+  private async await(post: Post, result: unknown): Promise<void> {
+    const counted = post.requestID === 0 ? 0 : 1;
+    this.unanswered += counted;
+    try {
+      this.answer(post, REPLY, [await result]);
+    } catch (problem) {
+      this.refuse(post, problem);
+    }
+    this.unanswered -= counted;
+  }
+
+  private refuse(post: Post, problem: unknown): void {
+    const { label } = post.procedure;
+    // What went wrong inside a handler may be secret, so only a refusal's own text goes back.
+    const told = problem instanceof Refusal || problem instanceof Rejection;
+    if (!told) this.office.report(callbackFailed(`The handler of ${label}`, problem));
+    try {
+      const text = told ? problem.message.slice(0, MAX_FAILURE_TEXT) : `The handler of ${label} failed`;
+      this.answer(post, FAILURE, [told ? problem.code : "call-failed", text.slice(0, MAX_FAILURE_TEXT)]);
+    } catch (cause) {
+      this.office.report(callbackFailed(`Answering ${label}`, cause));
+    }
+  }
+
+  private answer({ procedure, requestID }: Post, kind: number, values: unknown[]): void {
+    if (requestID === 0 || this.ended) return;
+    this.enqueue(encodePost(this.office, { kind, procedure, requestID, objectID: 0 }, values), procedure);
+  }
+}
+
+function tooMany({ label }: Procedure, { maxPending }: PostOffice): Rejection {
+  return new Rejection("too-many-calls", `${label} would make over ${maxPending} unanswered (limits.pendingCalls)`);
+}

@@ -1,0 +1,93 @@
+import { BitWriter } from "../../codec/bit-writer.js";
+import { writeChange } from "../../codec/patch.js";
+import { Composite, type Snapshot, unlinked } from "../../codec/snapshot.js";
+import type { Field } from "../../schema/field.js";
+import type { Peer } from "../peer.js";
+import type { Capturer } from "../state/capture.js";
+import type { Entry } from "../state/server-object.js";
+import type { RecentEdits } from "./recent-edits.js";
+
+/** The server's side of one field that an owner may write. */
+export class Writable {
+  /** When the server last changed it. Writes made before their sender had seen that are dropped. */
+  overriddenAt = 0;
+  /** When it last took or refused a write, and the one peer that already has the outcome, if any. */
+  answeredAt = 0;
+  knownTo: Peer | null = null;
+  /** Counts its writes and overrides. */
+  writes = 0;
+  /** The `turn` of its latest write's sender. */
+  turn = 0;
+  /** The first and the latest tick of the present run of dropped writes. */
+  droppedFrom = -Infinity;
+  droppedUntil = -Infinity;
+  /** Made when it is first merged. */
+  edits: RecentEdits | null = null;
+  /** The changes that lead to one value, by the value that they start from. Most writers have been sent the same. */
+  private changes: { to: Snapshot; from: Map<Snapshot, BitWriter> } | null = null;
+
+  constructor(
+    readonly field: Field,
+    /** Its value after the last write or override. Any other value in the field is the server's doing. */
+    public value: Snapshot,
+  ) {}
+
+  /** Writes the change to its value from one that a peer has been sent. */
+  writeChangeFrom(writer: BitWriter, before: Snapshot): void {
+    const { field, value } = this;
+    if (!(before instanceof Composite)) {
+      field.codec.write(writer, value);
+      return;
+    }
+    if (!this.changes || !Object.is(this.changes.to, value)) this.changes = { to: value, from: new Map() };
+    let change = this.changes.from.get(before);
+    if (!change) {
+      change = new BitWriter(4);
+      writeChange(change, field.codec, before, value);
+      change.settle();
+      this.changes.from.set(before, change);
+    }
+    writer.copy(change, 0, change.length);
+  }
+}
+
+/** Tells the server's own changes from an owner's writes. It lasts as long as the object's owner, mode and audience do. */
+export class Authority {
+  /** By field index. */
+  readonly writables: (Writable | undefined)[] = [];
+
+  constructor(
+    private readonly entry: Entry,
+    private readonly capturer: Capturer,
+  ) {
+    for (const field of entry.schema.writable) {
+      this.writables[field.index] = new Writable(field, unlinked(entry.table.gather(entry.row, field) as Snapshot));
+    }
+  }
+
+  noticeChanges(): void {
+    for (const field of this.entry.schema.writable) this.noticeChange(this.writables[field.index] as Writable);
+  }
+
+  noticeChange(writable: Writable): void {
+    const value = this.read(writable);
+    if (Object.is(value, writable.value)) return;
+    writable.value = value;
+    this.override(writable);
+  }
+
+  override(writable: Writable): void {
+    writable.writes++;
+    writable.overriddenAt = this.capturer.ledger.stamp;
+    this.capturer.ledger.touch(this.entry);
+  }
+
+  answer(writable: Writable, knownTo: Peer | null): void {
+    writable.answeredAt = this.capturer.ledger.stamp;
+    writable.knownTo = knownTo;
+  }
+
+  read({ field, value }: Writable): Snapshot {
+    return this.capturer.comparer.field(this.entry, field, value);
+  }
+}

@@ -1,0 +1,53 @@
+import { Applier } from "../../codec/apply.js";
+import { Capture, type Codec, traitsOf } from "../../codec/codec.js";
+import { collectRefs, type Ref, type Snapshot } from "../../codec/snapshot.js";
+import { asProtocolError } from "../../protocol/handshake.js";
+import type { Field } from "../../schema/field.js";
+import type { Peer } from "../peer.js";
+import type { Capturer } from "../state/capture.js";
+import type { Objects } from "../state/objects.js";
+import type { Entry } from "../state/server-object.js";
+import type { Visibility } from "../visibility/visibility.js";
+
+/** Turns what a peer sent into the game's values. A peer can name only what it can see. */
+export class Incoming {
+  private readonly check: Capture;
+
+  constructor(
+    private readonly objects: Objects,
+    private readonly visibility: Visibility,
+    capturer: Capturer,
+  ) {
+    this.check = new Capture(capturer.references);
+  }
+
+  visibleEntry(peer: Peer, objectID: number): Entry | undefined {
+    const entry = this.objects.population.byID.get(objectID);
+    return entry && peer.connection.knowledge.knows(entry) && this.visibility.sees(peer, entry) ? entry : undefined;
+  }
+
+  /** For a write, `present` is the value that it replaces: a hidden reference may be left in place. */
+  value(
+    peer: Peer,
+    label: string,
+    codec: Codec | undefined,
+    value: Snapshot,
+    write?: { field: Field; present: Snapshot },
+  ): unknown {
+    if (typeof value !== "object" || !codec) return value;
+    const { holdsRefs, namesRefs } = traitsOf(codec);
+    const kept = write && namesRefs ? collectRefs(write.present, []) : [];
+    const resolve = ({ id }: Ref): object | null => {
+      const entry = kept.includes(id) ? this.objects.population.byID.get(id) : this.visibleEntry(peer, id);
+      return entry ? this.objects.handOut(entry) : null;
+    };
+    const shown = new Applier(resolve).copy(value);
+    try {
+      // Only now can a reference be seen to be of the wrong class.
+      if (holdsRefs) this.check.run(codec, shown, undefined, write?.field);
+    } catch (problem) {
+      throw asProtocolError(problem, label);
+    }
+    return shown;
+  }
+}

@@ -1,0 +1,143 @@
+import { BitWriter } from "../../codec/bit-writer.js";
+import type { Steps } from "../../codec/codec.js";
+import { QUICK_COUNT } from "../../codec/types/numbers.js";
+import { codeOf, MASK_SLOTS, MAX_DELTA } from "../../protocol/record.js";
+import { DOUBLE, SINGLE, STEPPED } from "../../protocol/state-table.js";
+import { access, generate } from "../../util/generate.js";
+import type { Comparer } from "./compare.js";
+import { addShortcuts, isExtra } from "./generated-compare.js";
+import type { Table } from "./table.js";
+
+/** Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. */
+export type Scan = (table: Table, comparer: Comparer, first: number, stride: number, state: number) => void;
+
+export const plainScan: Scan = (table, comparer, first, stride, state) => {
+  for (let row = first; row < table.rows; row += stride) {
+    const count = table.states[row] === state ? comparer.row(table, row) : 0;
+    if (count > 0) table.commit(row, count);
+  }
+};
+
+/** Surprises below this size have their bits looked up. */
+const SURPRISES = 2048;
+let surpriseBits: Int32Array | undefined;
+
+/** By surprise plus `SURPRISES`: its bits, shifted up by five, and their count. */
+function tabulateSurprises(): Int32Array {
+  const writer = new BitWriter();
+  return Int32Array.from({ length: 2 * SURPRISES }, (_, i) => {
+    writer.reset().small(codeOf(i - SURPRISES));
+    return (writer.peek().reduceRight((word, byte) => (word << 8) | byte, 0) << 5) | writer.length;
+  });
+}
+
+/*
+ * The generated loop keeps, for one row: `count` and `changed`, as `Table.commit` wants them, and `mask`, the changed
+ * slots as bits. A change that is anything but a small surprise in an open, stepped slot makes `mask` negative.
+ */
+const cell = (slot: number): string => `(base + ${slot}) | 0`;
+const take = (slot: number): string => `next[${slot}] = number; changed[count++] = ${slot};`;
+const ask = (slot: number): string =>
+  `if (comparer.slot(table, row, ${slot}, value)) { changed[count++] = ${slot}; mask = -1; }`;
+
+function canRepeat({ kinds, open }: Table, slot: number): boolean {
+  return slot < MASK_SLOTS && kinds[slot] === STEPPED && open[slot] !== 0;
+}
+
+function compareStepped(table: Table, slot: number, { scale, min, max, wrap }: Steps): string {
+  const low = wrap ? 1 - QUICK_COUNT : Math.max(min, 1 - QUICK_COUNT);
+  const high = wrap ? QUICK_COUNT - 1 : Math.min(max, QUICK_COUNT - 1);
+  const predict = `
+    const delta = ((number - old) << ${wrap}) >> ${wrap};
+    surprise${slot} = (delta - deltas[${cell(slot)}]) | 0;
+    const small = Math.abs(number - old) < ${MAX_DELTA} && Math.abs(surprise${slot}) < ${SURPRISES};
+    mask |= small ? ${1 << slot} : -1;`;
+  // Most slots have not moved, and that takes no rounding to see.
+  return `const old = numbers[${cell(slot)}];
+    if (typeof value !== "number") { ${ask(slot)} }
+    else if (${scale === 1 ? "value !== old" : `!(Math.abs(value * ${scale} - old) < 0.49)`}) {
+      let number = Math.floor(value * ${scale} + 0.5);
+      if (number >= ${low} && number <= ${high}) {
+        ${wrap ? `number = 0 - (((0 - (number | 0)) << ${wrap}) >> ${wrap});` : ""}
+        if (number !== old) { ${take(slot)} ${canRepeat(table, slot) ? predict : "mask = -1;"} }
+      } else ${ask(slot)}
+    }`;
+}
+
+function compareOther({ kinds, places, snapshotWidth }: Table, slot: number): string {
+  const old = `snapshots[row * ${snapshotWidth} + ${places[slot]}]`;
+  // Spelt out for booleans, as a general comparison is a call.
+  const compare = `if (value === true ? ${old} !== true : value === false ? ${old} !== false : !Object.is(value, ${old})) {
+    ${ask(slot)}
+  }`;
+  if (kinds[slot] !== DOUBLE && kinds[slot] !== SINGLE) return compare;
+  return `if (typeof value === "number" && value === value) {
+    const number = ${kinds[slot] === SINGLE ? "Math.fround(value)" : "value"}, old = numbers[${cell(slot)}];
+    if (number !== old || (number === 0 && 1 / number !== 1 / old)) { ${take(slot)} mask = -1; }
+  } else ${compare}`;
+}
+
+/** What `Table.commit` does for one slot of a REPEAT record, gathering its bits in `bits` and `length`. */
+function repeatSlot(slot: number): string {
+  return `if (mask & ${1 << slot}) {
+    const code = surpriseBits[(surprise${slot} + ${SURPRISES}) | 0];
+    if (length + (code & 31) > 31) { records.bits(bits, length); bits = length = 0; }
+    bits |= (code >> 5) << length;
+    length += code & 31;
+    numbers[${cell(slot)}] = next[${slot}];
+    deltas[${cell(slot)}] += surprise${slot};
+    stamps[${cell(slot)}] = stamp;
+  }`;
+}
+
+/** Leaves a flat struct to the comparer only if it is another instance, or may have gained a member. */
+function compareStruct({ schema: { structs } }: Table, index: number): string {
+  const { path, codec } = structs[index];
+  const ask = `comparer.struct(table, row, ${index}, value);`;
+  const members = `else if (table.hasExtraMember[${index}] === 0) for (const name in value) {
+    if (${isExtra(codec, "value")}) { ${ask} break; }
+  }`;
+  return `{ const value = ${access(path)};
+    if (value !== table.structs[row * ${structs.length} + ${index}]) ${ask} ${codec.closed ? members : ""} }`;
+}
+
+/** A loop of its own for each class keeps every property access monomorphic and every double off the heap. */
+export function scanFor(table: Table): Scan {
+  const { slots, classID } = table.schema;
+  for (const { codec } of slots) addShortcuts(codec);
+  const repeatable = slots.map((_, slot) => slot).filter((slot) => canRepeat(table, slot));
+  const comparisons = slots.map(({ path, field, codec: { steps } }, slot) => {
+    const stated = `table.reckoned[${cell(slot)}]`;
+    const value = field.reckoned ? `Number.isNaN(${stated}) ? ${access(path)} : ${stated}` : access(path);
+    return `{ const value = ${value}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
+  });
+  const source = `return (table, comparer, first, stride, state) => {
+    const { objects, states, numbers, snapshots, deltas, stamps, masks, indexes, owned, changed, next, rows, ledger } = table;
+    const { records, stamp, previousTick } = ledger;
+    for (let row = first; row < rows; row += stride) {
+      if (states[row] !== state) continue;
+      const object = objects[row], base = Math.imul(row, ${table.width});
+      let count = 0, mask = 0 ${repeatable.map((slot) => `, surprise${slot} = 0`).join("")};
+      try {
+        ${table.schema.structs.map((_, index) => compareStruct(table, index)).join("\n")}
+        ${comparisons.join("\n")}
+      } catch {
+        count = comparer.row(table, row);
+        mask = -1;
+      }
+      if (count === 0) continue;
+      const index = indexes[row];
+      if (mask === masks[row] && owned[row] === 0 && ledger.stamps[index] === previousTick && ledger.spans[index] !== 0) {
+        const start = records.length;
+        let bits = 0b11, length = 2;
+        ${repeatable.map(repeatSlot).join("\n")}
+        records.bits(bits, length);
+        ledger.share(index, start, true);
+      } else {
+        table.commit(row, count);
+      }
+    }
+  }; // ${classID}: engines pool what they learn about functions of the same source.`;
+  surpriseBits ??= tabulateSurprises();
+  return generate<(bits: Int32Array) => Scan>("surpriseBits", source)?.(surpriseBits) ?? plainScan;
+}

@@ -1,0 +1,167 @@
+import { callbackFailed, checkOption, SyncError } from "../../errors.js";
+import type { Loop } from "../../schema/population.js";
+import type { Registry } from "../../schema/registry.js";
+import type { Class } from "../../schema/synchronisable.js";
+import type { Problems } from "../problems.js";
+import type { Capturer } from "../state/capture.js";
+import type { Ledger } from "../state/change-log.js";
+import type { Entry } from "../state/server-object.js";
+import { ASLEEP, AWAKE, type Table } from "../state/table.js";
+import { Finds } from "./finds.js";
+import { Grid } from "./grid.js";
+import type { InterestIndex, View } from "./interest.js";
+
+/** While no more objects than this have been handed out in a tick, each `near` looks at all of them again. */
+const FEW = 256;
+
+/** Keeps a world's `InterestIndex` up to date, and keeps its exceptions in. An object's key is its ledger index. */
+export class Views {
+  /** By ClassID less one. */
+  private readonly placed: boolean[];
+  private readonly tables: Table[];
+  private readonly ledger: Ledger;
+  /** What the game has spawned or been handed in this tick, and so may have moved, and how many `near` has looked at. */
+  private handed: Entry[] = [];
+  private looked = 0;
+  /** This tick's loops over `world.all`, whose items are handed out too. */
+  readonly loops: Loop[] = [];
+  /** The tick in which `near` last updated everything. */
+  private nearTick = -1;
+  private readonly finds = new Finds();
+
+  constructor(
+    private readonly index: InterestIndex,
+    private readonly registry: Registry,
+    private readonly capturer: Capturer,
+    private readonly problems: Problems,
+  ) {
+    this.ledger = capturer.ledger;
+    this.placed = registry.schemas.map((schema) => index.places(schema.sample));
+    this.tables = registry.schemas.filter((_, i) => this.placed[i]).map((schema) => capturer.tableOf(schema));
+  }
+
+  places(entry: Entry): boolean {
+    return this.placed[entry.classID - 1];
+  }
+
+  add(entry: Entry): void {
+    this.index.add(entry.index, entry.object);
+    this.relocate(entry);
+  }
+
+  /** Has the next `near` of this tick find an object, however far it has moved. */
+  relocate(entry: Entry): void {
+    // A world that stands still has no send to empty the list.
+    if (this.handed.push(entry) > 4 * (this.ledger.entries.length + FEW))
+      this.problems.exclusively(() => this.lookAgain());
+  }
+
+  /** Call it at the end of a tick. Objects that are awake are updated before they are next needed anyway. */
+  endTick(): void {
+    if (this.handed.length > 0) {
+      for (let i = this.looked; i < this.handed.length; i++) if (this.handed[i].asleep) this.update(this.handed[i]);
+      this.handed = [];
+    }
+    this.looked = this.loops.length = 0;
+  }
+
+  remove(entry: Entry): void {
+    this.index.remove(entry.index);
+  }
+
+  update(entry: Entry): void {
+    if (entry.alive && this.places(entry)) this.updateKey(entry.index);
+  }
+
+  /** Updates every object, except for sleepers whose turn it is not. */
+  updateAll(): void {
+    const { turn, period } = this.capturer;
+    for (const { states, indexes, objects, rows, counts } of this.tables) {
+      const allAsleep = counts[ASLEEP] === rows;
+      for (let row = allAsleep ? turn : 0; row < rows; row += allAsleep ? period : 1) {
+        if (states[row] === AWAKE) this.updateKey(indexes[row]);
+        else if (states[row] === ASLEEP ? row % period === turn : objects[row])
+          this.update(this.ledger.entry(indexes[row]));
+      }
+    }
+  }
+
+  /** Call it when a send has captured. */
+  briefAll(): void {
+    for (const { indexes, rows, counts } of this.tables) {
+      if (counts[AWAKE] > 0) for (let row = 0; row < rows; row++) this.ledger.brief(indexes[row]);
+    }
+  }
+
+  check(view: View): void {
+    this.index.check?.(view);
+  }
+
+  distance(entry: Entry, view: View): number {
+    try {
+      return this.index.distance(entry.index, view);
+    } catch (problem) {
+      this.report(this, problem);
+      return Infinity;
+    }
+  }
+
+  /** The result is reused. */
+  search(view: View): Finds {
+    const { index, finds } = this;
+    finds.count = 0;
+    try {
+      // A game may have replaced the `search` of a grid that it builds on.
+      if (index instanceof Grid && index.search === Grid.prototype.search) index.collect(view, finds);
+      else index.search(view, finds.add);
+    } catch (problem) {
+      this.report(this, problem);
+    }
+    return finds;
+  }
+
+  /** Inside a tick, whose number is given, only the first call goes through all objects. */
+  near(Class: Class<object>, view: View, tick: number | null): Entry[] {
+    const { index, ledger } = this;
+    this.registry.checkRelated(Class);
+    const covers = ({ schema }: Table): boolean =>
+      schema.Class === Class || schema.Class.prototype instanceof Class || Class.prototype instanceof schema.Class;
+    checkOption(this.tables.some(covers), `${Class.name} is global, so it is near nothing: use world.all`);
+    this.check(view);
+    this.problems.exclusively(() => {
+      if (tick !== this.nearTick) this.updateAll();
+      this.lookAgain();
+    });
+    this.nearTick = tick ?? -1;
+    const entries: Entry[] = [];
+    (index.near ?? index.search).call(index, view, (key, distance) => {
+      const entry = ledger.entry(key);
+      if (distance <= 1 && entry.object instanceof Class) entries.push(entry);
+    });
+    return entries;
+  }
+
+  private lookAgain(): void {
+    const { loops, handed } = this;
+    let open = 0;
+    for (const loop of loops) if (loop.takeVisited((entry) => handed.push(entry as Entry))) loops[open++] = loop;
+    loops.length = open;
+    const few = handed.length <= FEW;
+    for (let i = few ? 0 : this.looked; i < handed.length; i++) this.update(handed[i]);
+    if (!few) handed.length = FEW + 1;
+    this.looked = handed.length;
+  }
+
+  private updateKey(key: number): void {
+    try {
+      this.index.update(key);
+    } catch (problem) {
+      this.report(this.ledger.entry(key).schema, problem);
+    }
+  }
+
+  private report(subject: object, problem: unknown): void {
+    const error = problem instanceof SyncError ? problem : callbackFailed("The interest", problem);
+    this.problems.once(subject, `interest ${error.code}`, () => error);
+  }
+}

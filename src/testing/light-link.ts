@@ -1,0 +1,45 @@
+import { BitReader } from "../codec/bit-reader.js";
+import { Packet } from "../protocol/handshake.js";
+import { openFrame } from "../transport/channel.js";
+import type { Link } from "../transport/link.js";
+
+const reader = new BitReader();
+
+function headerOf(frame: Uint8Array): Uint8Array {
+  openFrame(reader, frame);
+  return frame.subarray(0, frame.length - reader.remaining / 8);
+}
+
+/**
+ * A link that hands on only the header of each frame that begins while `skims()` is true. Its client has nothing to
+ * decode, and still acknowledges and answers pings, so the server treats it as any other. `count` is given the size of
+ * every packet as it really arrived.
+ */
+export function skimmed(link: Link, skims: () => boolean, count: (bytes: number) => void): Link {
+  /** While the parts of a large frame arrive: whether it is skimmed, and if so its header. */
+  let large: { header: Uint8Array | null } | null = null;
+  const filter = (bytes: Uint8Array): Uint8Array | null => {
+    const kind = bytes[0];
+    if (kind === Packet.frame) return skims() ? headerOf(bytes) : bytes;
+    if (kind !== Packet.part && kind !== Packet.lastPart) return bytes;
+    large ??= { header: skims() ? new Uint8Array(headerOf(bytes.subarray(1))) : null };
+    const { header } = large;
+    if (kind === Packet.part) return header ? null : bytes;
+    large = null;
+    return header ?? bytes;
+  };
+  return {
+    send: (bytes) => link.send(bytes),
+    close: () => link.close(),
+    listen(handlers) {
+      link.listen({
+        close: () => handlers.close(),
+        message(bytes) {
+          count(bytes.length);
+          const kept = filter(bytes);
+          if (kept) handlers.message(kept);
+        },
+      });
+    },
+  };
+}

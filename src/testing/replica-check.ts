@@ -1,0 +1,157 @@
+import type { Client } from "../client/client.js";
+import type { Copy } from "../client/state/client-object.js";
+import { Applier } from "../codec/apply.js";
+import { Capture, type Codec } from "../codec/codec.js";
+import { Composite, equal, Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
+import { StructCodec } from "../codec/types/struct.js";
+import { toClient } from "../schema/direction.js";
+import { type Field, isFlat, type Members } from "../schema/field.js";
+import { NOWHERE } from "../schema/sample.js";
+import { type Audience, bindingOf, isSynchronisable } from "../schema/synchronisable.js";
+import type { Peer } from "../server/peer.js";
+import type { Entry } from "../server/state/server-object.js";
+import { isYes } from "../server/visibility/audience.js";
+import type { World } from "../server/world.js";
+
+function itemsOf(snapshot: Composite): Snapshot[] {
+  return snapshot.type.itemsOf?.(snapshot) ?? snapshot.items;
+}
+
+function describe(snapshot: Snapshot): string {
+  if (snapshot instanceof Ref) return `object ${snapshot.id}`;
+  if (snapshot instanceof Composite) return `${snapshot.type.noun} of ${itemsOf(snapshot).length}`;
+  return typeof snapshot === "string" ? JSON.stringify(snapshot) : Object.is(snapshot, -0) ? "-0" : String(snapshot);
+}
+
+function firstDifference(path: string, server: Snapshot, client: Snapshot): string | undefined {
+  if (equal(server, client)) return undefined;
+  if (server instanceof Composite && client instanceof Composite && describe(server) === describe(client)) {
+    if (server.type !== client.type)
+      return `${path}: server has ${server.type.signature}, client has ${client.type.signature}`;
+    const [ours, theirs] = [server, client].map(itemsOf);
+    for (let i = 0; i < ours.length; i++) {
+      const key = server.keys?.[i];
+      const name =
+        server.type instanceof StructCodec ? server.type.names[i] : server.type.noun === "a plain object" && key;
+      const step = name !== false ? `.${name}` : server.keys ? `.get(${describe(key)})` : `[${i}]`;
+      const found =
+        firstDifference(`${path} (key ${i})`, key, client.keys?.[i]) ??
+        firstDifference(path + step, ours[i], theirs[i]);
+      if (found) return found;
+    }
+  }
+  return `${path}: server has ${describe(server)}, client has ${describe(client)}`;
+}
+
+/**
+ * Compares one client's instances with the server's own, by their properties and not by what was sent. It works out
+ * who may see what by itself, so that a fault in the server's own reckoning of that shows.
+ */
+export class Convergence {
+  private readonly capture = new Capture({
+    refTo: (value) => bindingOf(value)?.ref ?? (isSynchronisable(value) ? NOWHERE : undefined),
+    hides: () => false,
+  });
+
+  constructor(
+    private readonly world: World,
+    private readonly peer: Peer,
+    private readonly client: Client,
+  ) {}
+
+  firstDifference(): string | undefined {
+    const { objects } = this.world.engine;
+    const { copies } = this.client.connection.replica;
+    for (const [id, copy] of copies) {
+      const entry = objects.population.byID.get(id);
+      if (!entry || !this.sees(entry)) return `${copy.schema.name} ${id} should be gone from the client`;
+    }
+    for (const [id, entry] of objects.population.byID) {
+      if (!this.sees(entry)) continue;
+      const copy = copies.get(id);
+      if (!copy) return `${entry.schema.name} ${id} is missing on the client`;
+      const found = copy.alive && this.compareObject(entry, copy);
+      if (found) return `${entry.schema.name} ${id}, ${found}`;
+    }
+    return undefined;
+  }
+
+  private owns({ object }: Entry): boolean {
+    return object.ownerID === this.peer.id || object.ownerID === "everyone";
+  }
+
+  private admits(audience: Audience, entry: Entry): boolean {
+    if (audience === "everyone") return true;
+    if (audience === "owner") return this.owns(entry);
+    try {
+      return isYes(audience(this.peer, entry.object));
+    } catch {
+      return false;
+    }
+  }
+
+  /** In a view's margin history decides, and there the client's word is taken. */
+  private sees(entry: Entry): boolean {
+    const { peer } = this;
+    const { views } = this.world.engine.visibility;
+    if (views?.places(entry) && entry.object.ownerID !== peer.id) {
+      const distance = peer.view ? views.distance(entry, peer.view) : Infinity;
+      if (distance === Infinity || (distance > 1 && !this.client.connection.replica.copies.has(entry.id))) return false;
+    }
+    return this.admits(entry.audience, entry);
+  }
+
+  private compareObject(entry: Entry, copy: Copy): string | undefined {
+    let found =
+      firstDifference("classID", entry.classID, copy.classID) ??
+      firstDifference("ownerID", entry.ownerID, copy.ownerID) ??
+      firstDifference("objectMode", entry.objectMode, copy.objectMode);
+    for (const field of entry.schema.fields) found ??= this.compareField(entry, copy, field);
+    return found;
+  }
+
+  private compareField(entry: Entry, copy: Copy, field: Field): string | undefined {
+    const clientField = copy.schema.fields[field.index];
+    const expected = new Applier((ref) => this.client.get(ref.id) ?? null).copy(
+      unlinked(this.expected(entry, field, clientField)),
+    );
+    const actual = (copy.object as unknown as Members)[field.name];
+    if (Object.is(expected, actual)) return undefined;
+    const unfit = (value: unknown): Snapshot => (Object(value) === value ? "an unfit object" : (value as Snapshot));
+    const [server, client] = [expected, actual].map((value) => this.round(clientField.codec, value, unfit(value)));
+    return firstDifference(field.name, server, client);
+  }
+
+  private expected(entry: Entry, field: Field, clientField: Field): Snapshot {
+    const value = (): unknown => (entry.object as unknown as Members)[field.name];
+    if (!this.admits(field.audience, entry)) return clientField.hidden;
+    const writable = this.owns(entry) && entry.authority?.writables[field.index];
+    if (writable) return this.roundOrKeep(field, field.codec, value, writable.value, false);
+    if (!(field.direction & toClient)) return clientField.hidden;
+    const captured = entry.table.gather(entry.row, field) as Snapshot;
+    return entry.frozen ? captured : this.roundOrKeep(field, field.codec, value, captured, true);
+  }
+
+  /** A value that cannot travel keeps its last good one. With `byMember`, a struct does so member by member. */
+  private roundOrKeep(field: Field, codec: Codec, value: () => unknown, last: Snapshot, byMember: boolean): Snapshot {
+    if (byMember && isFlat(codec)) {
+      const items = codec.parts.map((member, i) =>
+        this.roundOrKeep(field, member, () => (value() as Members)[codec.names[i]], (last as Composite).items[i], true),
+      );
+      return new Composite(codec, items);
+    }
+    try {
+      return this.capture.run(codec, value(), undefined, field);
+    } catch {
+      return last;
+    }
+  }
+
+  private round(codec: Codec, value: unknown, otherwise: Snapshot): Snapshot {
+    try {
+      return this.capture.run(codec, value);
+    } catch {
+      return otherwise;
+    }
+  }
+}

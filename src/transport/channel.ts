@@ -1,0 +1,256 @@
+import { BitReader } from "../codec/bit-reader.js";
+import { BitWriter } from "../codec/bit-writer.js";
+import { malformed, SyncError } from "../errors.js";
+import { Packet } from "../protocol/handshake.js";
+import type { Limits } from "../protocol/limits.js";
+import { type Clock, Timer } from "../util/clock.js";
+import type { Line } from "./line.js";
+import { checkTime, TIME_SAMPLES } from "./remote-time.js";
+import type { Meter } from "./traffic.js";
+
+const ACK_MS = 100;
+const PING_MS = 1000;
+const QUICK_PING_MS = 40;
+/** Larger frames go in parts, with a ping after each, so that a long download shows signs of life to both ends. */
+const PART_BYTES = 32 * 1024;
+/** No header is longer. */
+export const HEADER_BYTES = 24;
+
+const headerReader = new BitReader();
+const controlWriter = new BitWriter();
+
+export interface ChannelHandlers {
+  /** A frame, from its first byte. Call `consume` when it has been dealt with. */
+  frame(bytes: Uint8Array): void;
+  silent(error: SyncError): void;
+  /** A server's time in milliseconds, which goes in its pongs, and what a client does with it. */
+  time?(): number;
+  timed?(sentAt: number, time: number, now: number): void;
+}
+
+/** Starts reading a frame, and returns its tick. */
+export function openFrame(reader: BitReader, bytes: Uint8Array): number {
+  reader.reset(bytes).bits(8);
+  reader.uint();
+  const tick = reader.uint();
+  reader.align();
+  return tick;
+}
+
+/**
+ * Numbers and acknowledges frames in both directions, and watches for silence. It outlives its line.
+ *
+ *   frame  kind, frames consumed, tick, then sections. Links are ordered, so a frame's own number is its place in line
+ *   ack    kind, frames consumed
+ *   ping   kind, 16 random bits, which the pong repeats: only a side that really reads can answer. A server adds its time
+ */
+export class Channel {
+  line: Line | null = null;
+  /** Frames that have arrived whole. */
+  received = 0;
+  private consumed = 0;
+  private consumedTold = 0;
+  private ackedAt = -Infinity;
+  /** Frames that the other side has acknowledged. `unacked` holds those after them. */
+  private acked = 0;
+  private readonly unacked: { bytes: Uint8Array; sentAt: number }[] = [];
+  private unackedBytes = 0;
+  private pings: { nonce: number; sentAt: number }[] = [];
+  private bytesSincePing = 0;
+  private heardAt = 0;
+  private beatAt = 0;
+  private beats = 0;
+  private parts: Uint8Array[] = [];
+  private readonly ackTimer: Timer;
+  private readonly pulse: Timer;
+
+  constructor(
+    private readonly side: "server" | "client",
+    private readonly clock: Clock,
+    private readonly limits: Limits,
+    private readonly meter: Meter,
+    private readonly handlers: ChannelHandlers,
+  ) {
+    this.ackTimer = new Timer(clock, () => this.sendAck());
+    this.pulse = new Timer(clock, () => this.beat());
+  }
+
+  /** Frames that have been sent and not acknowledged. */
+  get inFlight(): number {
+    return this.unacked.length;
+  }
+
+  /** Whether the next frame should be skipped. One frame may always be in flight. */
+  congested(now: number): boolean {
+    if (!this.line) return true;
+    const { limits, unacked } = this;
+    return (
+      unacked.length > 0 && (this.unackedBytes >= limits.unackedBytes || now - unacked[0].sentAt >= limits.unackedMs)
+    );
+  }
+
+  /** Carries on over a new line, sending again whatever came after the frames that the other side has. */
+  attach(line: Line, greeting: Uint8Array | null, otherReceived = 0): void {
+    this.detach();
+    if (otherReceived < this.acked) malformed("frames that were acknowledged are asked for again");
+    this.acknowledge(otherReceived);
+    this.line = line;
+    this.heardAt = this.beatAt = this.clock.now();
+    this.pulse.start(this.pulseMs);
+    const again = this.unacked.map(({ bytes }) => bytes);
+    if (greeting) this.transmit(greeting);
+    for (const bytes of again) this.sendFrame(bytes);
+    this.ping();
+  }
+
+  detach(): void {
+    this.line = null;
+    this.pings = [];
+    this.parts = [];
+    this.ackTimer.stop();
+    this.pulse.stop();
+  }
+
+  /** Writes a frame's header. Sections follow, and then `send`. */
+  begin(writer: BitWriter, tick: number): void {
+    writer.reset().bits(Packet.frame, 8);
+    writer.uint(this.consumed);
+    writer.uint(tick);
+    writer.align();
+  }
+
+  send(writer: BitWriter, now: number): void {
+    const bytes = writer.finish();
+    this.consumedTold = this.consumed;
+    this.ackedAt = now;
+    this.unacked.push({ bytes, sentAt: now });
+    this.unackedBytes += bytes.length;
+    this.sendFrame(bytes);
+  }
+
+  /** Counts a frame as dealt with. Arrivals drive the acknowledgement, as background tabs throttle timers. */
+  consume(now: number): void {
+    this.consumed++;
+    if (this.side === "client" && now - this.ackedAt >= ACK_MS) this.sendAck();
+    else if (!this.ackTimer.running && this.line) this.ackTimer.start(ACK_MS);
+  }
+
+  /** Takes a packet from the line. Returns whether the other side sent it unasked, which counts against its rate. */
+  receive(bytes: Uint8Array): boolean {
+    this.meter.traffic.bytesReceived += bytes.length;
+    this.meter.traffic.packetsReceived++;
+    if (this.side === "client") this.heardAt = this.clock.now();
+    return this.dispatch(bytes);
+  }
+
+  private dispatch(bytes: Uint8Array): boolean {
+    const reader = headerReader.reset(bytes, Math.min(bytes.length, HEADER_BYTES));
+    const kind = reader.bits(8);
+    if (kind === Packet.frame) {
+      this.acknowledge(reader.uint());
+      this.received++;
+      this.handlers.frame(bytes);
+    } else if (kind === Packet.ack) {
+      return !this.acknowledge(reader.uint());
+    } else if (kind === Packet.ping) {
+      controlWriter.reset().bits(Packet.pong | (reader.bits(16) << 8), 24);
+      // The client takes the time for that of the middle of the round trip.
+      if (this.handlers.time) controlWriter.float64(Math.max(0, this.handlers.time() - this.waitedMs / 2));
+      this.transmit(controlWriter.finish());
+    } else if (kind === Packet.pong) {
+      const ping = this.pings.shift();
+      if (ping?.nonce !== reader.bits(16)) return malformed("a pong answers no ping");
+      this.heardAt = this.clock.now();
+      this.meter.roundTripMs = Math.max(0, this.heardAt - ping.sentAt - this.waitedMs);
+      this.handlers.timed?.(ping.sentAt, checkTime(reader.float64()), this.heardAt);
+      return false;
+    } else if (this.side === "client" && (kind === Packet.part || kind === Packet.lastPart)) {
+      this.parts.push(new Uint8Array(bytes.subarray(1)));
+      if (kind === Packet.lastPart) this.joinParts();
+    } else {
+      malformed("a packet is out of turn");
+    }
+    return true;
+  }
+
+  private joinParts(): void {
+    const whole = new Uint8Array(this.parts.reduce((length, part) => length + part.length, 0));
+    let at = 0;
+    for (const part of this.parts.splice(0)) {
+      whole.set(part, at);
+      at += part.length;
+    }
+    if (whole[0] !== Packet.frame) malformed("parts that make no frame");
+    this.dispatch(whole);
+  }
+
+  /** Returns whether that was news. A frame that is sent again carries an old count. */
+  private acknowledge(count: number): boolean {
+    if (count > this.acked + this.unacked.length) malformed("a frame is acknowledged that was never sent");
+    if (count <= this.acked) return false;
+    for (; this.acked < count; this.acked++) this.unackedBytes -= this.unacked.shift()?.bytes.length ?? 0;
+    return true;
+  }
+
+  private sendFrame(bytes: Uint8Array): void {
+    if (this.side === "client" || bytes.length <= PART_BYTES) {
+      this.transmit(bytes);
+      return;
+    }
+    for (let at = 0; at < bytes.length; at += PART_BYTES) {
+      const content = bytes.subarray(at, at + PART_BYTES);
+      const part = new Uint8Array(content.length + 1);
+      part[0] = at + PART_BYTES < bytes.length ? Packet.part : Packet.lastPart;
+      part.set(content, 1);
+      this.transmit(part);
+    }
+  }
+
+  private sendAck(): void {
+    if (this.consumedTold === this.consumed || !this.line) return;
+    this.consumedTold = this.consumed;
+    this.ackedAt = this.clock.now();
+    controlWriter.reset().bits(Packet.ack, 8);
+    controlWriter.uint(this.consumed);
+    this.transmit(controlWriter.finish());
+  }
+
+  private transmit(bytes: Uint8Array): void {
+    this.meter.traffic.bytesSent += bytes.length;
+    this.meter.traffic.packetsSent++;
+    this.bytesSincePing += bytes.length;
+    this.line?.send(bytes);
+    if (this.side === "server" && this.bytesSincePing >= PART_BYTES) this.ping();
+  }
+
+  private ping(): void {
+    const nonce = Math.floor(Math.random() * 0x10000);
+    this.bytesSincePing = 0;
+    this.pings.push({ nonce, sentAt: this.clock.now() });
+    this.transmit(new Uint8Array([Packet.ping, nonce, nonce >> 8]));
+  }
+
+  private get waitedMs(): number {
+    return this.line?.link.waitedMs ?? 0;
+  }
+
+  private get pulseMs(): number {
+    const { silenceMs, perSecond } = this.limits;
+    // A client's first pings come quickly, to set its clock, but take no more than a tenth of its rate.
+    const quick = this.side === "client" && this.beats < TIME_SAMPLES;
+    return Math.min(quick ? Math.max(QUICK_PING_MS, 10_000 / perSecond) : PING_MS, PING_MS, silenceMs / 4);
+  }
+
+  private beat(): void {
+    const { silenceMs } = this.limits;
+    // Judged as of when this beat was due: this process may itself have been asleep, with an answer waiting to be read.
+    if (this.beatAt + this.pulseMs - this.heardAt >= silenceMs) {
+      this.handlers.silent(new SyncError("silence", `No sign of life for ${silenceMs} ms (limits.silenceMs)`));
+      return;
+    }
+    this.beatAt = this.clock.now();
+    this.beats++;
+    this.pulse.start(this.pulseMs);
+    this.ping();
+  }
+}

@@ -1,0 +1,53 @@
+import { checkKeys, checkOption } from "../errors.js";
+import { filter, type Transforms } from "./async-filter.js";
+import { deflate, inflate } from "./deflate.js";
+import type { Filter } from "./filter.js";
+
+export interface CompressionOptions {
+  /** Smaller packets are sent as they are. Default 1,024. */
+  minBytes?: number;
+}
+
+/** First bytes. Any other starts a packet that is unchanged, so small ones cost nothing. */
+const DEFLATED = 0xff;
+const ESCAPED = 0xfe;
+
+/** @internal Lets the I/O thread make its own copy of a filter. */
+export const optionsOfCompression = /* @__PURE__ */ new WeakMap<Filter, CompressionOptions>();
+
+function marked(mark: number, bytes: Uint8Array): Uint8Array {
+  const packet = new Uint8Array(bytes.length + 1);
+  packet[0] = mark;
+  packet.set(bytes, 1);
+  return packet;
+}
+
+function plain(bytes: Uint8Array): Uint8Array {
+  return bytes[0] >= ESCAPED ? marked(ESCAPED, bytes) : bytes;
+}
+
+function transforms(minBytes: number, maxBytes: number): Transforms {
+  return {
+    send(bytes) {
+      if (bytes.length < minBytes) return plain(bytes);
+      const shorter = (deflated: Uint8Array): Uint8Array =>
+        deflated.length < bytes.length ? marked(DEFLATED, deflated) : plain(bytes);
+      const deflated = deflate(bytes);
+      return deflated instanceof Promise ? deflated.then(shorter) : shorter(deflated);
+    },
+    receive(bytes) {
+      if (bytes[0] === DEFLATED) return inflate(bytes.subarray(1), maxBytes);
+      return bytes[0] === ESCAPED ? bytes.subarray(1) : bytes;
+    },
+  };
+}
+
+/** A filter that deflates large packets, each by itself. */
+export function compression(options: CompressionOptions = {}): Filter {
+  checkKeys("compression", options, ["minBytes"]);
+  const { minBytes = 1024 } = options;
+  checkOption(typeof minBytes === "number" && minBytes >= 0, "minBytes must be a number from 0 up");
+  const made = filter("compression", (maxBytes) => transforms(minBytes, maxBytes));
+  optionsOfCompression.set(made, { minBytes });
+  return made;
+}
