@@ -1,0 +1,255 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import type { Locator, Page } from "playwright-core";
+import { expect, type TestContext, test } from "vitest";
+import { useBrowser } from "../support/browser.js";
+import { runDemo } from "../support/demo.js";
+
+const openPage = useBrowser();
+const patiently = { timeout: 20_000 };
+
+/** By default there are no bots, so that only the test acts. */
+function startDemo(context: TestContext, awaySeconds = 60, bots = 0): Promise<string> {
+  return runDemo(context, "snowballs", { BOTS: `${bots}`, AWAY_SECONDS: `${awaySeconds}` });
+}
+
+async function startTwoPlayers(context: TestContext, awaySeconds?: number): Promise<[first: Page, second: Page]> {
+  const address = await startDemo(context, awaySeconds);
+  const first = await openPage(context, address);
+  await tagOf("Player 1", first).waitFor();
+  const second = await openPage(context, address);
+  await tagOf("Player 2", second).waitFor();
+  return [first, second];
+}
+
+/** A way to the demo that can be cut. Until it is mended, new connections hang. */
+async function startRelay(context: TestContext, address: string) {
+  const sockets = new Set<Socket>();
+  let open = Promise.resolve();
+  let mend = () => {};
+  const relay = createServer(async (near) => {
+    sockets.add(near.on("error", () => {}));
+    await open;
+    const far = connect(Number(new URL(address).port), "localhost");
+    sockets.add(far.on("error", () => {}));
+    near.pipe(far).pipe(near);
+  });
+  const cut = () => {
+    open = new Promise((resolve) => (mend = resolve));
+    for (const socket of sockets) socket.destroy();
+  };
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  context.onTestFinished(() => {
+    relay.close();
+    cut();
+  });
+  return { address: `http://127.0.0.1:${(relay.address() as AddressInfo).port}`, cut, mend: () => mend() };
+}
+
+async function say(text: string, page: Page): Promise<void> {
+  await page.keyboard.press("Enter");
+  await page.keyboard.insertText(text);
+  await page.keyboard.press("Enter");
+}
+
+async function expectTexts(page: Page, selector: string, texts: unknown[]): Promise<void> {
+  await expect.poll(() => page.locator(selector).allTextContents(), patiently).toEqual(texts);
+}
+
+/** How far a player moves while the game's clock, which the server drives, goes on by a second or more. */
+async function strayOf(name: string, page: Page): Promise<number> {
+  const nextSecond = async () => {
+    const now = await page.textContent("#clock");
+    await expect.poll(() => page.textContent("#clock"), patiently).not.toBe(now);
+  };
+  await nextSecond();
+  const start = await screenX(name, page);
+  await nextSecond();
+  return Math.abs((await screenX(name, page)) - start);
+}
+
+function tagOf(name: string, page: Page): Locator {
+  return page.locator("#tags").getByText(name, { exact: true });
+}
+
+/** Where `page` draws a player's name, in pixels from its left edge. */
+async function screenX(name: string, page: Page): Promise<number> {
+  const placed = tagOf(name, page).and(page.locator("[style*=translate]"));
+  return placed.evaluate((tag) => tag.getBoundingClientRect().x);
+}
+
+test("a player who walks on one page moves on the other, and goes when the page closes", async (context) => {
+  const [walker, watcher] = await startTwoPlayers(context, 1);
+  const start = await screenX("Player 1", watcher);
+
+  await walker.keyboard.down("KeyD");
+  await expect.poll(() => screenX("Player 1", watcher), patiently).toBeGreaterThan(start + 40);
+  await walker.keyboard.up("KeyD");
+  await walker.keyboard.down("ArrowLeft");
+  await expect.poll(() => screenX("Player 1", watcher), patiently).toBeLessThan(start + 20);
+
+  await walker.close();
+  await expect.poll(() => watcher.locator(".tag").allTextContents(), patiently).toEqual(["Player 2"]);
+});
+
+test("a page is sent the players near it, and of far ones only the leaderboard", async (context) => {
+  const page = await openPage(context, await startDemo(context, 60, 200));
+
+  await expectTexts(page, "#sent", [expect.stringMatching(/^([2-9]|[1-3]\d) of 201$/)]);
+  expect(await page.locator(".tag").count()).toBeLessThan(40);
+  expect(await page.locator("#scores li").count()).toBeGreaterThan(5);
+});
+
+/**
+ * Holds a key while the page makes twenty packets, none of which is let out, so the server cannot have answered.
+ * Returns how far the page has moved its player by then, going by a bystander's place on the screen.
+ */
+function walkUnheard(code: string, page: Page): Promise<number> {
+  return page.evaluate(async (code) => {
+    const where = () => document.querySelector(".tag:not(.mine)").getBoundingClientRect().x;
+    const { send } = WebSocket.prototype;
+    const held = [];
+    const start = where();
+    WebSocket.prototype.send = function (data) {
+      held.push(send.bind(this, data.slice()));
+    };
+    dispatchEvent(new KeyboardEvent("keydown", { code }));
+    while (held.length < 20) await new Promise(requestAnimationFrame);
+    dispatchEvent(new KeyboardEvent("keyup", { code }));
+    await new Promise(requestAnimationFrame);
+    WebSocket.prototype.send = send;
+    for (const release of held) release();
+    return Math.abs(where() - start);
+  }, code);
+}
+
+test("with 150 ms on the panel a move shows before the server hears of it, unless prediction is off", async (context) => {
+  const [, page] = await startTwoPlayers(context);
+  await page.getByText("Network lab").click();
+  await page.getByLabel("Latency").fill("150");
+  const ping = async () => Number.parseInt(await page.textContent("#ping"), 10);
+  await expect.poll(ping, patiently).toBeGreaterThan(140);
+
+  await page.getByLabel("Prediction").uncheck();
+  await page.waitForFunction(() => document.activeElement === document.body);
+  const start = await screenX("Player 1", page);
+  expect(await walkUnheard("KeyD", page)).toBeLessThan(1);
+  await expect.poll(() => screenX("Player 1", page), patiently).toBeLessThan(start - 10);
+
+  await page.getByLabel("Prediction").check();
+  // A second of standing still, so that nothing of the first walk is left to show.
+  await expect.poll(() => strayOf("Player 1", page), patiently).toBeLessThan(1);
+  expect(await walkUnheard("KeyA", page)).toBeGreaterThan(10);
+});
+
+test("the stick walks and a tap throws on a touch screen", async (context) => {
+  const [, page] = await startTwoPlayers(context);
+  const device = await page.context().newCDPSession(page);
+  await device.send("Emulation.setTouchEmulationEnabled", { enabled: true, maxTouchPoints: 2 });
+  await page.locator("#stick").waitFor();
+  const stick = await page.locator("#stick").boundingBox();
+  const thumb = { id: 0, x: stick.x + stick.width - 10, y: stick.y + stick.height / 2 };
+  const start = await screenX("Player 1", page);
+
+  await device.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [thumb] });
+  await expect.poll(() => screenX("Player 1", page), patiently).toBeLessThan(start - 20);
+  await device.send("Input.dispatchTouchEvent", {
+    type: "touchStart",
+    touchPoints: [thumb, { id: 1, x: 500, y: 200 }],
+  });
+  await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBeLessThan(6);
+});
+
+test("a name reaches the other page tidied, and as text", async (context) => {
+  const [writer, reader] = await startTwoPlayers(context);
+
+  await writer.getByLabel("Your name").fill(" <u>Yeti</u>\u202e ");
+  await writer.keyboard.press("Enter");
+
+  for (const page of [reader, writer]) {
+    for (const names of [page.locator("#scores bdi"), page.locator(".tag")]) {
+      await expect.poll(() => names.allTextContents(), patiently).toContain("<u>Yeti</u>");
+    }
+  }
+  await expect.poll(() => writer.getByLabel("Your name").inputValue(), patiently).toBe("<u>Yeti</u>");
+});
+
+test("throwing empties the thrower's pockets and nobody else's", async (context) => {
+  const [thrower, other] = await startTwoPlayers(context);
+
+  await thrower.keyboard.down("Space");
+
+  await expect.poll(() => thrower.locator("#ammo .full").count(), patiently).toBe(0);
+  expect(await other.locator("#ammo .full").count()).toBe(6);
+});
+
+test("a scoop tells its caller the result, or why it was refused, and the traffic shows", async (context) => {
+  const page = await openPage(context, await startDemo(context));
+  await tagOf("Player 1", page).waitFor();
+  await page.keyboard.press("KeyE");
+  await expectTexts(page, "#notice p", ["Your pockets are full"]);
+
+  await page.keyboard.down("Space");
+  await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBe(0);
+  // The pockets are predicted, so the server may not have run the last throws when it gets the call.
+  await page.keyboard.press("KeyE");
+  await expectTexts(page, "#notice p", [expect.stringMatching(/^You scooped up [1-6] snowballs?$/)]);
+
+  const rate = expect.stringMatching(/^[1-9][\d,]* B\/s$/);
+  await expectTexts(page, "#traffic dd", [rate, rate, expect.stringMatching(/^\d+ ms$/)]);
+});
+
+test("chat reaches everyone tidied and as text, and blank lines reach nobody", async (context) => {
+  const [writer, reader] = await startTwoPlayers(context);
+
+  await say("  ", writer);
+  await say("<b>Duck!</b>\u202e", writer);
+
+  for (const page of [reader, writer]) await expectTexts(page, "#lines li", ["Player 1 <b>Duck!</b>"]);
+});
+
+test("a player whose socket is cut is told, stands still, and comes back with no line lost", async (context) => {
+  const address = await startDemo(context);
+  const relay = await startRelay(context, address);
+  const watcher = await openPage(context, address);
+  await tagOf("Player 1", watcher).waitFor();
+  const walker = await openPage(context, relay.address);
+  const start = await screenX("Player 2", watcher);
+  await tagOf("Player 2", walker).waitFor();
+  await walker.keyboard.down("KeyD");
+  await expect.poll(() => screenX("Player 2", watcher), patiently).toBeGreaterThan(start + 5);
+
+  relay.cut();
+  await expectTexts(walker, "#banner", ["Reconnecting…"]);
+  await expectTexts(watcher, "#scores small", ["you", "away"]);
+  expect(await strayOf("Player 2", watcher)).toBeLessThan(20);
+  await walker.keyboard.up("KeyD");
+  await say("Still here", walker);
+  await say("Where did you go?", watcher);
+  await expectTexts(watcher, "#lines li", ["Player 1 Where did you go?"]);
+
+  relay.mend();
+  await expectTexts(walker, "#banner", [""]);
+  await expectTexts(watcher, "#scores small", ["you", ""]);
+  for (const page of [watcher, walker]) {
+    await expectTexts(page, "#lines li", ["Player 1 Where did you go?", "Player 2 Still here"]);
+  }
+  await walker.keyboard.press("KeyE");
+  await walker.waitForTimeout(1200);
+});
+
+test("a reload keeps the player and lets go of its keys, and a copy of the tab is a new player", async (context) => {
+  const [page, watcher] = await startTwoPlayers(context);
+  const start = await screenX("Player 1", watcher);
+  await page.keyboard.down("KeyD");
+  await expect.poll(() => screenX("Player 1", watcher), patiently).toBeGreaterThan(start + 5);
+
+  await page.reload();
+  await expectTexts(page, "#scores .mine bdi", ["Player 1"]);
+  expect(await strayOf("Player 1", watcher)).toBeLessThan(20);
+
+  // A window that a page opens starts with a copy of its session storage, as a duplicated tab does.
+  const [copy] = await Promise.all([page.waitForEvent("popup"), page.evaluate(() => void open(location.href))]);
+  await expectTexts(copy, "#scores .mine bdi", ["Player 3"]);
+  await expectTexts(watcher, "#scores bdi", ["Player 1", "Player 2", "Player 3"]);
+});

@@ -1,0 +1,60 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import ts from "typescript";
+import { expect, test } from "vitest";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+
+/** A folder of src/ may import from those in earlier rows. Loose files there, other than the index, come before all. */
+const LAYERS = [
+  ["."],
+  ["codec"],
+  ["schema"],
+  ["protocol"],
+  ["motion"],
+  ["server", "client"],
+  ["node"],
+  ["cluster"],
+  ["testing"],
+];
+const NODE_ONLY = ["node", "cluster"];
+
+function importsUnder(folder) {
+  const files = readdirSync(join(root, folder), { recursive: true, encoding: "utf8" });
+  return files
+    .filter((name) => /\.[jt]s$/.test(name))
+    .flatMap((name) => {
+      const file = join(folder, name);
+      const { importedFiles } = ts.preProcessFile(readFileSync(join(root, file), "utf8"), true, true);
+      return importedFiles.map(({ fileName }) => ({
+        file,
+        target: fileName.startsWith(".") ? join(dirname(file), fileName) : fileName,
+      }));
+    });
+}
+
+const folderOf = (path) => dirname(relative("src", path)).split("/")[0];
+const rankOf = (path) => LAYERS.findIndex((folders) => folders.includes(folderOf(path)));
+const imports = importsUnder("src").filter(({ file }) => file !== "src/index.ts");
+
+test("every folder imports only from itself and from layers before it", () => {
+  const inner = imports.filter(({ target }) => target.startsWith("src/"));
+  expect(inner.length).toBeGreaterThan(100);
+  const wrong = inner.filter(
+    ({ file, target }) =>
+      rankOf(file) < 0 ||
+      target === "src/index.js" ||
+      (folderOf(file) !== folderOf(target) && rankOf(target) >= rankOf(file)),
+  );
+  expect(wrong).toEqual([]);
+});
+
+test("what browsers load imports nothing of Node's, and no package but its own dependencies", () => {
+  const outer = imports.filter(({ file, target }) => !target.startsWith("src/") && !NODE_ONLY.includes(folderOf(file)));
+  expect([...new Set(outer.map(({ target }) => target))].sort()).toEqual(["#websocket", "reflect-metadata/lite"]);
+});
+
+test("the demos use the package by its public names alone", () => {
+  expect(importsUnder("demo").filter(({ target }) => /^(src|dist)\//.test(target))).toEqual([]);
+});
