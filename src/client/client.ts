@@ -99,13 +99,13 @@ export class Client<M extends Messages = Messages> {
   }
 
   get(objectID: number): Synchronisable | undefined {
-    return this.connection.replica.population.byID.get(objectID)?.object;
+    return this.connection.replica.population.byID.get(objectID)?.instance;
   }
 
   /** Whether this instance is a copy that this client has now. */
-  has(object: unknown): boolean {
-    const copy = bindingOf(object);
-    return !!copy && this.get(copy.id) === object;
+  has(instance: unknown): boolean {
+    const object = bindingOf(instance);
+    return !!object && this.get(object.id) === instance;
   }
 
   /** The objects of a class and its subclasses. */
@@ -115,7 +115,7 @@ export class Client<M extends Messages = Messages> {
 
   /** The objects of a class that this client owns. */
   owned<T extends Synchronisable>(Class: Class<T>): T[] {
-    return [...this.all(Class)].filter((object) => object.isOwner);
+    return [...this.all(Class)].filter((instance) => instance.isOwner);
   }
 
   /** The first object of a class, for classes that have only one. */
@@ -128,42 +128,42 @@ export class Client<M extends Messages = Messages> {
    * Calls `listener` for each object of a class, present and future. A function that it returns runs when that object
    * goes, or when the subscription is stopped.
    */
-  each<T extends object>(Class: Class<T>, listener: (object: T) => unknown): () => void {
-    return this.connection.lifecycle.each(Class, listener as (object: object) => unknown);
+  each<T extends object>(Class: Class<T>, listener: (instance: T) => unknown): () => void {
+    return this.connection.lifecycle.each(Class, listener as (instance: object) => unknown);
   }
 
   /** Calls `listener` after each frame that finds the field changed. For a value updated in place, `before` is a copy. */
   watch<T extends Synchronisable, Name extends Watchable<T>>(
-    object: T,
+    instance: T,
     field: Name,
     listener: (value: T[Name], before: T[Name]) => unknown,
     options?: { immediate?: false },
   ): () => void;
   /** With `immediate`, it is also called at once, with `undefined` as `before`. */
   watch<T extends Synchronisable, Name extends Watchable<T>>(
-    object: T,
+    instance: T,
     field: Name,
     listener: (value: T[Name], before: T[Name] | undefined) => unknown,
     options: { immediate: boolean },
   ): () => void;
   watch(
-    object: object,
+    instance: object,
     field: string,
     listener: (...values: never[]) => unknown,
     { immediate = false } = {},
   ): () => void {
     const { replica } = this.connection;
-    return watch(replica, replica.presentCopyOf(object), field, listener as () => unknown, immediate);
+    return watch(replica, replica.presentObjectOf(instance), field, listener as () => unknown, immediate);
   }
 
   /** Announces each item of a collection once as it is added, changed, moved and removed, starting with those that are there. */
   watchItems<T extends Synchronisable, Name extends Watchable<T>>(
-    object: T,
+    instance: T,
     field: Name,
     handlers: HandlersFor<T[Name]>,
   ): () => void {
     const { replica } = this.connection;
-    return watchItems(replica, replica.presentCopyOf(object), field, handlers);
+    return watchItems(replica, replica.presentObjectOf(instance), field, handlers);
   }
 
   /** Sets the one handler of a message. What it returns is the reply. Returns the function that removes it. */
@@ -193,16 +193,16 @@ export class Client<M extends Messages = Messages> {
   }
 
   /** Asks the server for an object like this one, owned by this client. The same instance becomes its copy. */
-  async spawn<T extends Synchronisable>(object: T): Promise<T> {
-    await this.connection.liveSession().mail.spawns.spawn(object);
-    return object;
+  async spawn<T extends Synchronisable>(instance: T): Promise<T> {
+    await this.connection.liveSession().mail.spawns.spawn(instance);
+    return instance;
   }
 
   /** Asks the server to despawn an object that a client made and that this one owns. */
-  despawn(object: Synchronisable): Promise<void> {
-    const copy = this.connection.replica.copyOf(object);
+  despawn(instance: Synchronisable): Promise<void> {
+    const object = this.connection.replica.objectOf(instance);
     // Not `async`: like any call, it can cross the server's own despawn, and need not be awaited.
-    return copy.call(copy.schema.despawn, []) as Promise<void>;
+    return object.call(object.schema.despawn, []) as Promise<void>;
   }
 
   /** Sends this client's writes now, instead of at its next tick. */

@@ -11,13 +11,13 @@ const LONGEST_SEARCH = 64;
 export class Holder {
   constructor(
     /** Null once the object has gone. */
-    public object: object | null,
+    public instance: object | null,
     private readonly name: string,
   ) {}
 
   /** Whether the field may still have a value that it once had. The search is short, and says yes if it is cut off. */
   mayHave(value: object): boolean {
-    const parts = this.object ? [(this.object as Record<string, unknown>)[this.name]] : [];
+    const parts = this.instance ? [(this.instance as Record<string, unknown>)[this.name]] : [];
     for (const part of parts) {
       if (part === value) return true;
       if (!isObject(part) || ArrayBuffer.isView(part)) continue;

@@ -29,9 +29,9 @@ export class Layout {
   /** The first of the four slots of each smoothed quaternion. */
   readonly quaternions: number[] = [];
   /** Puts the numbers that are not NaN into an object. Generated, as a double assigned by name would be garbage. */
-  readonly assign: (object: object, values: Float64Array) => void;
+  readonly assign: (instance: object, values: Float64Array) => void;
   /** Fills `object` from `own` in the fields that are marked, by index, and from `late` in the others. */
-  readonly mix: (object: Members, late: Members, own: Members, marks: Uint8Array) => void;
+  readonly mix: (instance: Members, late: Members, own: Members, marks: Uint8Array) => void;
 
   constructor(readonly schema: Schema) {
     const { slots } = schema;
@@ -50,9 +50,9 @@ export class Layout {
     );
     this.assign =
       generate("object, values", `${lines.join("")}//${schema.classID}`) ??
-      ((object, values) => {
+      ((instance, values) => {
         for (const slot of this.numeric)
-          if (!Number.isNaN(values[slot])) writePath(object, slots[slot].path, values[slot]);
+          if (!Number.isNaN(values[slot])) writePath(instance, slots[slot].path, values[slot]);
       });
     const choices = schema.fields.map(({ name, index }) => {
       const key = `[${JSON.stringify(name)}]`;
@@ -60,8 +60,8 @@ export class Layout {
     });
     this.mix =
       generate("object, late, own, marks", `${choices.join("")}//${schema.classID}`) ??
-      ((object, late, own, marks) => {
-        for (const { name, index } of schema.fields) object[name] = (marks[index] ? own : late)[name];
+      ((instance, late, own, marks) => {
+        for (const { name, index } of schema.fields) instance[name] = (marks[index] ? own : late)[name];
       });
   }
 

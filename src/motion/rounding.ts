@@ -37,7 +37,7 @@ function findFractions(snapshot: Snapshot, parent: object, key: unknown, found: 
 
 /** Rounds a field to its type, and returns its snapshot. Nothing that is not the field's own is edited. */
 function round(binding: Binding, field: Field, before?: Snapshot, fractions?: Fraction[]): Snapshot {
-  const value = get(binding.object, field.name);
+  const value = get(binding.instance, field.name);
   const snapshot = capture.run(
     field.codec,
     value,
@@ -46,7 +46,7 @@ function round(binding: Binding, field: Field, before?: Snapshot, fractions?: Fr
     isObject(value) ? holderOf(binding, field) : undefined,
   );
   if (applier.matches(snapshot, value)) return snapshot;
-  if (fractions) findFractions(snapshot, binding.object, field.name, fractions);
+  if (fractions) findFractions(snapshot, binding.instance, field.name, fractions);
   applyField(binding, field, snapshot, applier);
   return snapshot;
 }
@@ -56,17 +56,17 @@ function round(binding: Binding, field: Field, before?: Snapshot, fractions?: Fr
  * The function that it returns rounds what the step has changed, and gives all else its exact value back.
  */
 export function roundForStep(binding: Binding, field: Field): () => void {
-  const { object } = binding;
+  const { instance } = binding;
   const fractions: Fraction[] = [];
-  const original = get(object, field.name);
+  const original = get(instance, field.name);
   const before = round(binding, field, undefined, fractions);
-  const standIn = get(object, field.name);
+  const copy = get(instance, field.name);
   return () => {
     const after = round(binding, field, before);
-    if (isObject(original) && standIn !== original && get(object, field.name) === standIn) {
+    if (isObject(original) && copy !== original && get(instance, field.name) === copy) {
       // The step was given a rounded copy. If it has edited that, it would have edited the original.
-      if (after === before || !(isShared(original) || isFrozen(original))) Reflect.set(object, field.name, original);
-      if (after !== before && get(object, field.name) === original) {
+      if (after === before || !(isShared(original) || isFrozen(original))) Reflect.set(instance, field.name, original);
+      if (after !== before && get(instance, field.name) === original) {
         owners.set(original, holderOf(binding, field));
         applyField(binding, field, unlinked(after), applier);
       }

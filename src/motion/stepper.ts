@@ -27,7 +27,7 @@ export class Stepper {
 
   /** A replay has no `runEffect`. */
   run(binding: Binding, input: Snapshot, runEffect?: (effect: () => unknown) => unknown): void {
-    const { object, schema } = binding;
+    const { instance, schema } = binding;
     const { name, label } = schema.step as NonNullable<Schema["step"]>;
     const rounded = schema.fields.filter((field) => field.rounds && !field.getterOnly);
     const finishes = rounded.map((field) => quietly(() => roundForStep(binding, field)));
@@ -35,8 +35,8 @@ export class Stepper {
     // An effect that threw into the step would cut it short, which its replay would not.
     const once = (effect: () => unknown): void => void (runEffect && guard(report, label, () => runEffect(effect)));
     const step: Step = { dt: 1 / this.tickRate, side: this.side, once };
-    const method = (object as unknown as Members)[name] as (input: unknown, step: Step) => unknown;
-    guard(report, label, () => method.call(object, this.applier.copy(unlinked(input)), step));
+    const method = (instance as unknown as Members)[name] as (input: unknown, step: Step) => unknown;
+    guard(report, label, () => method.call(instance, this.applier.copy(unlinked(input)), step));
     for (const finish of finishes) if (finish) quietly(finish);
   }
 }

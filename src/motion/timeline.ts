@@ -1,4 +1,4 @@
-import type { Cell, Slots } from "../protocol/state-table.js";
+import type { SlotValue, StateTable } from "../protocol/state-table.js";
 import type { Field } from "../schema/field.js";
 import { blend, span } from "./blend.js";
 import type { Layout } from "./layout.js";
@@ -13,9 +13,9 @@ export class Timeline {
   private ticks = new Float64Array(2);
   private jumps = new Uint8Array(2);
   numbers: Float64Array;
-  private others: Cell[][] = [];
+  private others: SlotValue[][] = [];
   /** The last sample's other values. Samples share the list for as long as none of them changes. */
-  private lastOthers: Cell[] = [];
+  private lastOthers: SlotValue[] = [];
 
   constructor(readonly layout: Layout) {
     this.numbers = new Float64Array(2 * layout.width);
@@ -27,7 +27,7 @@ export class Timeline {
   }
 
   /** Adds a row as it is at `tick`. Nothing was sent since the last sample, so until `restedUntil` that one held. */
-  record(table: Slots, row: number, tick: number, restedUntil: number, jump: boolean): void {
+  record(table: StateTable, row: number, tick: number, restedUntil: number, jump: boolean): void {
     const { width, times, over } = this.layout;
     if (this.count > 0 && this.ticks[this.place(this.count - 1)] < restedUntil) this.push(restedUntil);
     if (this.count === 0 || this.ticks[this.place(this.count - 1)] < tick) this.push(tick);
@@ -71,7 +71,7 @@ export class Timeline {
    * Writes the numbers at `moment.tick` into `out`, using no sample after `moment.until`, and returns the other values.
    * The moment is an object, as a double passed between functions may be put on the heap.
    */
-  read(moment: { tick: number; until: number }, out: Float64Array): Cell[] {
+  read(moment: { tick: number; until: number }, out: Float64Array): SlotValue[] {
     const { layout, ticks, numbers } = this;
     const { width } = layout;
     let at = 0;

@@ -31,7 +31,7 @@ export const Section = {
   // From a client
   write: 6,
   // Both ways
-  post: 7,
+  message: 7,
   // From the server
   visitors: 8,
   adoption: 9,
@@ -39,7 +39,7 @@ export const Section = {
   // From a client with `Motion`
   screen: 11,
   input: 12,
-  coast: 13,
+  velocities: 13,
 } as const;
 
 export type RoomFilter = Record<string, string | number | boolean>;

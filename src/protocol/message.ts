@@ -22,7 +22,7 @@ export const MAX_FAILURE_TEXT = 200;
  *   REPLY    the result, if there is one. The procedure is named again so that a late reply can still be read
  *   FAILURE  its number and its text
  */
-export interface Post {
+export interface WireMessage {
   kind: number;
   procedure: Procedure;
   requestID: number;
@@ -36,8 +36,11 @@ function isOnObject({ kind }: Procedure): boolean {
   return kind === "method" || kind === "despawn";
 }
 
-export function writePost(writer: BitWriter, { kind, procedure, requestID, objectID, input = 0, values }: Post): void {
-  writer.bits(Section.post, 8);
+export function writeMessage(
+  writer: BitWriter,
+  { kind, procedure, requestID, objectID, input = 0, values }: WireMessage,
+): void {
+  writer.bits(Section.message, 8);
   writer.bits(kind, 2);
   writer.small(procedure.index);
   writer.uint(requestID);
@@ -56,27 +59,27 @@ export function writePost(writer: BitWriter, { kind, procedure, requestID, objec
   writer.align();
 }
 
-export function readPost(reader: BitReader, procedures: Procedure[]): Post {
+export function readMessage(reader: BitReader, procedures: Procedure[]): WireMessage {
   const kind = reader.bits(2);
   const procedure = procedures[reader.small()] ?? malformed("an unknown message");
-  const post: Post = { kind, procedure, requestID: reader.uint(), objectID: 0, input: 0, values: [] };
+  const message: WireMessage = { kind, procedure, requestID: reader.uint(), objectID: 0, input: 0, values: [] };
   try {
     if (kind === ASK) {
       if (isOnObject(procedure)) {
-        post.objectID = reader.uint();
-        post.input = reader.uint();
+        message.objectID = reader.uint();
+        message.input = reader.uint();
       }
-      for (const codec of procedure.parameters) post.values.push(codec.read(reader));
+      for (const codec of procedure.parameters) message.values.push(codec.read(reader));
     } else if (kind === REPLY) {
-      post.values.push(procedure.returns?.read(reader));
+      message.values.push(procedure.returns?.read(reader));
     } else {
       const code = (kind === FAILURE && FAILURES[reader.small()]) || malformed("an unknown kind of answer");
       const text = reader.string();
       checkLength(text.length, MAX_FAILURE_TEXT, reader.limits);
-      post.values.push(code, text);
+      message.values.push(code, text);
     }
   } catch (problem) {
     throw asProtocolError(problem, procedure.label);
   }
-  return post;
+  return message;
 }

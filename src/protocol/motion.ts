@@ -57,14 +57,14 @@ export function readInput(reader: BitReader, registry: Registry): Input {
 }
 
 /** Follows the write of a field with a `tolerance`: how fast each of its numbers is moving, per tick. */
-export interface Coast {
+export interface Velocities {
   objectID: number;
   field: Field;
   velocities: number[];
 }
 
-export function writeCoast(writer: BitWriter, { objectID, field, velocities }: Coast, schema: Schema): void {
-  writer.bits(Section.coast, 8);
+export function writeVelocities(writer: BitWriter, { objectID, field, velocities }: Velocities, schema: Schema): void {
+  writer.bits(Section.velocities, 8);
   writer.uint(objectID);
   writer.small(schema.classID - 1);
   writer.small(field.index);
@@ -72,7 +72,7 @@ export function writeCoast(writer: BitWriter, { objectID, field, velocities }: C
   writer.align();
 }
 
-export function readCoast(reader: BitReader, registry: Registry): Coast {
+export function readVelocities(reader: BitReader, registry: Registry): Velocities {
   const objectID = reader.uint();
   const field = readSchema(reader, registry).fields[reader.small()];
   if (!field?.tolerance || !field.writable) malformed("a velocity for a field that has none");

@@ -4,13 +4,13 @@ import type { Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, checkOption, Refusal, type Report, SyncError } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
 import { type Clock, Timer } from "../util/clock.js";
-import { ASK, FAILURE, type FailureCode, MAX_FAILURE_TEXT, type Post, REPLY, writePost } from "./message.js";
+import { ASK, FAILURE, type FailureCode, MAX_FAILURE_TEXT, REPLY, type WireMessage, writeMessage } from "./message.js";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const writer = new BitWriter();
 
 /** What one side brings to all of its exchanges. */
-export interface PostOffice {
+export interface MessageContext {
   readonly clock: Clock;
   readonly capture: Capture;
   readonly maxPending: number;
@@ -20,23 +20,27 @@ export interface PostOffice {
 }
 
 /** Checks and encodes a post now, so that later changes to its values do not travel. Throws if a value does not fit. */
-export function encodePost(office: PostOffice, post: Omit<Post, "values">, values: unknown[]): Uint8Array {
-  const { kind, procedure, requestID, objectID, input } = post;
+export function encodeMessage(
+  context: MessageContext,
+  message: Omit<WireMessage, "values">,
+  values: unknown[],
+): Uint8Array {
+  const { kind, procedure, requestID, objectID, input } = message;
   const codecs: (Codec | undefined)[] = kind === ASK ? procedure.parameters : [procedure.returns];
   const snapshots = kind === FAILURE ? (values as Snapshot[]) : [];
   try {
     for (let i = 0; i < codecs.length && kind !== FAILURE; i++) {
       const codec = codecs[i];
       if (!codec) continue;
-      snapshots.push(office.capture.run(codec, values[i]));
-      if (office.capture.repair) office.repaired(procedure, office.capture.repair);
+      snapshots.push(context.capture.run(codec, values[i]));
+      if (context.capture.repair) context.repaired(procedure, context.capture.repair);
     }
   } catch (problem) {
     const part =
       kind === REPLY ? "The result" : procedure.kind === "message" ? "The body" : `Argument ${snapshots.length + 1}`;
     throw problem instanceof Unfit ? problem.toError(`${part} of ${procedure.label}`) : problem;
   }
-  writePost(writer.reset(), { kind, procedure, requestID, objectID, input, values: snapshots });
+  writeMessage(writer.reset(), { kind, procedure, requestID, objectID, input, values: snapshots });
   return writer.finish();
 }
 
@@ -60,7 +64,7 @@ interface Pending {
 }
 
 /** Matches requests with their answers, in both directions, for one login of one client. */
-export class Exchange {
+export class PendingRequests {
   private readonly pending = new Map<number, Pending>();
   private lastID = 0;
   /** Requests of the other side whose handlers have not finished. */
@@ -71,11 +75,11 @@ export class Exchange {
   private timerAt = Infinity;
 
   constructor(
-    private readonly office: PostOffice,
+    private readonly context: MessageContext,
     /** Queues a post. It may throw, and then nothing was queued. */
     private readonly enqueue: (bytes: Uint8Array, procedure: Procedure) => void,
   ) {
-    this.timer = new Timer(office.clock, () => this.expire());
+    this.timer = new Timer(context.clock, () => this.expire());
   }
 
   /** The number that the next request will get. */
@@ -92,17 +96,17 @@ export class Exchange {
     timeout?: number,
     enqueue = this.enqueue,
   ): Promise<unknown> {
-    const { office, pending } = this;
+    const { context, pending } = this;
     const timeoutMs = timeout ?? procedure.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     checkOption(timeoutMs > 0, "timeoutMs must be above 0");
     if (this.ended) return Promise.reject(this.ended);
-    if (pending.size >= office.maxPending) return Promise.reject(tooMany(procedure, office));
+    if (pending.size >= context.maxPending) return Promise.reject(tooMany(procedure, context));
     const requestID = this.nextID;
-    enqueue(encodePost(office, { kind: ASK, procedure, requestID, objectID, input }, values), procedure);
+    enqueue(encodeMessage(context, { kind: ASK, procedure, requestID, objectID, input }, values), procedure);
     if (this.ended) return Promise.reject(this.ended);
     this.lastID = requestID;
     return new Promise((resolve, reject) => {
-      const now = office.clock.now();
+      const now = context.clock.now();
       const deadline = now + timeoutMs;
       pending.set(requestID, { procedure, resolve, reject, timeoutMs, deadline });
       this.wakeBy(deadline, now);
@@ -110,7 +114,7 @@ export class Exchange {
   }
 
   /** Takes a reply or a failure. One that comes after its timeout is dropped. */
-  settle({ kind, procedure, requestID, values }: Post, present: (result: Snapshot) => unknown): void {
+  settle({ kind, procedure, requestID, values }: WireMessage, present: (result: Snapshot) => unknown): void {
     const pending = this.pending.get(requestID);
     if (pending?.procedure !== procedure) return;
     if (kind === FAILURE) {
@@ -129,14 +133,15 @@ export class Exchange {
   }
 
   /** Runs the handler of a message or call, and answers if an answer is wanted. */
-  handle(post: Post, run: () => unknown): void {
+  handle(message: WireMessage, run: () => unknown): void {
     try {
-      if (post.requestID !== 0 && this.unanswered >= this.office.maxPending) throw tooMany(post.procedure, this.office);
+      if (message.requestID !== 0 && this.unanswered >= this.context.maxPending)
+        throw tooMany(message.procedure, this.context);
       const result = run();
-      if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") void this.await(post, result);
-      else this.answer(post, REPLY, [result]);
+      if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") void this.await(message, result);
+      else this.answer(message, REPLY, [result]);
     } catch (problem) {
-      this.refuse(post, problem);
+      this.refuse(message, problem);
     }
   }
 
@@ -154,7 +159,7 @@ export class Exchange {
   }
 
   private expire(): void {
-    const now = this.office.clock.now();
+    const now = this.context.clock.now();
     let next = Infinity;
     for (const [requestID, { procedure, timeoutMs, deadline }] of this.pending) {
       if (deadline > now) next = Math.min(next, deadline);
@@ -164,36 +169,36 @@ export class Exchange {
     this.wakeBy(next, now);
   }
 
-  private async await(post: Post, result: unknown): Promise<void> {
-    const counted = post.requestID === 0 ? 0 : 1;
+  private async await(message: WireMessage, result: unknown): Promise<void> {
+    const counted = message.requestID === 0 ? 0 : 1;
     this.unanswered += counted;
     try {
-      this.answer(post, REPLY, [await result]);
+      this.answer(message, REPLY, [await result]);
     } catch (problem) {
-      this.refuse(post, problem);
+      this.refuse(message, problem);
     }
     this.unanswered -= counted;
   }
 
-  private refuse(post: Post, problem: unknown): void {
-    const { label } = post.procedure;
+  private refuse(message: WireMessage, problem: unknown): void {
+    const { label } = message.procedure;
     // What went wrong inside a handler may be secret, so only a refusal's own text goes back.
     const told = problem instanceof Refusal || problem instanceof Rejection;
-    if (!told) this.office.report(callbackFailed(`The handler of ${label}`, problem));
+    if (!told) this.context.report(callbackFailed(`The handler of ${label}`, problem));
     try {
       const text = told ? problem.message.slice(0, MAX_FAILURE_TEXT) : `The handler of ${label} failed`;
-      this.answer(post, FAILURE, [told ? problem.code : "call-failed", text.slice(0, MAX_FAILURE_TEXT)]);
+      this.answer(message, FAILURE, [told ? problem.code : "call-failed", text.slice(0, MAX_FAILURE_TEXT)]);
     } catch (cause) {
-      this.office.report(callbackFailed(`Answering ${label}`, cause));
+      this.context.report(callbackFailed(`Answering ${label}`, cause));
     }
   }
 
-  private answer({ procedure, requestID }: Post, kind: number, values: unknown[]): void {
+  private answer({ procedure, requestID }: WireMessage, kind: number, values: unknown[]): void {
     if (requestID === 0 || this.ended) return;
-    this.enqueue(encodePost(this.office, { kind, procedure, requestID, objectID: 0 }, values), procedure);
+    this.enqueue(encodeMessage(this.context, { kind, procedure, requestID, objectID: 0 }, values), procedure);
   }
 }
 
-function tooMany({ label }: Procedure, { maxPending }: PostOffice): Rejection {
+function tooMany({ label }: Procedure, { maxPending }: MessageContext): Rejection {
   return new Rejection("too-many-calls", `${label} would make over ${maxPending} unanswered (limits.pendingCalls)`);
 }

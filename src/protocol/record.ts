@@ -7,7 +7,7 @@ import { readCount, wrapCount, writeCount } from "../codec/types/numbers.js";
 import { malformed } from "../errors.js";
 import type { Direction } from "../schema/direction.js";
 import type { OwnerID } from "../schema/synchronisable.js";
-import { ABSENT, DOUBLE, SINGLE, type Slots, STEPPED } from "./state-table.js";
+import { ABSENT, DOUBLE, SINGLE, STEPPED, type StateTable } from "./state-table.js";
 
 /*
  * A roster section updates a list of objects that both sides keep in the same order. Each record starts with how many
@@ -83,13 +83,13 @@ export function readOwnership(reader: BitReader, into: Ownership): void {
   into.objectMode = (reader.bits(2) || malformed("an unknown mode")) as Direction;
 }
 
-export function writeValue(writer: BitWriter, slots: Slots, row: number, slot: number): void {
+export function writeValue(writer: BitWriter, slots: StateTable, row: number, slot: number): void {
   const { codec } = slots.schema.slots[slot];
   if (codec.steps) writeCount(writer, slots.numbers[row * slots.width + slot], codec.steps);
   else codec.write(writer, slots.get(row, slot) as Snapshot);
 }
 
-export function readValue(reader: BitReader, slots: Slots, row: number, slot: number): void {
+export function readValue(reader: BitReader, slots: StateTable, row: number, slot: number): void {
   const { codec } = slots.schema.slots[slot];
   const before = slots.snapshot(row, slot);
   slots.deltas[row * slots.width + slot] = 0;
@@ -110,7 +110,13 @@ export function codeOf(surprise: number): number {
  *   double   1 and that code between whole numbers, 01 and 64 bits, or 00 and a change
  *   single   1 and 32 bits, or 0 and a change
  */
-export function writeNumber(writer: BitWriter, slots: Slots, row: number, slot: number, predicted: number): boolean {
+export function writeNumber(
+  writer: BitWriter,
+  slots: StateTable,
+  row: number,
+  slot: number,
+  predicted: number,
+): boolean {
   const kind = slots.kinds[slot];
   const delta = slots.deltas[row * slots.width + slot];
   const number = slots.numbers[row * slots.width + slot];
@@ -131,7 +137,13 @@ export function writeNumber(writer: BitWriter, slots: Slots, row: number, slot: 
 }
 
 /** Reads a slot's change. Returns whether it went from one number to another, which can be assigned as it is. */
-export function readSlotChange(reader: BitReader, slots: Slots, row: number, slot: number, predicted: number): boolean {
+export function readSlotChange(
+  reader: BitReader,
+  slots: StateTable,
+  row: number,
+  slot: number,
+  predicted: number,
+): boolean {
   const kind = slots.kinds[slot];
   if (kind !== STEPPED && (kind !== DOUBLE || !reader.flag())) return readWithoutDelta(reader, slots, row, slot);
   let code = reader.small();
@@ -154,7 +166,7 @@ export function readSlotChange(reader: BitReader, slots: Slots, row: number, slo
  */
 export function readShortCodes(
   reader: BitReader,
-  { numbers, deltas, wraps }: Slots,
+  { numbers, deltas, wraps }: StateTable,
   base: number,
   mask: number,
 ): number {
@@ -179,7 +191,7 @@ export function readShortCodes(
   return rest;
 }
 
-function readWithoutDelta(reader: BitReader, slots: Slots, row: number, slot: number): boolean {
+function readWithoutDelta(reader: BitReader, slots: StateTable, row: number, slot: number): boolean {
   const kind = slots.kinds[slot];
   const cell = row * slots.width + slot;
   slots.deltas[cell] = 0;

@@ -12,7 +12,7 @@ export const OTHER = 3;
 
 /** No snapshot. Unlike `undefined`, it is never a field's value. */
 export const ABSENT = Symbol("absent");
-export type Cell = Snapshot | typeof ABSENT;
+export type SlotValue = Snapshot | typeof ABSENT;
 
 export function grown<T extends { length: number; set(from: never): void }>(array: T, length: number): T {
   const larger = new (array.constructor as new (length: number) => T)(length);
@@ -21,7 +21,7 @@ export function grown<T extends { length: number; set(from: never): void }>(arra
 }
 
 /** A whole field from its slots, with its structs put together again. */
-export function gatherField(field: Field, get: (slot: number) => Cell): Cell {
+export function gatherField(field: Field, get: (slot: number) => SlotValue): SlotValue {
   let slot = field.firstSlot;
   const first = get(slot);
   if (first === ABSENT || !isFlat(field.codec)) return first;
@@ -37,14 +37,14 @@ export function gatherField(field: Field, get: (slot: number) => Cell): Cell {
  * The last synchronised values of every object of one class, a row each. Both sides keep one, and deltas are between
  * these copies, never between the game's properties. A slot's cell is `row * width + slot`.
  */
-export class Slots {
+export class StateTable {
   readonly width: number;
   readonly kinds: Uint8Array;
   readonly wraps: Uint8Array;
   /** The count of steps or the number itself. NaN means that the value is in `snapshots`. */
   numbers = new Float64Array();
   /** Stepped slots need no place here, so a row is `snapshotWidth` long, and a slot's place in it is in `places`. */
-  snapshots: Cell[] = [];
+  snapshots: SlotValue[] = [];
   readonly snapshotWidth: number;
   readonly places: Int32Array;
   /** By how much a number last changed. */
@@ -88,18 +88,18 @@ export class Slots {
   }
 
   /** What `snapshots` holds for a slot. */
-  snapshot(row: number, slot: number): Cell {
+  snapshot(row: number, slot: number): SlotValue {
     return this.places[slot] < 0 ? ABSENT : this.snapshots[row * this.snapshotWidth + this.places[slot]];
   }
 
   /** Stores `number`, or if that is NaN, `snapshot`. */
-  put(row: number, slot: number, number: number, snapshot: Cell): void {
+  put(row: number, slot: number, number: number, snapshot: SlotValue): void {
     const place = this.places[slot];
     this.numbers[row * this.width + slot] = number;
     if (place >= 0) this.snapshots[row * this.snapshotWidth + place] = Number.isNaN(number) ? snapshot : ABSENT;
   }
 
-  get(row: number, slot: number): Cell {
+  get(row: number, slot: number): SlotValue {
     const number = this.numbers[row * this.width + slot];
     if (Number.isNaN(number)) return this.snapshot(row, slot);
     return this.kinds[slot] === STEPPED ? valueOfCount(number, this.schema.slots[slot].codec.steps as Steps) : number;
@@ -110,7 +110,7 @@ export class Slots {
   }
 
   /** A whole field, or `ABSENT` if this side does not have it. */
-  gather(row: number, field: Field): Cell {
+  gather(row: number, field: Field): SlotValue {
     return gatherField(field, (slot) => this.get(row, slot));
   }
 

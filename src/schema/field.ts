@@ -58,14 +58,14 @@ export function isFlat(codec: Codec): codec is StructCodec {
 }
 
 /** Throws if a struct on the way is missing. */
-export function readPath(object: object, path: string[]): unknown {
-  let value: unknown = object;
+export function readPath(instance: object, path: string[]): unknown {
+  let value: unknown = instance;
   for (let i = 0; i < path.length; i++) value = (value as Members)[path[i]];
   return value;
 }
 
-export function writePath(object: object, path: string[], value: unknown): void {
-  let holder = object as Members;
+export function writePath(instance: object, path: string[], value: unknown): void {
+  let holder = instance as Members;
   for (let i = 0; i < path.length - 1; i++) holder = holder[path[i]] as Members;
   holder[path[path.length - 1]] = value;
 }

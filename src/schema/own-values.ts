@@ -8,30 +8,30 @@ import type { Binding } from "./synchronisable.js";
 
 export function holderOf(binding: Binding, field: Field): Holder {
   binding.holders ??= [];
-  binding.holders[field.index] ??= new Holder(binding.object, field.name);
+  binding.holders[field.index] ??= new Holder(binding.instance, field.name);
   return binding.holders[field.index];
 }
 
 /** Gives a field the value of a snapshot. Returns whether that changed anything. */
 export function applyField(binding: Binding, field: Field, snapshot: Snapshot, applier: Applier): boolean {
   const holder = snapshot instanceof Composite ? holderOf(binding, field) : undefined;
-  return applier.applyField(binding.object, field.name, snapshot, holder, field.hasSetter);
+  return applier.applyField(binding.instance, field.name, snapshot, holder, field.hasSetter);
 }
 
 /** Lets the fields of an instance that is being bound edit the values that its constructor made for them. */
 export function adoptValues(binding: Binding, fields: readonly Field[], previous?: Binding): void {
-  const { object, schema } = binding;
+  const { instance, schema } = binding;
   if (previous) {
     binding.holders = previous.holders;
-    for (const holder of binding.holders ?? []) if (holder) holder.object = object;
+    for (const holder of binding.holders ?? []) if (holder) holder.instance = instance;
     return;
   }
   // The sample says nothing of what the constructor of an unlisted subclass does.
-  if (object.constructor !== schema.Class) return;
+  if (instance.constructor !== schema.Class) return;
   for (const field of fields) {
     if (!(field.initial instanceof Composite) || field.getterOnly) continue;
     try {
-      const value = (object as unknown as Members)[field.name];
+      const value = (instance as unknown as Members)[field.name];
       const assignedSince = initialised.has(field.sample as object) && !initialised.has(value as object);
       if (assignedSince || value === field.sample) continue;
       adoptFresh(unboundCapture.run(field.codec, value), field.initial, holderOf(binding, field));
@@ -43,5 +43,5 @@ export function adoptValues(binding: Binding, fields: readonly Field[], previous
 
 /** Frees an object's values for other fields, once it has gone. */
 export function releaseValues({ holders }: Binding): void {
-  for (const holder of holders ?? []) if (holder) holder.object = null;
+  for (const holder of holders ?? []) if (holder) holder.instance = null;
 }

@@ -7,7 +7,7 @@ export interface Objects<T> extends Iterable<T> {
 }
 
 interface Member {
-  readonly object: Synchronisable;
+  readonly instance: Synchronisable;
   readonly alive: boolean;
 }
 
@@ -72,7 +72,7 @@ class Group<T> implements Objects<T> {
 
   add(member: Member): void {
     this.members.push(member);
-    this.objects.push(member.object as T);
+    this.objects.push(member.instance as T);
     this.size++;
   }
 
@@ -81,7 +81,7 @@ class Group<T> implements Objects<T> {
     if (--this.size * 2 > this.members.length) return;
     // New lists, as loops under way keep the old ones.
     this.members = this.members.filter((member) => member.alive);
-    this.objects = this.members.map((member) => member.object as T);
+    this.objects = this.members.map((member) => member.instance as T);
     this.lossesSwept = this.losses;
   }
 }
@@ -97,13 +97,13 @@ export class Population<M extends Member> {
 
   add(id: number, member: M): void {
     this.byID.set(id, member);
-    for (const [Class, group] of this.groups) if (member.object instanceof Class) group.add(member);
+    for (const [Class, group] of this.groups) if (member.instance instanceof Class) group.add(member);
   }
 
   /** Call it once the member is no longer `alive`. */
   remove(id: number, member: M): void {
     this.byID.delete(id);
-    for (const [Class, group] of this.groups) if (member.object instanceof Class) group.lose();
+    for (const [Class, group] of this.groups) if (member.instance instanceof Class) group.lose();
   }
 
   all<T extends object>(Class: Class<T>): Objects<T> {
@@ -111,7 +111,7 @@ export class Population<M extends Member> {
     if (!group) {
       this.registry.checkRelated(Class);
       group = new Group(this);
-      for (const member of this.byID.values()) if (member.object instanceof Class) group.add(member);
+      for (const member of this.byID.values()) if (member.instance instanceof Class) group.add(member);
       this.groups.set(Class, group);
     }
     return group as Objects<T>;

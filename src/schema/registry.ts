@@ -51,17 +51,17 @@ export class Registry {
   }
 
   /** The schema of an instance's class, or of its nearest listed ancestor. */
-  schemaOf(object: object): Schema {
-    const Own = object?.constructor as Class;
+  schemaOf(instance: object): Schema {
+    const Own = instance?.constructor as Class;
     let schema = this.byClass.get(Own);
     if (schema) return schema;
-    const name = nameOf(object);
+    const name = nameOf(instance);
     for (let Parent = Own; Parent && !schema; Parent = Object.getPrototypeOf(Parent)) schema = this.byClass.get(Parent);
     if (!schema) {
-      if (isFromAnotherCopy(Object(object))) {
+      if (isFromAnotherCopy(Object(instance))) {
         throw new SyncError("duplicate-package", `${name} comes from a second copy of synchronisable`);
       }
-      const hint = typeof object === "function" ? "Pass an instance, not a class" : "List it there, on both sides";
+      const hint = typeof instance === "function" ? "Pass an instance, not a class" : "List it there, on both sides";
       throw new SyncError("unlisted-class", `${name} is not in "classes". ${hint}`);
     }
     const listed = declarationsOf(schema.Class);

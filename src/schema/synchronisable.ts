@@ -17,12 +17,12 @@ export type SomeWorld = ServerType<"world">;
 /** A peer's `id`, `"everyone"`, or `null` for none. */
 export type OwnerID = number | "everyone" | null;
 
-export type Audience<T = Synchronisable> = "everyone" | "owner" | ((peer: SomePeer, object: T) => boolean);
+export type Audience<T = Synchronisable> = "everyone" | "owner" | ((peer: SomePeer, instance: T) => boolean);
 
 /** What ties an instance to the world or client that it lives in. */
 export interface Binding {
   readonly id: number;
-  readonly object: Synchronisable;
+  readonly instance: Synchronisable;
   /** By field index. Made only for fields that hold objects. */
   holders: Holder[] | null;
   readonly ref: Ref;
@@ -48,26 +48,26 @@ const PACKAGE = Symbol.for("synchronisable.package");
 /** Before its first spawn, an instance holds the mode that it was given, or null. */
 type Bound = { [BINDING]: Binding | Direction | null };
 
-export function bindingOf(object: unknown): Binding | undefined {
-  const binding = (object as Bound | undefined)?.[BINDING];
+export function bindingOf(instance: unknown): Binding | undefined {
+  const binding = (instance as Bound | undefined)?.[BINDING];
   return typeof binding === "object" && binding !== null ? binding : undefined;
 }
 
 /** For snapshots that stay on this side: they hold on to the instances themselves, and hide none. */
 export const LOCAL_REFERENCES: References = { refTo: (value) => bindingOf(value)?.ref, hides: () => false };
 
-export function presetModeOf(object: object): Direction | null {
-  const binding = (object as Bound)[BINDING];
+export function presetModeOf(instance: object): Direction | null {
+  const binding = (instance as Bound)[BINDING];
   return typeof binding === "number" ? binding : null;
 }
 
-export function bind(object: object, binding: Binding): void {
-  (object as Bound)[BINDING] = binding;
+export function bind(instance: object, binding: Binding): void {
+  (instance as Bound)[BINDING] = binding;
 }
 
 /** Gives a stand-in the IDs and owner of the object that it stands for. */
-export function shareBinding(object: object, binding: Binding): void {
-  Object.defineProperty(object, BINDING, { value: binding });
+export function shareBinding(instance: object, binding: Binding): void {
+  Object.defineProperty(instance, BINDING, { value: binding });
 }
 
 export function isSynchronisable(value: unknown): value is Synchronisable {
@@ -166,10 +166,10 @@ function mixin(Base: Parent): Parent {
 /** The base of every class with `@sync` fields. */
 export const Synchronisable = Object.assign(mixin(class {}), { mixin }) as unknown as SynchronisableClass;
 
-export function nameOf(object: unknown): string {
-  return (object as object | undefined)?.constructor?.name ?? String(object);
+export function nameOf(instance: unknown): string {
+  return (instance as object | undefined)?.constructor?.name ?? String(instance);
 }
 
-export function notSpawned(object: unknown): SyncError {
-  return new SyncError("not-spawned", `This ${nameOf(object)} has not been spawned here, or has been despawned`);
+export function notSpawned(instance: unknown): SyncError {
+  return new SyncError("not-spawned", `This ${nameOf(instance)} has not been spawned here, or has been despawned`);
 }

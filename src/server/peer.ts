@@ -1,7 +1,7 @@
 import { checkKeys, checkOption, SyncError } from "../errors.js";
 import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/decorators/message.js";
 import type { ConnectionStats } from "../transport/traffic.js";
-import type { Connection } from "./peers/session.js";
+import type { Session } from "./peers/session.js";
 import type { View } from "./visibility/interest.js";
 
 /** The type of `peer.data`. Add your own members to it by declaration merging. */
@@ -21,7 +21,7 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
   /** The game's own. */
   data: PeerData = {};
   /** @internal */
-  declare connection: Connection;
+  declare session: Session;
 
   private ownView: View | null = null;
   private ownBudget: number | null = null;
@@ -38,13 +38,13 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
   }
 
   set view(view: View | null) {
-    if (view) this.connection.engine.views.check(view);
+    if (view) this.session.engine.views.check(view);
     this.ownView = view ?? null;
   }
 
   /** Its byte budget. It starts as `limits.bytesPerSecond`, and `Infinity` is none. */
   get bytesPerSecond(): number {
-    return this.ownBudget ?? this.connection.engine.settings.limits.bytesPerSecond;
+    return this.ownBudget ?? this.session.engine.settings.limits.bytesPerSecond;
   }
 
   set bytesPerSecond(bytes: number) {
@@ -54,23 +54,23 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
 
   /** False between `drop` and `resume`, and after `leave`. */
   get connected(): boolean {
-    return this.connection.channel.line !== null;
+    return this.session.channel.line !== null;
   }
 
   /** Counted since it joined. */
   get stats(): ConnectionStats {
-    return this.connection.meter.total();
+    return this.session.meter.total();
   }
 
   /** Counted since the last call. */
   takeStats(): ConnectionStats {
-    return this.connection.meter.take();
+    return this.session.meter.take();
   }
 
   /** Sends a named message, after the state of this tick. Sending to a peer that has left does nothing. */
   send<Name extends keyof M & string>(name: Name, ...body: BodyAnd<M[Name], never>): void;
   send(name: string, body?: unknown, _none?: never): void {
-    this.connection.engine.mail.send(this as Peer, name, body);
+    this.session.engine.mail.send(this as Peer, name, body);
   }
 
   request<Name extends keyof M & string>(
@@ -78,13 +78,13 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
     ...rest: BodyAnd<M[Name], RequestOptions>
   ): Promise<ReplyOf<M[Name]>>;
   async request(name: string, body?: unknown, options: RequestOptions = {}): Promise<unknown> {
-    const { exchange, engine } = this.connection;
+    const { requests, engine } = this.session;
     checkKeys("request", options, ["timeoutMs"]);
-    return exchange.request(engine.registry.message(name), 0, 0, [body], options.timeoutMs);
+    return requests.request(engine.registry.message(name), 0, 0, [body], options.timeoutMs);
   }
 
   /** Ends the connection for good. The client's `status` event gives the code `kicked` and this reason. */
   close(reason = "Closed by the server"): void {
-    this.connection.end(new SyncError("kicked", reason));
+    this.session.end(new SyncError("kicked", reason));
   }
 }

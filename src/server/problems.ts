@@ -17,13 +17,13 @@ export class Problems {
     this.report(describe());
   }
 
-  /** Runs game code now, or else as soon as `exclusively` is done. */
+  /** Runs game code now, or else as soon as `deferringCallbacks` is done. */
   whenSafe(run: () => void): void {
     if (this.waiting) this.waiting.push(run);
     else run();
   }
 
-  exclusively(run: () => void): void {
+  deferringCallbacks(run: () => void): void {
     if (this.waiting) {
       run();
       return;

@@ -44,7 +44,7 @@ export class FieldMeter {
 
   countShared(table: Table, row: number): void {
     for (let slot = 0, cell = row * table.width; slot < table.width; slot++, cell++) {
-      if (!table.open[slot] || table.stamps[cell] !== table.ledger.tick) continue;
+      if (!table.open[slot] || table.stamps[cell] !== table.log.tick) continue;
       this.count(table, row, slot, this.shared.get(table)?.[cell] ?? 0);
     }
   }
@@ -71,7 +71,7 @@ export class Statistics {
   }
 
   measureFields(on: boolean): void {
-    this.engine.capturer.ledger.meter = on ? new FieldMeter(this.fieldBits) : null;
+    this.engine.capturer.log.meter = on ? new FieldMeter(this.fieldBits) : null;
   }
 
   noteTick(ms: number): void {
@@ -91,9 +91,9 @@ export class Statistics {
     const { members, objects, loop } = this.engine;
     const traffic = { ...this.departed };
     let roundTrips = 0;
-    for (const { connection } of members) {
-      add(traffic, connection.meter.traffic);
-      roundTrips += connection.meter.roundTripMs;
+    for (const { session } of members) {
+      add(traffic, session.meter.traffic);
+      roundTrips += session.meter.roundTripMs;
     }
     const seconds = (this.clock.now() - this.startedAt) / 1000;
     const totals = { ...traffic, seconds, ticks: this.ticks, busyMs: this.busyMs, lostMs: loop.lostMs };

@@ -4,7 +4,7 @@ import { type Clock, Timer } from "../util/clock.js";
 const MAX_CATCH_UP = 5;
 
 /** Runs a step on absolute deadlines, so that late timers do not add up. */
-export class Loop {
+export class TickLoop {
   /** Time given up because the steps could not keep pace. */
   lostMs = 0;
   /** During a step, how long after its deadline it began. */

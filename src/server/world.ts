@@ -103,44 +103,44 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
     this.engine.requests.spawns.allow(Class, options as AllowSpawnOptions);
   }
 
-  spawn<T extends Synchronisable>(object: T, options: SpawnOptions<T> = {}): T {
-    this.engine.objects.spawn(object, options as SpawnOptions);
-    return object;
+  spawn<T extends Synchronisable>(instance: T, options: SpawnOptions<T> = {}): T {
+    this.engine.objects.spawn(instance, options as SpawnOptions);
+    return instance;
   }
 
   /** Clients get the object's last values, then `destroy()` runs there. Despawning twice does nothing. */
-  despawn(object: Synchronisable): void {
+  despawn(instance: Synchronisable): void {
     const { objects } = this.engine;
-    const entry = object?.world === (this as World) ? objects.find(object) : objects.entryOf(object);
-    if (entry) objects.despawn(entry);
+    const object = instance?.world === (this as World) ? objects.find(instance) : objects.objectOf(instance);
+    if (object) objects.despawn(object);
   }
 
-  setOwner(object: Synchronisable, owner: Peer | "everyone" | null): void {
+  setOwner(instance: Synchronisable, owner: Peer | "everyone" | null): void {
     const { objects } = this.engine;
-    objects.setOwner(objects.entryOf(object), owner);
+    objects.setOwner(objects.objectOf(instance), owner);
   }
 
-  setAudience<T extends Synchronisable>(object: T, audience: Audience<T>): void {
+  setAudience<T extends Synchronisable>(instance: T, audience: Audience<T>): void {
     const { objects } = this.engine;
-    objects.setAudience(objects.entryOf(object), audience as Audience);
+    objects.setAudience(objects.objectOf(instance), audience as Audience);
   }
 
   /** Under a byte budget, how often the object is sent compared with others. */
-  setPriority(object: Synchronisable, priority: number): void {
+  setPriority(instance: Synchronisable, priority: number): void {
     const { objects } = this.engine;
-    objects.setPriority(objects.entryOf(object), priority);
+    objects.setPriority(objects.objectOf(instance), priority);
   }
 
   /** Makes the owner adopt the server's values (of all fields by default), even if they have not changed. */
-  override<T extends Synchronisable>(object: T, ...fields: (keyof T & string)[]): void {
+  override<T extends Synchronisable>(instance: T, ...fields: (keyof T & string)[]): void {
     const { objects } = this.engine;
-    objects.override(objects.entryOf(object), fields);
+    objects.override(objects.objectOf(instance), fields);
   }
 
   /** Has clients display this tick's move as a jump, not a glide. It is also an `override`. */
-  teleport(object: Synchronisable): void {
+  teleport(instance: Synchronisable): void {
     const { objects } = this.engine;
-    objects.teleport(objects.entryOf(object));
+    objects.teleport(objects.objectOf(instance));
   }
 
   /** The world as a peer's screen had it when it made the input, call or write being handled, at most `rewindMs` ago. */
@@ -152,31 +152,31 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   }
 
   /** Has an object compared once a second instead of at every send. A change to it is late, never lost. */
-  sleep(object: Synchronisable): void {
+  sleep(instance: Synchronisable): void {
     const { objects } = this.engine;
-    objects.setAsleep(objects.entryOf(object), true);
+    objects.setAsleep(objects.objectOf(instance), true);
   }
 
-  wake(object: Synchronisable): void {
+  wake(instance: Synchronisable): void {
     const { objects } = this.engine;
-    objects.setAsleep(objects.entryOf(object), false);
+    objects.setAsleep(objects.objectOf(instance), false);
   }
 
   /** Has a sleeper compared at the next send, after which it sleeps on. */
-  changed(object: Synchronisable): void {
+  changed(instance: Synchronisable): void {
     const { objects } = this.engine;
-    objects.handOut(objects.entryOf(object));
+    objects.handOut(objects.objectOf(instance));
   }
 
   /** Whether this instance is spawned in this world, and not despawned. */
-  has(object: unknown): boolean {
-    return !!this.engine.objects.find(object);
+  has(instance: unknown): boolean {
+    return !!this.engine.objects.find(instance);
   }
 
   get(objectID: number): Synchronisable | undefined {
     const { objects } = this.engine;
-    const entry = objects.population.byID.get(objectID);
-    return entry && objects.handOut(entry);
+    const object = objects.population.byID.get(objectID);
+    return object && objects.handOut(object);
   }
 
   /** The objects of a class and its subclasses. Spawning and despawning inside a loop over them is safe. */
@@ -187,14 +187,16 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   /** The objects of a class that are in an area, in no particular order. It needs an `interest`. */
   near<T extends object>(Class: Class<T>, area: View): T[] {
     const { views, objects, ticking, tickNumber } = this.engine;
-    return views.near(Class, area, ticking ? tickNumber : null).map((entry) => objects.handOut(entry) as unknown as T);
+    return views
+      .near(Class, area, ticking ? tickNumber : null)
+      .map((object) => objects.handOut(object) as unknown as T);
   }
 
   ownedBy(peer: Peer): Synchronisable[];
   ownedBy<T extends object>(peer: Peer, Class: Class<T>): T[];
   ownedBy(peer: Peer, Class?: Class<object>): object[] {
-    const entries = [...peer.connection.owned].filter(({ object }) => !Class || object instanceof Class);
-    return entries.map((entry) => this.engine.objects.handOut(entry));
+    const entries = [...peer.session.owned].filter(({ instance }) => !Class || instance instanceof Class);
+    return entries.map((object) => this.engine.objects.handOut(object));
   }
 
   /** Takes a client's link through the handshake. `serve` calls this for each socket. */

@@ -7,7 +7,7 @@ import type { Dial } from "../transport/link.js";
 import { Lap } from "../transport/traffic.js";
 import { type Clock, systemClock, Timer } from "../util/clock.js";
 import { Events } from "../util/events.js";
-import { skimmed } from "./light-link.js";
+import { lightLink } from "./light-link.js";
 
 export interface Bot<M extends Messages = Messages> {
   /** From 0, in order of dialling. */
@@ -153,7 +153,7 @@ export class Bots<M extends Messages = Messages> {
     const count = (bytes: number): void => {
       counts.bytesReceived += bytes;
     };
-    const dial: Dial = async () => skimmed(await this.dial(), skims, count);
+    const dial: Dial = async () => lightLink(await this.dial(), skims, count);
     // A bot that came back unnoticed would hide the very failure that a load test looks for.
     const client = new Client<M>({
       classes,

@@ -15,7 +15,7 @@ function headerOf(frame: Uint8Array): Uint8Array {
  * decode, and still acknowledges and answers pings, so the server treats it as any other. `count` is given the size of
  * every packet as it really arrived.
  */
-export function skimmed(link: Link, skims: () => boolean, count: (bytes: number) => void): Link {
+export function lightLink(link: Link, skims: () => boolean, count: (bytes: number) => void): Link {
   /** While the parts of a large frame arrive: whether it is skimmed, and if so its header. */
   let large: { header: Uint8Array | null } | null = null;
   const filter = (bytes: Uint8Array): Uint8Array | null => {

@@ -1,5 +1,5 @@
 import type { Client } from "../client/client.js";
-import type { Copy } from "../client/state/client-object.js";
+import type { ClientObject } from "../client/state/client-object.js";
 import { Applier } from "../codec/apply.js";
 import { Capture, type Codec } from "../codec/codec.js";
 import { Composite, equal, Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
@@ -9,7 +9,7 @@ import { type Field, isFlat, type Members } from "../schema/field.js";
 import { NOWHERE } from "../schema/sample.js";
 import { type Audience, bindingOf, isSynchronisable } from "../schema/synchronisable.js";
 import type { Peer } from "../server/peer.js";
-import type { Entry } from "../server/state/server-object.js";
+import type { ServerObject } from "../server/state/server-object.js";
 import { isYes } from "../server/visibility/audience.js";
 import type { World } from "../server/world.js";
 
@@ -47,7 +47,7 @@ function firstDifference(path: string, server: Snapshot, client: Snapshot): stri
  * Compares one client's instances with the server's own, by their properties and not by what was sent. It works out
  * who may see what by itself, so that a fault in the server's own reckoning of that shows.
  */
-export class Convergence {
+export class ReplicaCheck {
   private readonly capture = new Capture({
     refTo: (value) => bindingOf(value)?.ref ?? (isSynchronisable(value) ? NOWHERE : undefined),
     hides: () => false,
@@ -63,73 +63,74 @@ export class Convergence {
     const { objects } = this.world.engine;
     const { copies } = this.client.connection.replica;
     for (const [id, copy] of copies) {
-      const entry = objects.population.byID.get(id);
-      if (!entry || !this.sees(entry)) return `${copy.schema.name} ${id} should be gone from the client`;
+      const object = objects.population.byID.get(id);
+      if (!object || !this.sees(object)) return `${copy.schema.name} ${id} should be gone from the client`;
     }
-    for (const [id, entry] of objects.population.byID) {
-      if (!this.sees(entry)) continue;
+    for (const [id, object] of objects.population.byID) {
+      if (!this.sees(object)) continue;
       const copy = copies.get(id);
-      if (!copy) return `${entry.schema.name} ${id} is missing on the client`;
-      const found = copy.alive && this.compareObject(entry, copy);
-      if (found) return `${entry.schema.name} ${id}, ${found}`;
+      if (!copy) return `${object.schema.name} ${id} is missing on the client`;
+      const found = copy.alive && this.compareObject(object, copy);
+      if (found) return `${object.schema.name} ${id}, ${found}`;
     }
     return undefined;
   }
 
-  private owns({ object }: Entry): boolean {
-    return object.ownerID === this.peer.id || object.ownerID === "everyone";
+  private owns({ instance }: ServerObject): boolean {
+    return instance.ownerID === this.peer.id || instance.ownerID === "everyone";
   }
 
-  private admits(audience: Audience, entry: Entry): boolean {
+  private admits(audience: Audience, object: ServerObject): boolean {
     if (audience === "everyone") return true;
-    if (audience === "owner") return this.owns(entry);
+    if (audience === "owner") return this.owns(object);
     try {
-      return isYes(audience(this.peer, entry.object));
+      return isYes(audience(this.peer, object.instance));
     } catch {
       return false;
     }
   }
 
   /** In a view's margin history decides, and there the client's word is taken. */
-  private sees(entry: Entry): boolean {
+  private sees(object: ServerObject): boolean {
     const { peer } = this;
     const { views } = this.world.engine.visibility;
-    if (views?.places(entry) && entry.object.ownerID !== peer.id) {
-      const distance = peer.view ? views.distance(entry, peer.view) : Infinity;
-      if (distance === Infinity || (distance > 1 && !this.client.connection.replica.copies.has(entry.id))) return false;
+    if (views?.places(object) && object.instance.ownerID !== peer.id) {
+      const distance = peer.view ? views.distance(object, peer.view) : Infinity;
+      if (distance === Infinity || (distance > 1 && !this.client.connection.replica.copies.has(object.id)))
+        return false;
     }
-    return this.admits(entry.audience, entry);
+    return this.admits(object.audience, object);
   }
 
-  private compareObject(entry: Entry, copy: Copy): string | undefined {
+  private compareObject(object: ServerObject, copy: ClientObject): string | undefined {
     let found =
-      firstDifference("classID", entry.classID, copy.classID) ??
-      firstDifference("ownerID", entry.ownerID, copy.ownerID) ??
-      firstDifference("objectMode", entry.objectMode, copy.objectMode);
-    for (const field of entry.schema.fields) found ??= this.compareField(entry, copy, field);
+      firstDifference("classID", object.classID, copy.classID) ??
+      firstDifference("ownerID", object.ownerID, copy.ownerID) ??
+      firstDifference("objectMode", object.objectMode, copy.objectMode);
+    for (const field of object.schema.fields) found ??= this.compareField(object, copy, field);
     return found;
   }
 
-  private compareField(entry: Entry, copy: Copy, field: Field): string | undefined {
+  private compareField(object: ServerObject, copy: ClientObject, field: Field): string | undefined {
     const clientField = copy.schema.fields[field.index];
     const expected = new Applier((ref) => this.client.get(ref.id) ?? null).copy(
-      unlinked(this.expected(entry, field, clientField)),
+      unlinked(this.expected(object, field, clientField)),
     );
-    const actual = (copy.object as unknown as Members)[field.name];
+    const actual = (copy.instance as unknown as Members)[field.name];
     if (Object.is(expected, actual)) return undefined;
     const unfit = (value: unknown): Snapshot => (Object(value) === value ? "an unfit object" : (value as Snapshot));
     const [server, client] = [expected, actual].map((value) => this.round(clientField.codec, value, unfit(value)));
     return firstDifference(field.name, server, client);
   }
 
-  private expected(entry: Entry, field: Field, clientField: Field): Snapshot {
-    const value = (): unknown => (entry.object as unknown as Members)[field.name];
-    if (!this.admits(field.audience, entry)) return clientField.hidden;
-    const writable = this.owns(entry) && entry.authority?.writables[field.index];
+  private expected(object: ServerObject, field: Field, clientField: Field): Snapshot {
+    const value = (): unknown => (object.instance as unknown as Members)[field.name];
+    if (!this.admits(field.audience, object)) return clientField.hidden;
+    const writable = this.owns(object) && object.overrides?.writables[field.index];
     if (writable) return this.roundOrKeep(field, field.codec, value, writable.value, false);
     if (!(field.direction & toClient)) return clientField.hidden;
-    const captured = entry.table.gather(entry.row, field) as Snapshot;
-    return entry.frozen ? captured : this.roundOrKeep(field, field.codec, value, captured, true);
+    const captured = object.table.gather(object.row, field) as Snapshot;
+    return object.frozen ? captured : this.roundOrKeep(field, field.codec, value, captured, true);
   }
 
   /** A value that cannot travel keeps its last good one. With `byMember`, a struct does so member by member. */

@@ -8,7 +8,7 @@ import { World } from "../server/world.js";
 import { VirtualClock } from "./clock.js";
 import { type Conditions, Network } from "./network.js";
 import { seededRandom } from "./random.js";
-import { Convergence } from "./replica-check.js";
+import { ReplicaCheck } from "./replica-check.js";
 
 export interface SimulateOptions<M extends Messages = Messages, Auth extends GameAuth = GameAuth>
   extends Omit<WorldOptions<M, Auth>, "clock">,
@@ -130,7 +130,7 @@ export function simulate(options: SimulateOptions = {}): Simulation {
   function check(): void {
     for (const player of reachable()) {
       if (player.client.status !== "connected") continue;
-      const difference = new Convergence(world, player.peer, player.client).firstDifference();
+      const difference = new ReplicaCheck(world, player.peer, player.client).firstDifference();
       if (difference) throw new SyncError("diverged", `Peer ${player.peer.id}: ${difference}`);
     }
   }
@@ -144,9 +144,7 @@ export function simulate(options: SimulateOptions = {}): Simulation {
         for (const { client, network } of players) {
           const waiting =
             client.status !== "closed" &&
-            (client.status !== "connected" ||
-              network.broken ||
-              !!peers.get(client.peerID)?.connection.knowledge.behind);
+            (client.status !== "connected" || network.broken || !!peers.get(client.peerID)?.session.baseline.behind);
           if (network.passable) activeAt = waiting || network.busy ? clock.now() : Math.max(activeAt, network.activeAt);
         }
         const sleepers = registry.schemas.some((schema) => capturer.tableOf(schema).counts[ASLEEP] > 0);

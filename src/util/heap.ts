@@ -1,5 +1,5 @@
 /** A queue of numbered items by score, highest first. Filling it is linear, and only what is taken gets sorted. */
-export class Ranking {
+export class Heap {
   private readonly items: number[] = [];
   private readonly scores: number[] = [];
   private count = 0;

@@ -1,5 +1,5 @@
 /** A token bucket: `perSecond` on average, in bursts of at most `burst`. */
-export class Allowance {
+export class RateLimit {
   private left: number;
 
   constructor(

@@ -40,7 +40,7 @@ function conformance({ scheme, ...options }) {
 
     const texts = Array.from({ length: 30 }, (_, index) => `${index}`.repeat(index ** 3));
     const replies = Promise.all(texts.map((text) => alice.request("echo", text)));
-    peer.connection.channel.line.link.close();
+    peer.session.channel.line.link.close();
     expect((await next(world, "resume"))[0]).toBe(peer);
     expect(await replies).toEqual(texts);
     expect(peer.stats.bytesSent).toBeGreaterThan(200_000);

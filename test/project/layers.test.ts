@@ -9,9 +9,10 @@ const root = fileURLToPath(new URL("../..", import.meta.url));
 /** A folder of src/ may import from those in earlier rows. Loose files there, other than the index, come before all. */
 const LAYERS = [
   ["."],
+  ["util"],
   ["codec"],
   ["schema"],
-  ["protocol"],
+  ["transport", "protocol"],
   ["motion"],
   ["server", "client"],
   ["node"],

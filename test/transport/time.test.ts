@@ -117,7 +117,7 @@ test("a tab that draws nothing for five minutes, on throttled timers, keeps up a
   await run(300_000);
   expect(statuses).toEqual([]);
   expect(most).toBeLessThan(10);
-  expect(motion.tracks.get(alice.see(dot)).timeline.numbers.length).toBeLessThanOrEqual(16);
+  expect(motion.displayedObjects.get(alice.see(dot)).timeline.numbers.length).toBeLessThanOrEqual(16);
   expect(world.time - shown(dot).x).toBeLessThan(0.15);
 });
 

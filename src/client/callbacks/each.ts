@@ -1,56 +1,56 @@
 import { guard } from "../../errors.js";
 import type { Class } from "../../schema/synchronisable.js";
-import type { Copy } from "../state/client-object.js";
+import type { ClientObject } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
 
 interface Subscription {
   Class: Class<object>;
-  listener(object: object): unknown;
+  listener(instance: object): unknown;
   /** Each object that it has been given, and what it returned. */
-  given: Map<Copy, unknown>;
+  given: Map<ClientObject, unknown>;
 }
 
 /** The listeners of an `each`: every one hears of every object once, and has its clean-up run once. */
-export class Subscriptions {
+export class EachListeners {
   private readonly all = new Set<Subscription>();
 
   constructor(private readonly replica: Replica) {}
 
-  add(Class: Class<object>, listener: (object: object) => unknown, present: Iterable<Copy>): () => void {
+  add(Class: Class<object>, listener: (instance: object) => unknown, present: Iterable<ClientObject>): () => void {
     this.replica.registry.checkRelated(Class);
     const subscription: Subscription = { Class, listener, given: new Map() };
     this.all.add(subscription);
-    for (const copy of present) this.give(subscription, copy);
+    for (const object of present) this.give(subscription, object);
     return () => {
       this.all.delete(subscription);
-      for (const copy of subscription.given.keys()) this.takeBack(subscription, copy);
+      for (const object of subscription.given.keys()) this.takeBack(subscription, object);
     };
   }
 
-  arrive(copy: Copy): void {
-    for (const subscription of this.all) this.give(subscription, copy);
+  arrive(object: ClientObject): void {
+    for (const subscription of this.all) this.give(subscription, object);
   }
 
-  depart(copy: Copy): void {
-    for (const subscription of this.all) this.takeBack(subscription, copy);
+  depart(object: ClientObject): void {
+    for (const subscription of this.all) this.takeBack(subscription, object);
   }
 
-  private give(subscription: Subscription, copy: Copy): void {
+  private give(subscription: Subscription, object: ClientObject): void {
     const { Class, listener, given } = subscription;
-    if (!(copy.object instanceof Class) || given.has(copy)) return;
-    given.set(copy, undefined);
+    if (!(object.instance instanceof Class) || given.has(object)) return;
+    given.set(object, undefined);
     given.set(
-      copy,
-      guard(this.replica.report, `each(${copy.schema.name})`, () => listener(copy.object)),
+      object,
+      guard(this.replica.report, `each(${object.schema.name})`, () => listener(object.instance)),
     );
     // The listener may have unsubscribed before returning its clean-up.
-    if (!this.all.has(subscription)) this.takeBack(subscription, copy);
+    if (!this.all.has(subscription)) this.takeBack(subscription, object);
   }
 
-  private takeBack({ given }: Subscription, copy: Copy): void {
-    const cleanUp = given.get(copy);
-    given.delete(copy);
+  private takeBack({ given }: Subscription, object: ClientObject): void {
+    const cleanUp = given.get(object);
+    given.delete(object);
     if (typeof cleanUp !== "function") return;
-    guard(this.replica.report, `The clean-up of each(${copy.schema.name})`, cleanUp as () => unknown);
+    guard(this.replica.report, `The clean-up of each(${object.schema.name})`, cleanUp as () => unknown);
   }
 }

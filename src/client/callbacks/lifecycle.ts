@@ -1,62 +1,62 @@
 import { callbackFailed, guard, SyncError } from "../../errors.js";
 import type { Class } from "../../schema/synchronisable.js";
-import type { Copy } from "../state/client-object.js";
+import type { ClientObject } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
-import { Subscriptions } from "./each.js";
+import { EachListeners } from "./each.js";
 
 /** Runs the game's code for objects that come, change and go. Each callback fails alone. */
 export class Lifecycle {
-  private readonly subscriptions: Subscriptions;
+  private readonly subscriptions: EachListeners;
 
   constructor(private readonly replica: Replica) {
-    this.subscriptions = new Subscriptions(replica);
+    this.subscriptions = new EachListeners(replica);
   }
 
-  each(Class: Class<object>, listener: (object: object) => unknown): () => void {
-    const present = [...this.replica.population.byID.values()].filter((copy) => copy.created);
+  each(Class: Class<object>, listener: (instance: object) => unknown): () => void {
+    const present = [...this.replica.population.byID.values()].filter((object) => object.created);
     return this.subscriptions.add(Class, listener, present);
   }
 
-  create(arrivals: Copy[]): void {
+  create(arrivals: ClientObject[]): void {
     const { replica } = this;
-    const refused = arrivals.filter((copy) => {
-      const { name } = copy.schema;
+    const refused = arrivals.filter((object) => {
+      const { name } = object.schema;
       try {
-        const result = copy.object.create();
+        const result = object.instance.create();
         if (result instanceof Promise)
           result.catch((cause) => replica.report(callbackFailed(`${name}.create()`, cause)));
-        copy.created = result !== false;
-        if (!copy.created) replica.report(new SyncError("create-refused", `${name}.create() returned false`));
+        object.created = result !== false;
+        if (!object.created) replica.report(new SyncError("create-refused", `${name}.create() returned false`));
       } catch (cause) {
         replica.report(callbackFailed(`${name}.create()`, cause));
       }
-      return !copy.created;
+      return !object.created;
     });
-    for (const copy of refused) {
-      replica.withdraw(copy);
-      copy.observers = null;
+    for (const object of refused) {
+      replica.withdraw(object);
+      object.observers = null;
     }
     replica.resolveHolders(refused);
   }
 
-  notify(arrivals: Copy[]): void {
+  notify(arrivals: ClientObject[]): void {
     const { replica } = this;
     const { changed } = replica;
     if (changed.length > 0) replica.changed = [];
-    for (const copy of changed) {
-      copy.changed = false;
-      for (const observer of copy.observers ?? []) observer.check();
+    for (const object of changed) {
+      object.changed = false;
+      for (const observer of object.observers ?? []) observer.check();
     }
-    for (const copy of arrivals) if (copy.created) this.subscriptions.arrive(copy);
+    for (const object of arrivals) if (object.created) this.subscriptions.arrive(object);
   }
 
-  destroy(departures: Copy[]): void {
-    for (const copy of departures) {
-      if (!copy.created) continue;
-      for (const observer of copy.observers ?? []) observer.end?.();
-      this.subscriptions.depart(copy);
-      copy.created = false;
-      guard(this.replica.report, `${copy.schema.name}.destroy()`, () => copy.object.destroy());
+  destroy(departures: ClientObject[]): void {
+    for (const object of departures) {
+      if (!object.created) continue;
+      for (const observer of object.observers ?? []) observer.end?.();
+      this.subscriptions.depart(object);
+      object.created = false;
+      guard(this.replica.report, `${object.schema.name}.destroy()`, () => object.instance.destroy());
     }
   }
 }

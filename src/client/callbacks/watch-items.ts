@@ -5,7 +5,7 @@ import { Composite, collectRefs, equal, isObject, Ref, type Snapshot, unlinked }
 import { resolved } from "../../codec/types/lazy.js";
 import { checkKeys, checkOption, guard } from "../../errors.js";
 import type { Field } from "../../schema/field.js";
-import type { Copy, Observer } from "../state/client-object.js";
+import type { ClientObject, Observer } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
 import { observe } from "./watch.js";
 
@@ -117,7 +117,7 @@ class ItemWatcher implements Observer {
 
   constructor(
     private readonly replica: Replica,
-    private readonly copy: Copy,
+    private readonly object: ClientObject,
     private readonly field: Field,
     private readonly handlers: ItemHandlers<unknown, unknown>,
   ) {
@@ -127,10 +127,10 @@ class ItemWatcher implements Observer {
   }
 
   check(): void {
-    const snapshot = this.replica.snapshotOf(this.copy, this.field);
+    const snapshot = this.replica.snapshotOf(this.object, this.field);
     if (!(snapshot instanceof Composite && snapshot.type.hasItems)) {
       this.moveTo(EMPTY);
-    } else if (snapshot !== this.last.snapshot || this.flipped || this.copy.claims?.[this.field.index]) {
+    } else if (snapshot !== this.last.snapshot || this.flipped || this.object.grants?.[this.field.index]) {
       const items = snapshot.type.itemsOf?.(snapshot) ?? snapshot.items.map(pin);
       this.moveTo({ snapshot, items, keys: snapshot.keys?.map(pin) ?? null });
     }
@@ -150,13 +150,13 @@ class ItemWatcher implements Observer {
   }
 
   private moveTo(next: Items): void {
-    const { replica, copy, last, flipsSeen, flipped } = this;
+    const { replica, object, last, flipsSeen, flipped } = this;
     const { references } = replica;
     this.last = next;
     this.flipsSeen = references.flips;
 
     // An object that is leaving keeps the references that it had.
-    const now: Resolve = (ref) => replica.resolve(ref, !copy.alive);
+    const now: Resolve = (ref) => replica.resolve(ref, !object.alive);
     const then: Resolve = (ref) => references.targetBefore(ref.id, flipsSeen, now(ref));
     const origins = originsOf(last, next, !!this.handlers.move);
     const moves = !!this.handlers.move && kindOf(next) === "array";
@@ -204,14 +204,14 @@ class ItemWatcher implements Observer {
 
 export function watchItems(
   replica: Replica,
-  copy: Copy,
+  object: ClientObject,
   name: string,
   handlers: ItemHandlers<unknown, unknown>,
 ): () => void {
-  const watcher = new ItemWatcher(replica, copy, copy.schema.field(name), handlers);
+  const watcher = new ItemWatcher(replica, object, object.schema.field(name), handlers);
   // The row of an object that has gone may be another's by now.
-  if (replica.copies.get(copy.id) !== copy) return () => {};
-  const unobserve = observe(copy, watcher);
+  if (replica.copies.get(object.id) !== object) return () => {};
+  const unobserve = observe(object, watcher);
   watcher.check();
   return () => {
     watcher.stop();

@@ -4,7 +4,7 @@ import { type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
 import { guard } from "../../errors.js";
 import type { Members } from "../../schema/field.js";
 import { LOCAL_REFERENCES } from "../../schema/synchronisable.js";
-import type { Copy, Observer } from "../state/client-object.js";
+import type { ClientObject, Observer } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
 
 /** A watcher's snapshots hold on to the instances themselves, so that `before` can name one that has gone. */
@@ -13,27 +13,27 @@ const copier = new Applier(targetOf);
 
 const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];
 
-export function observe(copy: Copy, observer: Observer): () => void {
-  copy.observers ??= new Set();
-  copy.observers.add(observer);
+export function observe(object: ClientObject, observer: Observer): () => void {
+  object.observers ??= new Set();
+  object.observers.add(observer);
   return () => {
-    copy.observers?.delete(observer);
+    object.observers?.delete(observer);
   };
 }
 
 export function watch(
   replica: Replica,
-  copy: Copy,
+  object: ClientObject,
   name: string,
   listener: (value: unknown, before: unknown) => unknown,
   immediate: boolean,
 ): () => void {
-  const object = copy.object as unknown as Members;
-  const codec = OWNERSHIP.includes(name) ? undefined : copy.schema.field(name).codec;
-  const label = `A watcher of ${copy.schema.name}.${name}`;
+  const instance = object.instance as unknown as Members;
+  const codec = OWNERSHIP.includes(name) ? undefined : object.schema.field(name).codec;
+  const label = `A watcher of ${object.schema.name}.${name}`;
   let last: Snapshot;
   const read = (): Snapshot => {
-    const value = object[name];
+    const value = instance[name];
     if (!codec || typeof value !== "object" || value === null) return value as Snapshot;
     try {
       return capture.run(codec, value, last);
@@ -43,14 +43,14 @@ export function watch(
     }
   };
   last = read();
-  const stop = observe(copy, {
+  const stop = observe(object, {
     check() {
       const before = last;
       last = read();
       if (Object.is(last, before)) return;
-      guard(replica.report, label, () => listener(object[name], copier.copy(unlinked(before))));
+      guard(replica.report, label, () => listener(instance[name], copier.copy(unlinked(before))));
     },
   });
-  if (immediate) guard(replica.report, label, () => listener(object[name], undefined));
+  if (immediate) guard(replica.report, label, () => listener(instance[name], undefined));
   return stop;
 }

@@ -62,8 +62,8 @@ export class Connection implements SessionHost, DiallerHost {
   ) {
     const registry = new Registry(options.classes, options.messages);
     this.clock = options.clock ?? systemClock;
-    this.replica = new Replica(registry, events.report, (copy, procedure, values, input) =>
-      this.liveSession(true).mail.call(copy, procedure, values, input),
+    this.replica = new Replica(registry, events.report, (object, procedure, values, input) =>
+      this.liveSession(true).mail.call(object, procedure, values, input),
     );
     this.lifecycle = new Lifecycle(this.replica);
     this.handlers = new Handlers(registry, events.report);
@@ -89,7 +89,7 @@ export class Connection implements SessionHost, DiallerHost {
   }
 
   close(): void {
-    this.exclusively(() => {
+    this.inTurn(() => {
       const reason = new SyncError("closed", "The client was closed");
       this.session?.flush(true, true);
       this.dialler.stop(reason);
@@ -109,7 +109,7 @@ export class Connection implements SessionHost, DiallerHost {
 
   packet(line: Line, bytes: Uint8Array): void {
     const kept = this.waiting ? new Uint8Array(bytes) : bytes;
-    this.exclusively(() => line === this.dialler.line && this.receive(line, kept));
+    this.inTurn(() => line === this.dialler.line && this.receive(line, kept));
   }
 
   lost(reason: SyncError): void {
@@ -138,7 +138,7 @@ export class Connection implements SessionHost, DiallerHost {
     this.events.emit("update");
   }
 
-  exclusively(run: () => void): void {
+  inTurn(run: () => void): void {
     if (this.waiting) {
       this.waiting.push(run);
       return;

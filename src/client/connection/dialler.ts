@@ -15,7 +15,7 @@ export interface DiallerHost {
   packet(line: Line, bytes: Uint8Array): void;
   /** The attempt or its link has come to an end, and nothing follows until `redial`. */
   lost(reason: SyncError): void;
-  exclusively(run: () => void): void;
+  inTurn(run: () => void): void;
 }
 
 /** Opens one line at a time, sends the login, and spaces out the attempts. */
@@ -53,7 +53,7 @@ export class Dialler {
       const auth = typeof this.auth === "function" ? await this.auth() : this.auth;
       if (attempt !== this.attempt) return;
       const line = new Line(await this.dial(this.bypassing ? undefined : this.redirect));
-      const ifCurrent = (run: () => void): void => host.exclusively(() => line === this.line && run());
+      const ifCurrent = (run: () => void): void => host.inTurn(() => line === this.line && run());
       // Before listening, as a link that has been refused already may say so from inside `listen`.
       if (attempt === this.attempt) this.line = line;
       line.listen({
@@ -96,7 +96,7 @@ export class Dialler {
 
   lose(reason: SyncError): void {
     this.stop();
-    this.host.exclusively(() => this.host.lost(reason));
+    this.host.inTurn(() => this.host.lost(reason));
   }
 
   stop(farewell?: SyncError): void {

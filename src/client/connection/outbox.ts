@@ -5,7 +5,7 @@ import type { Limits } from "../../protocol/limits.js";
 import { valueLimitsOf } from "../../protocol/write.js";
 import { type Channel, HEADER_BYTES } from "../../transport/channel.js";
 import type { Clock } from "../../util/clock.js";
-import { Allowance, RATE_WINDOW_SECONDS } from "../../util/rate-limit.js";
+import { RATE_WINDOW_SECONDS, RateLimit } from "../../util/rate-limit.js";
 
 /** Packs sections into frames, within the server's limits, so that an honest client is never thrown out. */
 export class Outbox {
@@ -15,7 +15,7 @@ export class Outbox {
   private readonly sections: { bytes: Uint8Array; cost: number; seenTick: number }[] = [];
   private bytes = 0;
   private readonly writer = new BitWriter();
-  private readonly allowance: Allowance;
+  private readonly rateLimit: RateLimit;
   /** The most that is spent at once, and the most in flight: a stalled link delivers all of that together. */
   private readonly burst: number;
   /** What each frame in flight has cost, oldest first, and the sum. */
@@ -31,13 +31,13 @@ export class Outbox {
     // Under half of the server's burst, as what was in flight can be followed at once by a whole new one.
     const { perSecond } = limits;
     this.burst = Math.max(2, 0.4 * perSecond * RATE_WINDOW_SECONDS);
-    this.allowance = new Allowance(0.8 * perSecond, this.burst, clock.now());
+    this.rateLimit = new RateLimit(0.8 * perSecond, this.burst, clock.now());
   }
 
   /** Whether a section added now would leave at once. */
   get clear(): boolean {
     const now = this.clock.now();
-    return this.sections.length === 0 && !this.channel.congested(now) && this.allowance.has(1, now) && this.room >= 1;
+    return this.sections.length === 0 && !this.channel.congested(now) && this.rateLimit.has(1, now) && this.room >= 1;
   }
 
   checkSize(section: Uint8Array): Uint8Array {
@@ -61,13 +61,13 @@ export class Outbox {
 
   /** With `last`, there will be no other chance, so frames go even if the channel is congested. */
   flush(last = false): void {
-    const { sections, writer, channel, allowance } = this;
+    const { sections, writer, channel, rateLimit } = this;
     if (sections.length === 0) return;
     const now = this.clock.now();
     while (sections.length > 0 && (last ? channel.line : !channel.congested(now))) {
       const room = last ? Infinity : this.room;
-      if (1 + sections[0].cost > room || !allowance.has(1 + sections[0].cost, now)) return;
-      allowance.take(1, now);
+      if (1 + sections[0].cost > room || !rateLimit.has(1 + sections[0].cost, now)) return;
+      rateLimit.take(1, now);
       let spent = 1;
       const { seenTick } = sections[0];
       channel.begin(writer, seenTick);
@@ -75,7 +75,7 @@ export class Outbox {
       for (; count < sections.length && sections[count].seenTick === seenTick; count++) {
         const { bytes, cost } = sections[count];
         if (writer.length / 8 + bytes.length > this.limits.messageBytes) break;
-        if (spent + cost > room || !allowance.take(cost, now)) break;
+        if (spent + cost > room || !rateLimit.take(cost, now)) break;
         spent += cost;
         writer.bytes(bytes);
         this.bytes -= bytes.length;

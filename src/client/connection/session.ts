@@ -4,17 +4,17 @@ import { malformed, type SyncError } from "../../errors.js";
 import type { Handlers } from "../../protocol/handlers.js";
 import { Section, type Welcome } from "../../protocol/handshake.js";
 import { DEFAULT_LIMITS, type Limits } from "../../protocol/limits.js";
-import { type Post, readPost } from "../../protocol/message.js";
+import { readMessage, type WireMessage } from "../../protocol/message.js";
 import { Channel, type ChannelHandlers, openFrame } from "../../transport/channel.js";
 import { RemoteTime } from "../../transport/remote-time.js";
 import type { Meter } from "../../transport/traffic.js";
 import { type Clock, soon, Timer } from "../../util/clock.js";
 import type { Lifecycle } from "../callbacks/lifecycle.js";
-import { Mail } from "../messages/messages.js";
-import { Upstream } from "../ownership/owner-writes.js";
-import type { Copy } from "../state/client-object.js";
+import { ClientMessages } from "../messages/messages.js";
+import { OwnerWrites } from "../ownership/owner-writes.js";
+import type { ClientObject } from "../state/client-object.js";
 import { FrameReader } from "../state/frame-reader.js";
-import { Audit } from "../state/illegal-writes.js";
+import { IllegalWrites } from "../state/illegal-writes.js";
 import type { Replica } from "../state/replica.js";
 import { Outbox } from "./outbox.js";
 
@@ -30,7 +30,7 @@ export interface SessionHost {
   /** A frame has been applied. `first` is set for the one that completes the first state. */
   updated(first: boolean): void;
   /** Runs `run` with nothing else let in until it is done. */
-  exclusively(run: () => void): void;
+  inTurn(run: () => void): void;
 }
 
 /** Where `Motion` plugs in, so that a game without it carries none of it. */
@@ -58,18 +58,18 @@ export class Session {
   /** By ObjectID: the last input that the frame being applied includes. */
   readonly stepped = new Map<number, number>();
   readonly outbox: Outbox;
-  readonly mail: Mail;
+  readonly mail: ClientMessages;
   /** Sends writes and audits the replica. */
   readonly ticker: Timer;
   /** Whether the first state is in. */
   hasState = false;
-  private posts: Post[] = [];
+  private messages: WireMessage[] = [];
   private flushQueued = false;
-  readonly upstream: Upstream;
+  readonly ownerWrites: OwnerWrites;
   private readonly frames: FrameReader;
   private readonly reader = new BitReader();
-  private readonly common: Copy[] = [];
-  private readonly personal: Copy[] = [];
+  private readonly common: ClientObject[] = [];
+  private readonly personal: ClientObject[] = [];
   /** While a frame's values are going in, the instances are not fit to be read for writes. */
   private applying = false;
 
@@ -96,13 +96,13 @@ export class Session {
       timed: (sentAt, time, now) => this.time.add(sentAt, time, now),
     });
     this.outbox = new Outbox(this.channel, clock, this.limits);
-    this.upstream = new Upstream(replica, this.outbox, this.limits, clock);
-    this.frames = new FrameReader(replica, this.upstream);
-    this.mail = new Mail(this, host);
-    const audit = new Audit(replica);
+    this.ownerWrites = new OwnerWrites(replica, this.outbox, this.limits, clock);
+    this.frames = new FrameReader(replica, this.ownerWrites);
+    this.mail = new ClientMessages(this, host);
+    const audit = new IllegalWrites(replica);
     this.ticker = new Timer(clock, () => {
       this.ticker.start(1000 / this.tickRate);
-      host.exclusively(() => {
+      host.inTurn(() => {
         this.flush();
         audit.step(1 / this.tickRate);
       });
@@ -112,18 +112,18 @@ export class Session {
 
   /** With `exact`, fields with a tolerance are sent as they are. With `last`, there will be no other chance. */
   flush(exact = false, last = false): void {
-    const { outbox, upstream } = this;
+    const { outbox, ownerWrites } = this;
     if (!this.collect(exact)) return;
     if (!outbox.clear) outbox.flush();
-    if (upstream.hasUnsent && (last || outbox.clear)) {
+    if (ownerWrites.hasUnsent && (last || outbox.clear)) {
       this.extension?.sending();
-      upstream.queue();
+      ownerWrites.queue();
     }
     outbox.flush(last);
   }
 
   /** Queues a message, call or answer behind the writes made before it. Those of one turn of the game share a frame. */
-  post(bytes: Uint8Array, label: string): void {
+  message(bytes: Uint8Array, label: string): void {
     try {
       this.outbox.checkRoom(bytes);
     } catch (problem) {
@@ -143,7 +143,7 @@ export class Session {
   enqueue(bytes: Uint8Array, cost: number): void {
     this.collect(cost > 0);
     this.extension?.sending();
-    this.upstream.queue();
+    this.ownerWrites.queue();
     this.outbox.add(bytes, cost);
   }
 
@@ -154,9 +154,9 @@ export class Session {
     this.ticker.stop();
     this.channel.detach();
     const copies = [...replica.copies.values()];
-    for (const copy of copies.filter(({ alive }) => alive)) {
-      replica.withdraw(copy);
-      replica.references.noteFlip(copy);
+    for (const object of copies.filter(({ alive }) => alive)) {
+      replica.withdraw(object);
+      replica.references.noteFlip(object);
     }
     this.remove(copies);
     this.extension?.end();
@@ -165,7 +165,7 @@ export class Session {
   private collect(exact: boolean): boolean {
     if (this.applying) return false;
     this.applying = true;
-    this.upstream.collect(exact);
+    this.ownerWrites.collect(exact);
     this.applying = false;
     return true;
   }
@@ -173,7 +173,7 @@ export class Session {
   private applyFrame(bytes: Uint8Array): void {
     const { frames, host } = this;
     const { lifecycle } = host;
-    if (this.hasState) this.mail.early.release();
+    if (this.hasState) this.mail.held.release();
     this.flush();
     this.applying = true;
     const first = this.readSections(bytes);
@@ -187,22 +187,22 @@ export class Session {
     frames.departures = [];
     this.channel.consume(host.clock.now());
 
-    this.upstream.reportLosses();
+    this.ownerWrites.reportLosses();
     lifecycle.create(arrivals);
     lifecycle.notify(arrivals);
-    const hasPosts = this.posts.length > 0 || first;
-    if (hasPosts) this.mail.deliver(this.posts.splice(0), first);
+    const hasPosts = this.messages.length > 0 || first;
+    if (hasPosts) this.mail.deliver(this.messages.splice(0), first);
     this.remove(departures);
     this.hasState ||= first;
     this.extension?.finished();
     host.updated(first);
     // What the callbacks wrote must not wait for a timer, which a hidden tab holds back for up to a minute.
     this.flush();
-    if (hasPosts && this.upstream.claims.size > 0) this.flushSoon(AWAIT_TURNS);
+    if (hasPosts && this.ownerWrites.grants.size > 0) this.flushSoon(AWAIT_TURNS);
   }
 
   private flushSoon(turns: number): void {
-    soon(() => (turns > 0 ? this.flushSoon(turns - 1) : this.host.exclusively(() => this.flush())));
+    soon(() => (turns > 0 ? this.flushSoon(turns - 1) : this.host.inTurn(() => this.flush())));
   }
 
   private readSections(bytes: Uint8Array): boolean {
@@ -214,9 +214,9 @@ export class Session {
       const tag = reader.bits(8);
       if (tag === Section.common) frames.readRoster(reader, this.common, tick);
       else if (tag === Section.personal) frames.readRoster(reader, this.personal, tick);
-      else if (tag === Section.processed) this.upstream.processed += reader.uint();
+      else if (tag === Section.processed) this.ownerWrites.processed += reader.uint();
       else if (tag === Section.details) frames.readDetails(reader, tick);
-      else if (tag === Section.post) this.posts.push(readPost(reader, this.host.replica.registry.procedures));
+      else if (tag === Section.message) this.messages.push(readMessage(reader, this.host.replica.registry.procedures));
       else if (tag === Section.visitors) frames.readVisitors(reader);
       else if (tag === Section.adoption) this.readAdoption();
       else if (tag === Section.stepped) this.stepped.set(reader.uint(), reader.uint());
@@ -228,16 +228,16 @@ export class Session {
   }
 
   private readAdoption(): void {
-    const object = this.mail.spawns.adopt(this.reader.uint());
-    this.frames.adopted.set(this.reader.uint(), object);
+    const instance = this.mail.spawns.adopt(this.reader.uint());
+    this.frames.adopted.set(this.reader.uint(), instance);
   }
 
-  private remove(copies: Copy[]): void {
+  private remove(copies: ClientObject[]): void {
     this.host.lifecycle.destroy(copies);
     this.host.replica.references.forgetFlips();
-    for (const copy of copies) {
-      for (const claim of copy.claims ?? []) this.upstream.release(claim);
-      this.host.replica.discard(copy);
+    for (const object of copies) {
+      for (const grant of object.grants ?? []) this.ownerWrites.release(grant);
+      this.host.replica.discard(object);
     }
   }
 }

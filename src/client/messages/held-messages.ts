@@ -1,4 +1,4 @@
-import { ASK, type Post } from "../../protocol/message.js";
+import { ASK, type WireMessage } from "../../protocol/message.js";
 import { soon, Timer } from "../../util/clock.js";
 import type { SessionHost } from "../connection/session.js";
 
@@ -6,18 +6,18 @@ import type { SessionHost } from "../connection/session.js";
  * `connect` resolves after the first state, so the messages that go with it come before any handler can have been added.
  * They wait here, with the posts behind them, until the game has had its turn.
  */
-export class Early {
-  private readonly waiting: { post: Post; run(): void }[] = [];
+export class HeldMessages {
+  private readonly waiting: { message: WireMessage; run(): void }[] = [];
   private over = false;
   private readonly timer: Timer;
 
   constructor(private readonly host: SessionHost) {
-    this.timer = new Timer(host.clock, () => host.exclusively(() => this.end()));
+    this.timer = new Timer(host.clock, () => host.inTurn(() => this.end()));
   }
 
   /** Runs a post now, unless it has to wait. */
-  offer(post: Post, run: () => void): void {
-    if (this.waiting.length > 0 || this.awaitsHandler(post)) this.waiting.push({ post, run });
+  offer(message: WireMessage, run: () => void): void {
+    if (this.waiting.length > 0 || this.awaitsHandler(message)) this.waiting.push({ message, run });
     else run();
   }
 
@@ -30,7 +30,7 @@ export class Early {
   release(): void {
     if (this.waiting.length === 0) return;
     for (const item of this.waiting.splice(0)) {
-      if (this.awaitsHandler(item.post)) this.waiting.push(item);
+      if (this.awaitsHandler(item.message)) this.waiting.push(item);
       else item.run();
     }
   }
@@ -41,7 +41,7 @@ export class Early {
     this.release();
   }
 
-  private awaitsHandler({ kind, procedure }: Post): boolean {
+  private awaitsHandler({ kind, procedure }: WireMessage): boolean {
     return !this.over && kind === ASK && procedure.kind === "message" && !this.host.handlers.has(procedure);
   }
 }

@@ -2,26 +2,32 @@ import { Applier } from "../../codec/apply.js";
 import { Capture, type Unfit } from "../../codec/codec.js";
 import type { Snapshot } from "../../codec/snapshot.js";
 import type { Report, SyncError } from "../../errors.js";
-import { ASK, type Post } from "../../protocol/message.js";
-import { Exchange, encodePost, type PostOffice, Rejection, unheeded } from "../../protocol/pending-requests.js";
+import { ASK, type WireMessage } from "../../protocol/message.js";
+import {
+  encodeMessage,
+  type MessageContext,
+  PendingRequests,
+  Rejection,
+  unheeded,
+} from "../../protocol/pending-requests.js";
 import { EffectCalls } from "../../schema/effects.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Clock } from "../../util/clock.js";
 import type { Session, SessionHost } from "../connection/session.js";
-import { Spawns } from "../ownership/client-spawns.js";
-import type { Copy } from "../state/client-object.js";
-import { Early } from "./held-messages.js";
+import { ClientSpawns } from "../ownership/client-spawns.js";
+import type { ClientObject } from "../state/client-object.js";
+import { HeldMessages } from "./held-messages.js";
 
 /** A client's messages and calls, for one login. */
-export class Mail implements PostOffice {
+export class ClientMessages implements MessageContext {
   readonly clock: Clock;
   readonly capture: Capture;
   readonly maxPending: number;
   readonly report: Report;
-  private readonly exchange: Exchange;
+  private readonly requests: PendingRequests;
   private readonly applier: Applier;
-  readonly spawns: Spawns;
-  readonly early: Early;
+  readonly spawns: ClientSpawns;
+  readonly held: HeldMessages;
   readonly effectCalls = new EffectCalls();
 
   constructor(
@@ -33,10 +39,10 @@ export class Mail implements PostOffice {
     this.capture = new Capture(replica, session.outbox.valueLimits);
     this.maxPending = session.limits.pendingCalls;
     this.report = replica.report;
-    this.exchange = new Exchange(this, (bytes, procedure) => session.post(bytes, procedure.label));
+    this.requests = new PendingRequests(this, (bytes, procedure) => session.message(bytes, procedure.label));
     this.applier = new Applier((ref) => replica.resolve(ref, true));
-    this.spawns = new Spawns(replica, this.exchange, session.limits);
-    this.early = new Early(host);
+    this.spawns = new ClientSpawns(replica, this.requests, session.limits);
+    this.held = new HeldMessages(host);
   }
 
   repaired({ label }: Procedure, repair: Unfit): void {
@@ -44,17 +50,20 @@ export class Mail implements PostOffice {
   }
 
   send(procedure: Procedure, body: unknown): void {
-    this.session.post(encodePost(this, { kind: ASK, procedure, requestID: 0, objectID: 0 }, [body]), procedure.label);
+    this.session.message(
+      encodeMessage(this, { kind: ASK, procedure, requestID: 0, objectID: 0 }, [body]),
+      procedure.label,
+    );
   }
 
   request(procedure: Procedure, body: unknown, timeoutMs: number | undefined): Promise<unknown> {
-    return this.exchange.request(procedure, 0, 0, [body], timeoutMs);
+    return this.requests.request(procedure, 0, 0, [body], timeoutMs);
   }
 
-  call(copy: Copy, procedure: Procedure, values: unknown[], input: number): Promise<unknown> {
+  call(object: ClientObject, procedure: Procedure, values: unknown[], input: number): Promise<unknown> {
     // The ID of an object from an earlier login may be another's now.
-    if (!copy.alive) return unheeded(Promise.reject(objectGone(procedure)));
-    const answer = this.exchange.request(procedure, copy.id, input, values);
+    if (!object.alive) return unheeded(Promise.reject(objectGone(procedure)));
+    const answer = this.requests.request(procedure, object.id, input, values);
     // Most calls go unheeded, as any can cross a despawn. One that was never sent must not vanish with them.
     answer.catch((error: SyncError) => {
       if (error.code === "too-many-calls")
@@ -64,32 +73,32 @@ export class Mail implements PostOffice {
   }
 
   /** Runs a frame's posts, in order. */
-  deliver(posts: Post[], first: boolean): void {
-    this.host.meter.traffic.messagesReceived += posts.length;
-    for (const post of posts) this.early.offer(post, this.prepare(post));
-    if (first) this.early.startTurn();
-    else if (this.session.hasState) this.early.release();
+  deliver(messages: WireMessage[], first: boolean): void {
+    this.host.meter.traffic.messagesReceived += messages.length;
+    for (const message of messages) this.held.offer(message, this.prepare(message));
+    if (first) this.held.startTurn();
+    else if (this.session.hasState) this.held.release();
   }
 
   end(reason: SyncError): void {
-    this.early.end();
-    this.exchange.end(reason);
+    this.held.end();
+    this.requests.end(reason);
   }
 
   /** Resolves a post's references now, while the objects that leave in its frame are still here. */
-  private prepare(post: Post): () => void {
-    const { exchange, host } = this;
-    const { procedure } = post;
-    const values = post.values.map((value: Snapshot) => this.applier.copy(value));
-    if (post.kind !== ASK) return () => exchange.settle(post, () => values[0]);
-    const copy = host.replica.copies.get(post.objectID);
+  private prepare(message: WireMessage): () => void {
+    const { requests, host } = this;
+    const { procedure } = message;
+    const values = message.values.map((value: Snapshot) => this.applier.copy(value));
+    if (message.kind !== ASK) return () => requests.settle(message, () => values[0]);
+    const object = host.replica.copies.get(message.objectID);
     return () =>
-      exchange.handle(post, () => {
+      requests.handle(message, () => {
         if (procedure.kind === "message") return host.handlers.run(procedure, values[0]);
-        if (!copy?.created || copy.schema.methods.get(procedure.name) !== procedure) throw objectGone(procedure);
-        const object = copy.object as unknown as Record<string, (...values: unknown[]) => unknown>;
-        return this.effectCalls.runOnce(post.input ?? 0, procedure, copy.id, false, () =>
-          object[procedure.name](...values),
+        if (!object?.created || object.schema.methods.get(procedure.name) !== procedure) throw objectGone(procedure);
+        const instance = object.instance as unknown as Record<string, (...values: unknown[]) => unknown>;
+        return this.effectCalls.runOnce(message.input ?? 0, procedure, object.id, false, () =>
+          instance[procedure.name](...values),
         );
       });
   }

@@ -7,16 +7,16 @@ import { observe } from "../callbacks/watch.js";
 import type { Connection } from "../connection/connection.js";
 import type { Session, SessionExtension } from "../connection/session.js";
 import { Controls } from "../prediction/controls.js";
-import type { Copy } from "../state/client-object.js";
+import type { ClientObject } from "../state/client-object.js";
 import { DisplayClock } from "./display-clock.js";
-import { Track } from "./displayed-object.js";
+import { DisplayedObject } from "./displayed-object.js";
 
 /** The display timeline of one login: its clock, its objects' tracks, and what waits for the screen to get there. */
-export class Stage implements SessionExtension {
+export class MotionSession implements SessionExtension {
   readonly clock: DisplayClock;
   readonly controls: Controls;
   /** By ObjectID, until they have left the screen. */
-  readonly tracks = new Map<number, Track>();
+  readonly displayedObjects = new Map<number, DisplayedObject>();
   /** Counts the comings and goings on the screen. */
   appearances = 0;
   private readonly cues: { tick: number; run(): unknown }[] = [];
@@ -33,15 +33,15 @@ export class Stage implements SessionExtension {
     this.clock = new DisplayClock(session, delayMs, connection.meter);
     this.clock.update(connection.clock.now());
     this.controls = new Controls(connection, session, this.clock);
-    this.timer = new Timer(connection.clock, () => connection.exclusively(() => this.update()));
+    this.timer = new Timer(connection.clock, () => connection.inTurn(() => this.update()));
     session.extension = this;
   }
 
-  addTrack(copy: Copy): Track {
-    const track = new Track(copy, this.session, this.clock, this.resolve);
-    this.tracks.set(copy.id, track);
-    observe(copy, track);
-    return track;
+  addDisplayed(object: ClientObject): DisplayedObject {
+    const displayed = new DisplayedObject(object, this.session, this.clock, this.resolve);
+    this.displayedObjects.set(object.id, displayed);
+    observe(object, displayed);
+    return displayed;
   }
 
   /** Runs `run` when the screen reaches the last frame that has arrived. */
@@ -99,7 +99,7 @@ export class Stage implements SessionExtension {
   }
 
   private readonly resolve = ({ id }: Ref): object | null => {
-    const track = this.tracks.get(id);
-    return track?.visible ? track.copy.object : null;
+    const displayed = this.displayedObjects.get(id);
+    return displayed?.visible ? displayed.object.instance : null;
   };
 }

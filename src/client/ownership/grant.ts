@@ -1,46 +1,46 @@
 import { inherit } from "../../codec/diff.js";
 import { Merge } from "../../codec/merge.js";
 import { equal, type Snapshot } from "../../codec/snapshot.js";
-import { ABSENT, type Cell } from "../../protocol/state-table.js";
+import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 import { type Edit, encodeEdit, merges, type Write } from "../../protocol/write.js";
 import type { Field } from "../../schema/field.js";
-import type { Copy } from "../state/client-object.js";
+import type { ClientObject } from "../state/client-object.js";
 import { ReplacedValues } from "./replaced-values.js";
 
 /** A field that this client may write. */
-export class Claim {
+export class Grant {
   /** What the field held when it was last looked at or set. Anything else in it is a new write. */
   value: Snapshot;
   /** What it held before the edits that have not been sent yet. */
   base: Snapshot;
   /** The last value from the server. An edit travels as the change from this, or from the last write. */
   received: Snapshot;
-  private written: Cell = ABSENT;
+  private written: SlotValue = ABSENT;
   /** Its writes that the server has not dealt with, each with its number. */
   inFlight: (Edit & { number: number })[] = [];
   /** Counts its writes and the server's answers. */
   version = 0;
   /** Set by `Motion` when it decides when to write, and when it has left the server extrapolating. */
   paced = false;
-  coasting = false;
+  extrapolated = false;
   lostAt = -Infinity;
   readonly replaced = new ReplacedValues();
 
   constructor(
-    readonly copy: Copy,
+    readonly object: ClientObject,
     readonly field: Field,
   ) {}
 
   /** Makes the unsent edits a write. */
   encode(): Write {
-    const { copy, field, received, written, value } = this;
+    const { object, field, received, written, value } = this;
     const fromServer = written === ABSENT || !equal(this.base, written);
     const start = fromServer && !equal(this.base, received) ? received : this.base;
     // The server needs the base itself only to merge by.
-    const base = merges(copy, field) ? this.base : start;
+    const base = merges(object, field) ? this.base : start;
     return {
-      objectID: copy.id,
-      schema: copy.schema,
+      objectID: object.id,
+      schema: object.schema,
       field,
       fromServer,
       value: encodeEdit(field, start, { base, value }),
@@ -49,7 +49,7 @@ export class Claim {
 
   noteSent(number: number): void {
     const { base, value } = this;
-    if (!merges(this.copy, this.field)) this.inFlight.length = 0;
+    if (!merges(this.object, this.field)) this.inFlight.length = 0;
     this.inFlight.push({ number, base, value });
     this.base = this.written = value;
   }
@@ -65,7 +65,7 @@ export class Claim {
     this.value = inherit(present, value);
     this.base = Object.is(base, value) ? this.value : base;
     this.version++;
-    this.coasting = false;
+    this.extrapolated = false;
   }
 
   /** The server has dropped whatever is in flight. */

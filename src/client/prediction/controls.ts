@@ -5,9 +5,9 @@ import { Timer } from "../../util/clock.js";
 import type { Connection } from "../connection/connection.js";
 import type { Session } from "../connection/session.js";
 import type { DisplayClock } from "../motion/display-clock.js";
-import type { Track } from "../motion/displayed-object.js";
-import { Pacing } from "../reckoning/owner-sender.js";
-import type { Copy } from "../state/client-object.js";
+import type { DisplayedObject } from "../motion/displayed-object.js";
+import { OwnerSender } from "../reckoning/owner-sender.js";
+import type { ClientObject } from "../state/client-object.js";
 import { Prediction } from "./prediction.js";
 
 /** Ticks that a late timer makes up for. A throttled tab loses the rest, as nobody is at the keys. */
@@ -18,9 +18,9 @@ const NO_INPUT = (): void => {};
 
 /** Once a tick of the server's time, samples the input of each controlled object and paces reckoned writes. */
 export class Controls {
-  private readonly controlled = new Map<Track, { read(): unknown }>();
+  private readonly controlled = new Map<DisplayedObject, { read(): unknown }>();
   private readonly stepper: Stepper;
-  private readonly pacing: Pacing | null;
+  private readonly ownerSender: OwnerSender | null;
   private readonly timer: Timer;
   private serial = 0;
   private tick: number | null = null;
@@ -35,26 +35,26 @@ export class Controls {
       replica.reportOnce(`step ${schema.name}`, describe),
     );
     const paced = replica.registry.schemas.some(({ writable }) => writable.some((field) => field.tolerance));
-    this.pacing = paced ? new Pacing(session) : null;
-    this.timer = new Timer(clock, () => connection.exclusively(() => this.wake()));
+    this.ownerSender = paced ? new OwnerSender(session) : null;
+    this.timer = new Timer(clock, () => connection.inTurn(() => this.wake()));
     if (paced) this.timer.start(0);
   }
 
-  control(track: Track, read: () => unknown): () => void {
-    const { schema } = track.copy;
+  control(displayed: DisplayedObject, read: () => unknown): () => void {
+    const { schema } = displayed.object;
     checkOption(!!schema.step, `${schema.name} has no @predicted method to control it by`);
     checkOption(typeof read === "function", "control takes the function that reads the input");
-    if (track.copy.ownerID === "everyone") {
+    if (displayed.object.ownerID === "everyone") {
       throw new SyncError(
         "no-owner",
         `A ${schema.name} that "everyone" owns cannot be controlled: it takes one owner's inputs`,
       );
     }
     const control = { read };
-    this.controlled.set(track, control);
+    this.controlled.set(displayed, control);
     if (!this.timer.running) this.timer.start(0);
     return () => {
-      if (this.controlled.get(track) !== control) return;
+      if (this.controlled.get(displayed) !== control) return;
       // What is in flight goes on being predicted, or the object would jump back.
       control.read = NO_INPUT;
     };
@@ -63,30 +63,30 @@ export class Controls {
   /** Call it when a frame's values are in, and before any of its callbacks. */
   reconcile(now: number): void {
     const { stepped } = this.session;
-    for (const track of this.controlled.keys()) {
-      const { copy, prediction } = track;
-      if (this.isOurs(copy)) prediction?.reconcile(stepped.get(copy.id), now);
-      else this.release(track, !copy.alive);
+    for (const displayed of this.controlled.keys()) {
+      const { object, prediction } = displayed;
+      if (this.isOurs(object)) prediction?.reconcile(stepped.get(object.id), now);
+      else this.release(displayed, !object.alive);
     }
   }
 
   /** The server drops what was pressed before a link broke. */
   interrupt(): void {
-    for (const track of this.controlled.keys()) this.release(track, false);
+    for (const displayed of this.controlled.keys()) this.release(displayed, false);
   }
 
   end(): void {
     this.timer.stop();
-    for (const track of this.controlled.keys()) this.release(track, true);
+    for (const displayed of this.controlled.keys()) this.release(displayed, true);
   }
 
-  private release(track: Track, forGood: boolean): void {
-    track.prediction?.end();
-    track.prediction = null;
-    if (forGood) this.controlled.delete(track);
+  private release(displayed: DisplayedObject, forGood: boolean): void {
+    displayed.prediction?.end();
+    displayed.prediction = null;
+    if (forGood) this.controlled.delete(displayed);
   }
 
-  private isOurs({ alive, ownerID, objectMode, replica }: Copy): boolean {
+  private isOurs({ alive, ownerID, objectMode, replica }: ClientObject): boolean {
     return alive && ownerID === replica.peerID && objectMode === bidirectional;
   }
 
@@ -96,24 +96,24 @@ export class Controls {
     const tickMs = 1000 / session.tickRate;
     const present = session.time.read(now) / tickMs;
     const due = Math.floor(present + 1e-6);
-    if (this.controlled.size > 0 || this.pacing) this.timer.start((due + 1 - present) * tickMs);
+    if (this.controlled.size > 0 || this.ownerSender) this.timer.start((due + 1 - present) * tickMs);
     const first = Math.max((this.tick ?? due - 1) + 1, due - CATCH_UP + 1);
     this.tick = this.timer.running ? Math.max(due, this.tick ?? due) : null;
     if (connection.status !== "connected" || first > due) return;
     this.display.update(now);
     for (let tick = first; tick <= due; tick++) this.step(now - (present - tick) * tickMs);
-    this.pacing?.run(due);
+    this.ownerSender?.run(due);
     session.flush();
   }
 
   private step(now: number): void {
     const { session } = this;
-    for (const [track, { read }] of this.controlled) {
-      const over = read === NO_INPUT && (track.prediction?.isShownBy(this.display.tick) ?? true);
-      if (over || !track.copy.alive) this.release(track, true);
-      if (!this.isOurs(track.copy) || read === NO_INPUT) continue;
-      track.prediction ??= new Prediction(track.copy, session, this.stepper);
-      track.prediction.step(read, ++this.serial, now, (bytes) => session.enqueue(bytes, 0));
+    for (const [displayed, { read }] of this.controlled) {
+      const over = read === NO_INPUT && (displayed.prediction?.isShownBy(this.display.tick) ?? true);
+      if (over || !displayed.object.alive) this.release(displayed, true);
+      if (!this.isOurs(displayed.object) || read === NO_INPUT) continue;
+      displayed.prediction ??= new Prediction(displayed.object, session, this.stepper);
+      displayed.prediction.step(read, ++this.serial, now, (bytes) => session.enqueue(bytes, 0));
     }
   }
 }

@@ -1,16 +1,16 @@
 import { isObject, isPlainObject } from "../../codec/snapshot.js";
-import type { Copy } from "../state/client-object.js";
+import type { ClientObject } from "../state/client-object.js";
 
 /** Finds the members without `@sync` that a predicted step changes, as a replay cannot wind those back. */
 export class HiddenState {
   readonly changed = new Set<string>();
   private values = new Map<string, unknown>();
 
-  constructor(private readonly copy: Copy) {}
+  constructor(private readonly object: ClientObject) {}
 
   /** With `compare`, whatever differs from the last look is noted. */
   look(compare: boolean): void {
-    const { object, schema } = this.copy;
+    const { instance, schema } = this.object;
     const last = this.values;
     this.values = new Map();
     const note = (name: string, value: unknown): void => {
@@ -20,7 +20,7 @@ export class HiddenState {
     };
     // What lies behind a synchronised accessor cannot be told from the rest.
     if (schema.fields.some(({ hasSetter }) => hasSetter)) return;
-    for (const [name, value] of Object.entries(object)) {
+    for (const [name, value] of Object.entries(instance)) {
       if (schema.fields.some((field) => field.name === name)) continue;
       note(name, value);
       if (isPlainObject(value)) for (const member in value) note(`${name}.${member}`, value[member]);

@@ -12,7 +12,7 @@ import { withEffect } from "../../schema/effects.js";
 import { type Field, type Members, readPath } from "../../schema/field.js";
 import { applyField, holderOf } from "../../schema/own-values.js";
 import type { Session } from "../connection/session.js";
-import type { Copy } from "../state/client-object.js";
+import type { ClientObject } from "../state/client-object.js";
 import { HiddenState } from "./hidden-state.js";
 
 /** A correction has faded to a third after this long. */
@@ -61,22 +61,22 @@ export class Prediction {
   private readonly writer = new BitWriter();
 
   constructor(
-    readonly copy: Copy,
+    readonly object: ClientObject,
     private readonly session: Session,
     private readonly stepper: Stepper,
   ) {
-    this.layout = layoutOf(copy.schema);
+    this.layout = layoutOf(object.schema);
     this.smoothed = [...this.layout.interpolated, ...this.layout.reckoned];
     this.rows = new Float64Array(2 * this.layout.width);
     this.errors = new Float64Array(this.layout.width);
     this.suspicion = new Float64Array(this.layout.width);
-    this.capture = new Capture(copy.replica, session.outbox.valueLimits);
-    this.hidden = new HiddenState(copy);
-    this.getters = copy.schema.fields.filter(({ getterOnly, writable }) => getterOnly && !writable);
+    this.capture = new Capture(object.replica, session.outbox.valueLimits);
+    this.hidden = new HiddenState(object);
+    this.getters = object.schema.fields.filter(({ getterOnly, writable }) => getterOnly && !writable);
     this.wakeGetters();
     this.readNumbers(0);
     this.readNumbers(this.layout.width);
-    copy.predicted = true;
+    object.predicted = true;
   }
 
   /** Whether the object's own timeline has all of its inputs by `displayTick`, so that it can take over without a jump. */
@@ -86,8 +86,8 @@ export class Prediction {
 
   /** Takes one input, sends it and runs it. `now` is when its tick began. */
   step(read: () => unknown, serial: number, now: number, send: (bytes: Uint8Array) => void): void {
-    const { copy, session } = this;
-    const { schema, replica } = copy;
+    const { object, session } = this;
+    const { schema, replica } = object;
     if (this.pending.length >= PENDING_SECONDS * session.tickRate) return;
     const label = `The input of ${schema.step?.label}`;
     let input: Snapshot;
@@ -95,7 +95,7 @@ export class Prediction {
       input = this.capture.run(schema.step?.input as never, read(), undefined, INPUT);
       const { repair } = this.capture;
       if (repair) replica.reportOnce(`${repair.code} ${label}`, () => repair.toError(label));
-      writeInput(this.writer.reset(), { objectID: copy.id, schema, serial, resumes: session.resumes, value: input });
+      writeInput(this.writer.reset(), { objectID: object.id, schema, serial, resumes: session.resumes, value: input });
       send(session.outbox.checkSize(this.writer.finish()));
     } catch (problem) {
       replica.reportOnce(label, () =>
@@ -120,12 +120,12 @@ export class Prediction {
     hidden.look(true);
     this.readNumbers(this.layout.width);
     this.steppedAt = now;
-    replica.markChanged(copy);
+    replica.markChanged(object);
   }
 
   /** Call it when a frame's values are in. `acknowledged` is the last input that they include, if that is news. */
   reconcile(acknowledged: number | undefined, now: number): void {
-    const { copy, rows, errors } = this;
+    const { object, rows, errors } = this;
     const { width, isAngle } = this.layout;
     if (acknowledged !== undefined) {
       const last = this.pending.find(({ serial }) => serial === acknowledged);
@@ -143,7 +143,7 @@ export class Prediction {
     restoreWrites();
     this.readNumbers(width);
 
-    const jump = copy.teleportedAt === this.session.outbox.seenTick;
+    const jump = object.teleportedAt === this.session.outbox.seenTick;
     const left = Math.exp((this.correctedAt - now) / EASE_MS);
     this.correctedAt = now;
     for (const slot of this.smoothed) {
@@ -171,16 +171,17 @@ export class Prediction {
 
   /** Gives the object back to the server's values. */
   end(): void {
-    this.copy.predicted = false;
-    if (this.copy.alive) this.restore();
+    this.object.predicted = false;
+    if (this.object.alive) this.restore();
   }
 
   private restore(): void {
-    const { copy } = this;
+    const { object } = this;
     for (const { name } of this.getters)
-      if (!Object.hasOwn(copy.object, name)) defineField(copy.object, name, undefined);
-    for (const field of copy.schema.fields) if (!copy.claims?.[field.index]) copy.replica.show(copy, field, true);
-    copy.replica.retrySetters();
+      if (!Object.hasOwn(object.instance, name)) defineField(object.instance, name, undefined);
+    for (const field of object.schema.fields)
+      if (!object.grants?.[field.index]) object.replica.show(object, field, true);
+    object.replica.retrySetters();
   }
 
   /**
@@ -188,11 +189,11 @@ export class Prediction {
    * gives that same result here is uncovered. One that needs what only the server knows stays hidden.
    */
   private wakeGetters(): void {
-    const object = this.copy.object as unknown as Members;
+    const instance = this.object.instance as unknown as Members;
     for (const { name, codec } of this.getters) {
       try {
-        const own = this.capture.run(codec, Reflect.get(Object.getPrototypeOf(object), name, object));
-        if (Object.is(own, object[name]) && !isObject(own)) delete object[name];
+        const own = this.capture.run(codec, Reflect.get(Object.getPrototypeOf(instance), name, instance));
+        if (Object.is(own, instance[name]) && !isObject(own)) delete instance[name];
       } catch {
         // It cannot run on a client at all.
       }
@@ -214,7 +215,7 @@ export class Prediction {
   }
 
   private noteOddReplay(proven: boolean): void {
-    const { schema, replica } = this.copy;
+    const { schema, replica } = this.object;
     const names = [...this.hidden.changed].join(", ");
     if (!proven && (++this.oddReplays < ODD_REPLAYS || !names)) return;
     const cause = names ? `It changes ${names}, without @sync` : "It depends on something that is not synchronised";
@@ -224,13 +225,13 @@ export class Prediction {
 
   /** Fields that this client writes are not wound back, so a replay must not change them a second time. */
   private keepWrites(): () => void {
-    const { object, claims, replica } = this.copy;
-    const kept = (claims ?? []).flatMap((claim) => {
-      if (!claim) return [];
+    const { instance, grants, replica } = this.object;
+    const kept = (grants ?? []).flatMap((grant) => {
+      if (!grant) return [];
       try {
-        const value = (object as unknown as Members)[claim.field.name];
+        const value = (instance as unknown as Members)[grant.field.name];
         return [
-          { field: claim.field, value: Object(value) === value ? this.capture.run(claim.field.codec, value) : value },
+          { field: grant.field, value: Object(value) === value ? this.capture.run(grant.field.codec, value) : value },
         ];
       } catch {
         return [];
@@ -240,12 +241,15 @@ export class Prediction {
     return () => {
       for (const { field, value } of kept) {
         try {
-          const now = (object as unknown as Members)[field.name];
+          const now = (instance as unknown as Members)[field.name];
           // Putting back a value that has not changed would round it.
           const untouched =
             Object(now) === now &&
-            equal(value as Snapshot, this.capture.run(field.codec, now, undefined, field, holderOf(this.copy, field)));
-          if (!untouched) applyField(this.copy, field, value as Snapshot, applier);
+            equal(
+              value as Snapshot,
+              this.capture.run(field.codec, now, undefined, field, holderOf(this.object, field)),
+            );
+          if (!untouched) applyField(this.object, field, value as Snapshot, applier);
         } catch {
           // A value that cannot be read or set is reported when it is collected.
         }
@@ -255,17 +259,17 @@ export class Prediction {
 
   private run(pending: Pending, before: Snapshot[], runEffect?: (effect: () => unknown) => unknown): Snapshot[] {
     pending.before = before;
-    this.stepper.run(this.copy, pending.input, runEffect);
+    this.stepper.run(this.object, pending.input, runEffect);
     pending.after = this.readSlots();
     return pending.after;
   }
 
   private judge({ before, after }: Pending): void {
-    const { copy, suspicion } = this;
-    const { table, row, schema, replica } = copy;
+    const { object, suspicion } = this;
+    const { table, row, schema, replica } = object;
     schema.slots.forEach(({ field, label }, slot) => {
       const actual = table.get(row, slot);
-      if (actual === ABSENT || copy.claims?.[field.index] || equal(before[slot], after[slot])) return;
+      if (actual === ABSENT || object.grants?.[field.index] || equal(before[slot], after[slot])) return;
       const weight = equal(after[slot], actual) ? -4 : 1;
       suspicion[slot] = Math.max(0, suspicion[slot] + weight * this.session.ticksPerSend);
       if (suspicion[slot] < STEADY_SECONDS * this.session.tickRate) return;
@@ -276,13 +280,13 @@ export class Prediction {
   }
 
   private readSlots(): Snapshot[] {
-    return this.copy.schema.slots.map((_, slot) => this.readSlot(slot));
+    return this.object.schema.slots.map((_, slot) => this.readSlot(slot));
   }
 
   private readSlot(slot: number): Snapshot {
-    const { path, codec } = this.copy.schema.slots[slot];
+    const { path, codec } = this.object.schema.slots[slot];
     try {
-      return path.length > 0 ? this.capture.run(codec, readPath(this.copy.object, path)) : undefined;
+      return path.length > 0 ? this.capture.run(codec, readPath(this.object.instance, path)) : undefined;
     } catch {
       return undefined;
     }

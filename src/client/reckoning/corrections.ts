@@ -15,7 +15,7 @@ const STRIDE = 3;
  * Displays one object's reckoned slots: extrapolated to the present, plus what is left of each recent correction. Each
  * fades on its own curve. One curve that began again at every frame would never get far, and lag twice as much.
  */
-export class Convergence {
+export class Corrections {
   private readonly word: Float64Array;
   /** Oldest first. Each is its tick, then for each slot how far the old course was from the new in value and velocity. */
   private corrections = new Float64Array();

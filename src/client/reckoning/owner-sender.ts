@@ -1,9 +1,9 @@
 import { change, layoutOf } from "../../motion/layout.js";
 import { extrapolate, RENEW_SECONDS } from "../../motion/reckoning.js";
-import { writeCoast } from "../../protocol/motion.js";
+import { writeVelocities } from "../../protocol/motion.js";
 import { readPath } from "../../schema/field.js";
 import type { Session } from "../connection/session.js";
-import type { Claim } from "../ownership/grant.js";
+import type { Grant } from "../ownership/grant.js";
 
 /** Games move things when they draw, not when they tick, so a velocity is taken over a few ticks, and rest over two. */
 const VELOCITY_TICKS = 3;
@@ -20,36 +20,36 @@ interface Pace {
 }
 
 /** Writes an owner's fields with a `tolerance` only when the server's extrapolation of them is too far off. */
-export class Pacing {
-  private readonly paces = new WeakMap<Claim, Pace>();
+export class OwnerSender {
+  private readonly paces = new WeakMap<Grant, Pace>();
 
   constructor(private readonly session: Session) {}
 
   run(tick: number): void {
-    for (const claim of this.session.upstream.claims) {
-      if (!claim.field.tolerance || !claim.copy.alive) continue;
-      claim.paced = true;
+    for (const grant of this.session.ownerWrites.grants) {
+      if (!grant.field.tolerance || !grant.object.alive) continue;
+      grant.paced = true;
       try {
-        this.look(claim, tick);
+        this.look(grant, tick);
       } catch {
         // The usual collecting reports a field that cannot be read.
-        claim.paced = false;
+        grant.paced = false;
       }
     }
   }
 
-  private look(claim: Claim, tick: number): void {
-    const { copy, field } = claim;
-    const { upstream, tickRate } = this.session;
-    const { isAngle } = layoutOf(copy.schema);
-    const slots = copy.schema.slots.slice(field.firstSlot, field.firstSlot + field.valueSlots);
-    const values = slots.map(({ path }) => readPath(copy.object, path) as number);
+  private look(grant: Grant, tick: number): void {
+    const { object, field } = grant;
+    const { ownerWrites, tickRate } = this.session;
+    const { isAngle } = layoutOf(object.schema);
+    const slots = object.schema.slots.slice(field.firstSlot, field.firstSlot + field.valueSlots);
+    const values = slots.map(({ path }) => readPath(object.instance, path) as number);
     const between = (from: number, i: number): number => change(from, values[i], isAngle[field.firstSlot + i] !== 0);
     const still = values.map(() => 0);
-    let pace = this.paces.get(claim);
-    if (pace?.version !== claim.version) {
+    let pace = this.paces.get(grant);
+    if (pace?.version !== grant.version) {
       pace = { version: -1, tick, values, velocities: still, recent: [] };
-      this.paces.set(claim, pace);
+      this.paces.set(grant, pace);
     }
     const { recent } = pace;
     const [oldest = { tick: tick - 1, values }] = recent;
@@ -72,10 +72,10 @@ export class Pacing {
     const expiring = wasMoving && tick - sent.tick >= RENEW_SECONDS * tickRate;
     if (!off && !expiring && pace.version !== -1) return;
     const moving = velocities.some((velocity) => velocity !== 0) && velocities.every(Number.isFinite);
-    upstream.collectClaim(claim, moving || wasMoving, (writer) => {
-      if (moving) writeCoast(writer, { objectID: copy.id, field, velocities }, copy.schema);
+    ownerWrites.collectGrant(grant, moving || wasMoving, (writer) => {
+      if (moving) writeVelocities(writer, { objectID: object.id, field, velocities }, object.schema);
     });
-    claim.coasting = moving;
-    Object.assign(pace, { version: claim.version, tick, values, velocities: moving ? velocities : still });
+    grant.extrapolated = moving;
+    Object.assign(pace, { version: grant.version, tick, values, velocities: moving ? velocities : still });
   }
 }

@@ -6,7 +6,7 @@ import type { Effect } from "../../schema/effects.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
 import type { Binding, OwnerID, Synchronisable } from "../../schema/synchronisable.js";
-import type { Claim } from "../ownership/grant.js";
+import type { Grant } from "../ownership/grant.js";
 import type { Replica } from "./replica.js";
 import type { ClientTable } from "./table.js";
 
@@ -18,7 +18,7 @@ export interface Observer {
 }
 
 /** One object on a client: the game's instance, and its row of the server's values. */
-export class Copy implements Binding {
+export class ClientObject implements Binding {
   readonly row: number;
   ownerID: OwnerID = null;
   objectMode: Direction = toClient;
@@ -31,7 +31,7 @@ export class Copy implements Binding {
   /** Whether new numbers can go straight into the instance, with nothing else to do. */
   simple = false;
   /** By field index: the fields that this client may write. */
-  claims: (Claim | undefined)[] | null = null;
+  grants: (Grant | undefined)[] | null = null;
   /** By field index: the IDs that the field refers to. */
   targets: (number[] | undefined)[] | null = null;
   /** By field index: this object's own initial value of a field that it does not receive. */
@@ -50,7 +50,7 @@ export class Copy implements Binding {
 
   constructor(
     readonly id: number,
-    readonly object: Synchronisable,
+    readonly instance: Synchronisable,
     readonly table: ClientTable,
     readonly replica: Replica,
   ) {
@@ -58,7 +58,7 @@ export class Copy implements Binding {
   }
 
   get ref(): Ref {
-    return new Ref(this.id, this.object);
+    return new Ref(this.id, this.instance);
   }
 
   get schema(): Schema {

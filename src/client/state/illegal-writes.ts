@@ -1,14 +1,14 @@
 import { SyncError } from "../../errors.js";
 import { type Field, isFlat, type Members } from "../../schema/field.js";
-import type { Copy } from "./client-object.js";
+import type { ClientObject } from "./client-object.js";
 import type { Replica } from "./replica.js";
 
 /** Values looked at in a second: enough to get round 10,000 objects of eight fields in four. */
 const VALUES_PER_SECOND = 20_000;
 
 /** Goes round the objects, a few each tick, and puts back what the game assigned without the right to. */
-export class Audit {
-  private cursor: Iterator<Copy> | null = null;
+export class IllegalWrites {
+  private cursor: Iterator<ClientObject> | null = null;
   /** A large collection is looked at whole, and paid off over the following ticks. */
   private credit = 0;
 
@@ -30,20 +30,20 @@ export class Audit {
     }
   }
 
-  private isPlainlyRight({ object, table, row }: Copy, field: Field): boolean {
+  private isPlainlyRight({ instance, table, row }: ClientObject, field: Field): boolean {
     if (field.hasSetter || isFlat(field.codec)) return false;
     this.replica.applier.work++;
-    return Object.is((object as unknown as Members)[field.name], table.get(row, field.firstSlot));
+    return Object.is((instance as unknown as Members)[field.name], table.get(row, field.firstSlot));
   }
 
-  private inspect(copy: Copy): void {
+  private inspect(object: ClientObject): void {
     const { replica } = this;
-    for (const field of copy.schema.fields) {
-      if (this.isPlainlyRight(copy, field) || copy.claims?.[field.index]) continue;
-      if ((field.hasSetter && replica.holds(copy, field)) || !replica.show(copy, field, true)) continue;
+    for (const field of object.schema.fields) {
+      if (this.isPlainlyRight(object, field) || object.grants?.[field.index]) continue;
+      if ((field.hasSetter && replica.holds(object, field)) || !replica.show(object, field, true)) continue;
       replica.retrySetters();
       // A setter that will not keep the value has been reported as that.
-      if (field.hasSetter && !replica.holds(copy, field)) continue;
+      if (field.hasSetter && !replica.holds(object, field)) continue;
       const reason = field.writable ? "this client may not write that object" : "only the server writes it";
       const message = `${field.label} was changed here, but ${reason}. The server's value is back`;
       replica.reportOnce(`audit ${field.label}`, () => new SyncError("not-writable", message));

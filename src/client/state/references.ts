@@ -1,13 +1,13 @@
 import { collectRefs, type Snapshot } from "../../codec/snapshot.js";
 import type { Field } from "../../schema/field.js";
-import type { Copy } from "./client-object.js";
+import type { ClientObject } from "./client-object.js";
 
 const NONE: number[] = [];
 
 /** Knows who refers to each ObjectID, so that an arrival or a departure costs only what it touches. */
 export class ReferenceIndex {
   /** By target: each holder, and how many references to it that holder has. */
-  private readonly holders = new Map<number, Map<Copy, number>>();
+  private readonly holders = new Map<number, Map<ClientObject, number>>();
 
   /** Counts the times that a target which something refers to has come or gone. */
   flips = 0;
@@ -15,11 +15,11 @@ export class ReferenceIndex {
   private readonly recent = new Map<number, { flip: number; before: object | null }[]>();
 
   /** Call it when a target has just come or gone. */
-  noteFlip({ id, alive, object, created, rosters }: Copy): void {
+  noteFlip({ id, alive, instance, created, rosters }: ClientObject): void {
     if (!this.holders.has(id)) return;
     // One that comes and goes in the same frame has come, as far as those that go with it are concerned.
     const arrives = alive || (!created && rosters === 0);
-    this.recent.set(id, [...(this.recent.get(id) ?? []), { flip: ++this.flips, before: arrives ? null : object }]);
+    this.recent.set(id, [...(this.recent.get(id) ?? []), { flip: ++this.flips, before: arrives ? null : instance }]);
   }
 
   /** What a reference read when `flips` was `flipsSeen`. */
@@ -32,13 +32,13 @@ export class ReferenceIndex {
     if (this.recent.size > 0) this.recent.clear();
   }
 
-  holdersOf(id: number): Iterable<Copy> {
+  holdersOf(id: number): Iterable<ClientObject> {
     return this.holders.get(id)?.keys() ?? [];
   }
 
   /** Notes what a field refers to now. */
-  update(copy: Copy, { index }: Field, snapshot: Snapshot): void {
-    const before = copy.targets?.[index] ?? NONE;
+  update(object: ClientObject, { index }: Field, snapshot: Snapshot): void {
+    const before = object.targets?.[index] ?? NONE;
     const after = typeof snapshot === "object" ? collectRefs(snapshot, []) : NONE;
     if (before.length + after.length === 0) return;
     let start = 0;
@@ -46,22 +46,22 @@ export class ReferenceIndex {
     const shorter = Math.min(before.length, after.length);
     while (start < shorter && before[start] === after[start]) start++;
     while (start + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-    for (let i = start; i < after.length - tail; i++) this.count(after[i], copy, 1);
-    for (let i = start; i < before.length - tail; i++) this.count(before[i], copy, -1);
-    copy.targets ??= [];
-    copy.targets[index] = after.length > 0 ? after : undefined;
+    for (let i = start; i < after.length - tail; i++) this.count(after[i], object, 1);
+    for (let i = start; i < before.length - tail; i++) this.count(before[i], object, -1);
+    object.targets ??= [];
+    object.targets[index] = after.length > 0 ? after : undefined;
   }
 
-  remove(copy: Copy): void {
-    for (const ids of copy.targets ?? []) for (const id of ids ?? NONE) this.count(id, copy, -1);
-    copy.targets = null;
+  remove(object: ClientObject): void {
+    for (const ids of object.targets ?? []) for (const id of ids ?? NONE) this.count(id, object, -1);
+    object.targets = null;
   }
 
-  private count(id: number, copy: Copy, change: number): void {
-    const holders = this.holders.get(id) ?? new Map<Copy, number>();
-    const count = (holders.get(copy) ?? 0) + change;
-    if (count > 0) holders.set(copy, count);
-    else holders.delete(copy);
+  private count(id: number, object: ClientObject, change: number): void {
+    const holders = this.holders.get(id) ?? new Map<ClientObject, number>();
+    const count = (holders.get(object) ?? 0) + change;
+    if (count > 0) holders.set(object, count);
+    else holders.delete(object);
     if (holders.size > 0) this.holders.set(id, holders);
     else this.holders.delete(id);
   }

@@ -10,7 +10,7 @@ import type { Procedure } from "../../schema/procedures.js";
 import type { Registry } from "../../schema/registry.js";
 import { NOWHERE } from "../../schema/sample.js";
 import { bindingOf, isSynchronisable, notSpawned } from "../../schema/synchronisable.js";
-import { Copy } from "./client-object.js";
+import { ClientObject } from "./client-object.js";
 import { ReferenceIndex } from "./references.js";
 import { ClientTable } from "./table.js";
 
@@ -30,49 +30,50 @@ export class Replica implements References {
   peerID = 0;
   readonly tables: ClientTable[];
   /** The objects that the game can see. */
-  readonly population: Population<Copy>;
+  readonly population: Population<ClientObject>;
   /** Those, and also the refused ones and those leaving in the present frame. */
-  readonly copies = new Map<number, Copy>();
+  readonly copies = new Map<number, ClientObject>();
   readonly references = new ReferenceIndex();
   /** Objects whose observers are due to be told. */
-  changed: Copy[] = [];
+  changed: ClientObject[] = [];
   readonly applier = new Applier((ref) => this.resolve(ref));
   /** While set, references to objects that leave in the present frame still resolve. */
   seesLeavers = false;
   /** The fields whose setters have run since `retrySetters`. */
-  private setters: [Copy, Field][] = [];
+  private setters: [ClientObject, Field][] = [];
   private readonly reported = new Set<string>();
 
   constructor(
     readonly registry: Registry,
     readonly report: Report,
-    readonly call: (copy: Copy, procedure: Procedure, values: unknown[], input: number) => unknown,
+    readonly call: (object: ClientObject, procedure: Procedure, values: unknown[], input: number) => unknown,
   ) {
     this.tables = registry.schemas.map((schema) => new ClientTable(schema));
     this.population = new Population(registry);
   }
 
-  copyOf(object: unknown): Copy {
-    const binding = bindingOf(object);
-    if (binding instanceof Copy && binding.replica === this) return binding;
-    throw notSpawned(object);
+  objectOf(instance: unknown): ClientObject {
+    const binding = bindingOf(instance);
+    if (binding instanceof ClientObject && binding.replica === this) return binding;
+    throw notSpawned(instance);
   }
 
   /** The copy of an object that is here, or is leaving in the present frame, or is still on the screen. */
-  presentCopyOf(object: unknown): Copy {
-    const copy = this.copyOf(object);
-    if (copy.alive || copy.displayed || (this.copies.get(copy.id) === copy && copy.rosters === 0)) return copy;
-    throw notSpawned(object);
+  presentObjectOf(instance: unknown): ClientObject {
+    const object = this.objectOf(instance);
+    if (object.alive || object.displayed || (this.copies.get(object.id) === object && object.rosters === 0))
+      return object;
+    throw notSpawned(instance);
   }
 
   resolve({ id }: Ref, seesLeavers = this.seesLeavers): object | null {
-    const copy = this.copies.get(id);
-    return copy && (copy.alive || (seesLeavers && copy.rosters === 0)) ? copy.object : null;
+    const object = this.copies.get(id);
+    return object && (object.alive || (seesLeavers && object.rosters === 0)) ? object.instance : null;
   }
 
   refTo(value: object, capture: { repair: Unfit | null }): Ref | undefined {
     const binding = bindingOf(value);
-    if (binding instanceof Copy && binding.replica === this) {
+    if (binding instanceof ClientObject && binding.replica === this) {
       // After a fresh login the same ID may be another object's.
       return this.copies.get(binding.id) === binding ? binding.ref : NOWHERE;
     }
@@ -86,46 +87,46 @@ export class Replica implements References {
   }
 
   /** What a field should hold. */
-  snapshotOf(copy: Copy, field: Field): Snapshot {
-    const claim = copy.claims?.[field.index];
-    const known = claim ? claim.value : copy.table.gather(copy.row, field);
+  snapshotOf(object: ClientObject, field: Field): Snapshot {
+    const grant = object.grants?.[field.index];
+    const known = grant ? grant.value : object.table.gather(object.row, field);
     if (known !== ABSENT) return known;
     if (!(field.hidden instanceof Composite)) return field.hidden;
-    copy.initials ??= [];
-    copy.initials[field.index] ??= unlinked(field.hidden);
-    return copy.initials[field.index];
+    object.initials ??= [];
+    object.initials[field.index] ??= unlinked(field.hidden);
+    return object.initials[field.index];
   }
 
   /** Brings a field of the instance into line. Returns whether it was out of line. */
-  show(copy: Copy, field: Field, thorough = false, borrowed: Borrowed = "compare"): boolean {
-    const snapshot = this.snapshotOf(copy, field);
+  show(object: ClientObject, field: Field, thorough = false, borrowed: Borrowed = "compare"): boolean {
+    const snapshot = this.snapshotOf(object, field);
     const { seesLeavers, applier } = this;
-    if (field.holdsRefs) this.references.update(copy, field, snapshot);
-    this.seesLeavers = copy.rosters === 0;
-    applier.thorough = thorough || snapshot === copy.initials?.[field.index];
+    if (field.holdsRefs) this.references.update(object, field, snapshot);
+    this.seesLeavers = object.rosters === 0;
+    applier.thorough = thorough || snapshot === object.initials?.[field.index];
     applier.borrowed = borrowed;
-    applier.onReplace = copy.claims?.[field.index]?.replaced.add;
+    applier.onReplace = object.grants?.[field.index]?.replaced.add;
     try {
-      const changed = applyField(copy, field, snapshot, applier);
-      if (changed && field.hasSetter) this.setters.push([copy, field]);
+      const changed = applyField(object, field, snapshot, applier);
+      if (changed && field.hasSetter) this.setters.push([object, field]);
       return changed;
     } catch (cause) {
       this.reportOnce(`set ${field.label}`, () => callbackFailed(`Setting ${field.label}`, cause));
       return false;
     } finally {
       this.seesLeavers = seesLeavers;
-      this.markChanged(copy);
+      this.markChanged(object);
     }
   }
 
   /** Whether a field reads as it should. */
-  holds(copy: Copy, field: Field): boolean {
-    const wanted = this.snapshotOf(copy, field);
+  holds(object: ClientObject, field: Field): boolean {
+    const wanted = this.snapshotOf(object, field);
     const { seesLeavers } = this;
     try {
-      const value = (copy.object as unknown as Members)[field.name];
+      const value = (object.instance as unknown as Members)[field.name];
       if (field.hasSetter && isHairOff(value, wanted)) return true;
-      this.seesLeavers = copy.rosters === 0;
+      this.seesLeavers = object.rosters === 0;
       return this.applier.matches(wanted, value);
     } catch {
       return false;
@@ -137,31 +138,33 @@ export class Replica implements References {
   /** A setter may depend on fields that were set after it, or change them. So they are set again while that helps. */
   retrySetters(): void {
     if (this.setters.length === 0) return;
-    const fields = new Map<Copy, Set<Field>>();
-    for (const [copy, field] of this.setters) {
-      const others = fields.get(copy) ?? new Set(copy.schema.fields.filter(({ index }) => !copy.claims?.[index]));
-      fields.set(copy, others.add(field));
+    const fields = new Map<ClientObject, Set<Field>>();
+    for (const [object, field] of this.setters) {
+      const others = fields.get(object) ?? new Set(object.schema.fields.filter(({ index }) => !object.grants?.[index]));
+      fields.set(object, others.add(field));
     }
-    const all = [...fields].flatMap(([copy, set]) => Array.from(set, (field): [Copy, Field] => [copy, field]));
-    const findWrong = (): [Copy, Field][] => all.filter(([copy, field]) => !this.holds(copy, field));
+    const all = [...fields].flatMap(([object, set]) =>
+      Array.from(set, (field): [ClientObject, Field] => [object, field]),
+    );
+    const findWrong = (): [ClientObject, Field][] => all.filter(([object, field]) => !this.holds(object, field));
     let wrong = findWrong();
     // Putting one right may upset another, so one round without progress is allowed.
     for (let fewest = wrong.length, stuck = 0; wrong.length > 0 && stuck < 2; fewest = Math.min(fewest, wrong.length)) {
-      for (const [copy, field] of wrong) this.show(copy, field, true);
+      for (const [object, field] of wrong) this.show(object, field, true);
       wrong = findWrong();
       stuck = wrong.length < fewest ? 0 : stuck + 1;
     }
     this.setters = [];
-    for (const [copy, field] of wrong) {
-      if (copy.claims?.[field.index]) continue;
+    for (const [object, field] of wrong) {
+      if (object.grants?.[field.index]) continue;
       const message = `${field.label} does not read as the server's value after being set to it: a setter has changed it`;
       this.reportOnce(`set ${field.label}`, () => new SyncError("value-not-kept", message));
     }
   }
 
   /** Resolves again the references to objects that have just come or gone. */
-  resolveHolders(targets: Copy[]): void {
-    let holders: Set<Copy> | undefined;
+  resolveHolders(targets: ClientObject[]): void {
+    let holders: Set<ClientObject> | undefined;
     for (const target of targets) {
       this.references.noteFlip(target);
       for (const holder of this.references.holdersOf(target.id)) {
@@ -175,25 +178,25 @@ export class Replica implements References {
     }
   }
 
-  markChanged(copy: Copy): void {
-    if (!copy.observers || copy.changed) return;
-    copy.changed = true;
-    this.changed.push(copy);
+  markChanged(object: ClientObject): void {
+    if (!object.observers || object.changed) return;
+    object.changed = true;
+    this.changed.push(object);
   }
 
   /** Takes an object out of the game's sight. */
-  withdraw(copy: Copy): void {
-    if (!copy.alive) return;
-    copy.alive = copy.simple = false;
-    this.population.remove(copy.id, copy);
-    releaseValues(copy);
+  withdraw(object: ClientObject): void {
+    if (!object.alive) return;
+    object.alive = object.simple = false;
+    this.population.remove(object.id, object);
+    releaseValues(object);
   }
 
-  discard(copy: Copy): void {
-    this.copies.delete(copy.id);
-    this.references.remove(copy);
-    copy.table.removeRow(copy.row);
-    copy.observers = copy.claims = null;
+  discard(object: ClientObject): void {
+    this.copies.delete(object.id);
+    this.references.remove(object);
+    object.table.removeRow(object.row);
+    object.observers = object.grants = null;
   }
 
   reportOnce(key: string, describe: () => SyncError): void {

@@ -1,6 +1,6 @@
 import { type Holder, owners } from "../../codec/holders.js";
 import { MASK_SLOTS } from "../../protocol/record.js";
-import { ABSENT, OTHER, Slots, STEPPED } from "../../protocol/state-table.js";
+import { ABSENT, OTHER, STEPPED, StateTable } from "../../protocol/state-table.js";
 import { readPath, type Slot, writePath } from "../../schema/field.js";
 import type { Schema } from "../../schema/schema.js";
 import { access, generate } from "../../util/generate.js";
@@ -9,23 +9,24 @@ import { access, generate } from "../../util/generate.js";
  * Copies the slots in `mask`, which hold scalars, from a row into its instance. It throws, perhaps halfway, if a struct on
  * the way is not its field's own.
  */
-type Assign = (object: object, table: ClientTable, row: number, mask: number, holders: Holder[] | null) => void;
+type Assign = (instance: object, table: ClientTable, row: number, mask: number, holders: Holder[] | null) => void;
 
 function checkOwn(value: unknown, holder: Holder | undefined): void {
   if (!holder || owners.get(value as object) !== holder) throw checkOwn;
 }
 
-const plainAssign: Assign = (object, table, row, mask, holders) => {
+const plainAssign: Assign = (instance, table, row, mask, holders) => {
   for (let rest = mask; rest !== 0; rest &= rest - 1) {
     const slot = 31 - Math.clz32(rest & -rest);
     const { path, field } = table.schema.slots[slot];
-    for (let end = 1; end < path.length; end++) checkOwn(readPath(object, path.slice(0, end)), holders?.[field.index]);
-    if (path.length > 0) writePath(object, path, table.get(row, slot));
+    for (let end = 1; end < path.length; end++)
+      checkOwn(readPath(instance, path.slice(0, end)), holders?.[field.index]);
+    if (path.length > 0) writePath(instance, path, table.get(row, slot));
   }
 };
 
 /** The server's values for one class, as a client has them. */
-export class ClientTable extends Slots {
+export class ClientTable extends StateTable {
   /** Scratch space for a record's list of slots or fields. */
   readonly list: Int32Array;
   readonly fieldList: Int32Array;

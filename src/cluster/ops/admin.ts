@@ -2,9 +2,9 @@ import { hostname } from "node:os";
 import { SyncError } from "../../errors.js";
 import { systemClock } from "../../util/clock.js";
 import type { ServiceInfo } from "../services/discovery.js";
-import type { Counts, Served } from "../services/hosted.js";
+import type { Counts, Hosted } from "../services/hosted.js";
 import { DEFAULT_LEASE_MS, Lease, type Membership } from "../store/lease.js";
-import { Courier } from "../store/process-rpc.js";
+import { ProcessRpc } from "../store/process-rpc.js";
 import { processStore, type Store } from "../store/store.js";
 
 /** What a service publishes at each renewal. Rates and means cover the time since the one before. */
@@ -37,7 +37,7 @@ export class StatusReporter {
 
   constructor(
     private readonly membership: Membership,
-    private readonly served: Served,
+    private readonly hosted: Hosted,
     private readonly describe: () => ServiceInfo,
   ) {
     this.before = this.sample();
@@ -65,7 +65,7 @@ export class StatusReporter {
       pid: process.pid,
       uptimeSeconds: (now.at - this.startedAt) / 1000,
       memoryBytes: process.memoryUsage.rss(),
-      rooms: this.served.rooms?.venue.rooms.size ?? 0,
+      rooms: this.hosted.rooms?.localRooms.rooms.size ?? 0,
       ticks: now.ticks,
       bytesSent: now.bytesSent,
       bytesReceived: now.bytesReceived,
@@ -74,7 +74,7 @@ export class StatusReporter {
 
   private sample(): StatusReporter["before"] {
     const { user, system } = process.cpuUsage();
-    return { ...this.served.counts(), at: this.membership.clock.now(), cpuMs: (user + system) / 1000 };
+    return { ...this.hosted.counts(), at: this.membership.clock.now(), cpuMs: (user + system) / 1000 };
   }
 }
 
@@ -93,8 +93,8 @@ export async function drainService(nameOrID: string, store: Store = processStore
     const ids = found.map(({ id }) => id).join(", ");
     throw new SyncError("bad-option", `${found.length} services are called ${quoted}: give one of the IDs ${ids}`);
   }
-  const courier = new Courier({ store, clock: systemClock, leaseMs: DEFAULT_LEASE_MS, report: () => {} });
-  await courier.start();
-  await courier.request(found[0].id, "drain", null).finally(() => courier.stop());
+  const rpc = new ProcessRpc({ store, clock: systemClock, leaseMs: DEFAULT_LEASE_MS, report: () => {} });
+  await rpc.start();
+  await rpc.request(found[0].id, "drain", null).finally(() => rpc.stop());
   return found[0];
 }

@@ -36,7 +36,7 @@ export interface Seat {
   version: number;
 }
 
-export interface VenueOptions {
+export interface LocalRoomsOptions {
   membership: Membership;
   limits: Limits;
   maxRooms: number;
@@ -55,7 +55,7 @@ export function siteOf(roomID: string): string {
 }
 
 /** The rooms of this process. */
-export class Venue {
+export class LocalRooms {
   readonly id = randomName(SITE_LENGTH);
   readonly types = new Map<string, RoomType>();
   readonly rooms = new Map<string, LiveRoom>();
@@ -65,7 +65,7 @@ export class Venue {
   readonly limits: Limits;
   readonly directory: Directory;
   readonly seats: SeatIndex;
-  readonly reportOf: VenueOptions["reportOf"];
+  readonly reportOf: LocalRoomsOptions["reportOf"];
   url = "";
   draining = false;
   /** In all of its rooms. */
@@ -77,7 +77,7 @@ export class Venue {
   /** The rooms that matchmaking may fill, so that a join does not look through the full ones. */
   private readonly open = new Set<LiveRoom>();
 
-  constructor(private readonly options: VenueOptions) {
+  constructor(private readonly options: LocalRoomsOptions) {
     this.membership = options.membership;
     this.limits = options.limits;
     this.reportOf = options.reportOf;

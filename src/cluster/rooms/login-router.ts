@@ -6,7 +6,7 @@ import { type Admission, identifyClient, type LoginOptions, spend } from "../../
 import type { Problems } from "../../server/problems.js";
 import type { Link } from "../../transport/link.js";
 import type { Clock } from "../../util/clock.js";
-import { siteOf, type Venue } from "./local-rooms.js";
+import { type LocalRooms, siteOf } from "./local-rooms.js";
 import type { Matchmaker } from "./matchmaker.js";
 import type { LiveRoom } from "./room.js";
 
@@ -35,7 +35,7 @@ function checkRequest(request: RoomRequest | undefined): asserts request is Room
 }
 
 /** Takes links through login to a room of this process, or sends them on to the process that has their room. */
-export class Door implements HandshakeHost {
+export class LoginRouter implements HandshakeHost {
   readonly handshakes = new Set<Handshake>();
   readonly logins = new Map<string, Handshake>();
   readonly clock: Clock;
@@ -46,13 +46,13 @@ export class Door implements HandshakeHost {
   private readonly recent = new Map<string, string>();
 
   constructor(
-    private readonly venue: Venue,
+    private readonly localRooms: LocalRooms,
     private readonly matchmaker: Matchmaker,
     private readonly options: LoginOptions,
     private readonly problems: Problems,
   ) {
-    this.clock = venue.membership.clock;
-    this.limits = venue.limits;
+    this.clock = localRooms.membership.clock;
+    this.limits = localRooms.limits;
   }
 
   accept(link: Link): void {
@@ -75,15 +75,15 @@ export class Door implements HandshakeHost {
   }
 
   private async route(handshake: Handshake, login: Login): Promise<void> {
-    const { venue } = this;
+    const { localRooms } = this;
     const { room: request, token } = login;
     checkRequest(request);
-    const home = venue.rooms.get(request.id ?? this.recent.get(token) ?? "");
+    const home = localRooms.rooms.get(request.id ?? this.recent.get(token) ?? "");
     if (home?.world?.engine.peers.recognises(token)) {
       return home.resume(handshake, login, () => this.login(handshake, login));
     }
-    if (request.id !== undefined && siteOf(request.id) !== venue.id) return this.redirect(handshake, request);
-    if (request.id !== undefined && !venue.rooms.has(request.id)) throw gone();
+    if (request.id !== undefined && siteOf(request.id) !== localRooms.id) return this.redirect(handshake, request);
+    if (request.id !== undefined && !localRooms.rooms.has(request.id)) throw gone();
 
     const { info } = handshake.line;
     const admission = await identifyClient(this.options, login.auth, info, this.problems);
@@ -96,11 +96,12 @@ export class Door implements HandshakeHost {
         info.address,
       );
       [id, seat] = [found.room.id, found.token];
-      if (siteOf(id) !== venue.id) return this.redirect(handshake, { id, seat });
+      if (siteOf(id) !== localRooms.id) return this.redirect(handshake, { id, seat });
     }
-    const room = venue.rooms.get(id);
+    const room = localRooms.rooms.get(id);
     if (!room) throw gone();
-    if (seat === undefined && !room.seated(admission.identity)) await venue.seats.find(room.type, admission.identity);
+    if (seat === undefined && !room.seated(admission.identity))
+      await localRooms.seats.find(room.type, admission.identity);
     await this.enter(handshake, login, admission, room, seat);
   }
 
@@ -114,7 +115,7 @@ export class Door implements HandshakeHost {
     await room.ready;
     const token = room.reserve(admission.identity, seat);
     try {
-      if (this.venue.peers >= this.limits.peers && !room.world.engine.peers.has(admission.identity))
+      if (this.localRooms.peers >= this.limits.peers && !room.world.engine.peers.has(admission.identity))
         throw serverFull(this.limits);
       // Last of all, so that a ticket is not lost on a room that was full or a schema that differs.
       if (handshake.line.open && room.world.engine.peers.accepts(handshake, login)) {
@@ -131,7 +132,7 @@ export class Door implements HandshakeHost {
   }
 
   private async redirect(handshake: Handshake, room: RoomRequest): Promise<void> {
-    const { sites } = this.venue.directory;
+    const { sites } = this.localRooms.directory;
     const site = siteOf(room.id ?? "");
     // Also finds out whether the store is there, without which a missing process proves nothing.
     if (!sites.rows.has(site)) await sites.poll();

@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import { SyncError } from "../../errors.js";
 import type { RoomRequest } from "../../protocol/handshake.js";
 import type { Admission } from "../../server/peers/login.js";
-import type { Courier } from "../store/process-rpc.js";
+import type { ProcessRpc } from "../store/process-rpc.js";
 import { keyOf } from "../store/store.js";
 import { isOpen, matches } from "./directory.js";
-import { type Seat, type SeatRequest, siteOf, type Venue } from "./local-rooms.js";
+import { type LocalRooms, type Seat, type SeatRequest, siteOf } from "./local-rooms.js";
 
 /** How many processes are asked at each stage before going on to the next. */
 const TRIES = 3;
@@ -18,11 +18,11 @@ export class Matchmaker {
   private readonly turns = new Map<string, Promise<unknown>>();
 
   constructor(
-    private readonly venue: Venue,
-    private readonly courier: Courier,
+    private readonly localRooms: LocalRooms,
+    private readonly rpc: ProcessRpc,
     private readonly roomsPerPlayer: number,
   ) {
-    courier.handle("seat", (request: SeatRequest) => venue.reserve(request));
+    rpc.handle("seat", (request: SeatRequest) => localRooms.reserve(request));
   }
 
   async find(request: RoomRequest & { type: string }, identity: Admission["identity"], address = ""): Promise<Seat> {
@@ -38,7 +38,7 @@ export class Matchmaker {
   }
 
   private async search(request: SeatRequest): Promise<Seat> {
-    const { directory, seats } = this.venue;
+    const { directory, seats } = this.localRooms;
     const { type, filter, want, identity } = request;
     const seatIn = await seats.find(type, identity);
     const own = want === "any" && seatIn && (await this.ask([siteOf(seatIn)], { ...request, want: { seatIn } }));
@@ -71,7 +71,7 @@ export class Matchmaker {
 
   /** Counts the rooms that a player asked for, and those made for them that now stand empty. */
   private checkQuota({ creator, identity }: SeatRequest): void {
-    const { directory } = this.venue;
+    const { directory } = this.localRooms;
     const known = identity !== undefined;
     let count = 0;
     for (const [site] of directory.liveSites()) {
@@ -85,14 +85,14 @@ export class Matchmaker {
 
   /** The first seat that one of these processes gives. One that has died is passed over. */
   private async ask(sites: string[], request: SeatRequest): Promise<Seat | null> {
-    const { venue, courier } = this;
+    const { localRooms, rpc } = this;
     for (const site of sites.slice(0, TRIES)) {
       try {
-        const seat = await (site === venue.id
-          ? venue.reserve(request)
-          : courier.request<Seat | null>(site, "seat", request));
+        const seat = await (site === localRooms.id
+          ? localRooms.reserve(request)
+          : rpc.request<Seat | null>(site, "seat", request));
         if (!seat) continue;
-        venue.directory.hint(site, seat.room, seat.version);
+        localRooms.directory.hint(site, seat.room, seat.version);
         return seat;
       } catch (error) {
         if (!["unreachable", "timeout"].includes((error as SyncError).code)) throw error;

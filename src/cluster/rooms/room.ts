@@ -6,7 +6,7 @@ import type { World } from "../../server/world.js";
 import { Timer } from "../../util/clock.js";
 import { randomToken } from "../../util/token.js";
 import type { Listing, RoomInfo } from "./directory.js";
-import type { RoomType, Venue } from "./local-rooms.js";
+import type { LocalRooms, RoomType } from "./local-rooms.js";
 
 /** One world with a number of seats. */
 export interface Room extends Readonly<RoomInfo> {
@@ -60,9 +60,9 @@ export class LiveRoom implements Room {
     public metadata: RoomFilter,
     readonly unlisted: boolean,
     private readonly origin: Pick<Listing, "creator" | "requested">,
-    private readonly venue: Venue,
+    private readonly localRooms: LocalRooms,
   ) {
-    this.emptiness = new Timer(venue.membership.clock, () => this.close("The room was empty"));
+    this.emptiness = new Timer(localRooms.membership.clock, () => this.close("The room was empty"));
   }
 
   get type(): string {
@@ -113,17 +113,17 @@ export class LiveRoom implements Room {
     this.emptiness.stop();
     for (const token of this.reservations.keys()) this.release(token);
     for (const handshake of this.arriving) handshake.refuse(reason);
-    this.venue.remove(this);
+    this.localRooms.remove(this);
     const stopping = Promise.resolve(this.world?.host.stop(reason));
-    this.venue.stopping.add(stopping);
-    void stopping.then(() => this.venue.stopping.delete(stopping));
+    this.localRooms.stopping.add(stopping);
+    void stopping.then(() => this.localRooms.stopping.delete(stopping));
     for (const listener of this.closeListeners) guard(this.report, "A listener of onClose", listener);
   }
 
   /** Takes over the world that the game has made for it. */
   adopt(world: World): void {
     const { peers, settings, events } = world.engine;
-    const { messageBytes } = this.venue.limits;
+    const { messageBytes } = this.localRooms.limits;
     checkOption(peers.roomID === undefined, "Each room needs a World of its own");
     checkOption(!settings.authenticate, "Give authenticate to Rooms, not to the World of a room");
     checkOption(
@@ -135,15 +135,15 @@ export class LiveRoom implements Room {
     settings.limits.peers = Math.min(settings.limits.peers, this.seats);
     events.unheard = this.report;
     world.on("join", (peer) => {
-      this.venue.peers++;
-      this.noteSeat(peer.connection.identity);
+      this.localRooms.peers++;
+      this.noteSeat(peer.session.identity);
     });
     world.on("leave", (peer) => {
-      this.venue.peers--;
-      this.noteSeat(peer.connection.identity);
+      this.localRooms.peers--;
+      this.noteSeat(peer.session.identity);
       this.changed();
     });
-    this.venue.made?.(this);
+    this.localRooms.made?.(this);
     this.changed();
   }
 
@@ -161,8 +161,8 @@ export class LiveRoom implements Room {
     if (this.locked) throw new SyncError("room-locked", "The room is locked");
     if (this.players >= this.seats) throw new SyncError("room-full", `All ${this.seats} seats of the room are taken`);
     const fresh = randomToken();
-    const expiry = new Timer(this.venue.membership.clock, () => this.release(fresh));
-    expiry.start(this.venue.limits.loginMs);
+    const expiry = new Timer(this.localRooms.membership.clock, () => this.release(fresh));
+    expiry.start(this.localRooms.limits.loginMs);
     this.reservations.set(fresh, { identity, expiry });
     this.noteSeat(identity);
     this.changed();
@@ -204,11 +204,11 @@ export class LiveRoom implements Room {
     const { emptyMs, tickWhenEmpty } = this.definition;
     const empty = this.players === 0 && this.arriving.size === 0;
     if (!empty) this.emptiness.stop();
-    else if (this.venue.draining) this.emptiness.start(0);
+    else if (this.localRooms.draining) this.emptiness.start(0);
     else if (!this.emptiness.running && emptyMs < Infinity) this.emptiness.start(emptyMs);
     if (empty && !tickWhenEmpty) this.world?.stop();
     else this.world?.start();
-    this.venue.update(this);
+    this.localRooms.update(this);
   }
 
   /** Keeps the world ticking until the handshake is over, though everyone else may leave. */
@@ -223,7 +223,7 @@ export class LiveRoom implements Room {
   }
 
   private noteSeat(identity: Identity): void {
-    this.venue.seats.note(this.type, identity, this.id, this.seated(identity));
+    this.localRooms.seats.note(this.type, identity, this.id, this.seated(identity));
   }
 
   private reservationOf(identity: Identity): string | undefined {
@@ -231,5 +231,5 @@ export class LiveRoom implements Room {
     return undefined;
   }
 
-  private readonly report = (error: SyncError): void => this.venue.reportOf(this, error);
+  private readonly report = (error: SyncError): void => this.localRooms.reportOf(this, error);
 }

@@ -10,11 +10,11 @@ import type { Link } from "../../transport/link.js";
 import { type Clock, systemClock } from "../../util/clock.js";
 import { Events } from "../../util/events.js";
 import { DEFAULT_LEASE_MS, type Membership } from "../store/lease.js";
-import { Courier } from "../store/process-rpc.js";
+import { ProcessRpc } from "../store/process-rpc.js";
 import { memoryStore, type Store } from "../store/store.js";
 import { matches, type RoomInfo } from "./directory.js";
-import { Venue } from "./local-rooms.js";
-import { Door, MAX_TEXT } from "./login-router.js";
+import { LocalRooms } from "./local-rooms.js";
+import { LoginRouter, MAX_TEXT } from "./login-router.js";
 import { Matchmaker } from "./matchmaker.js";
 import { checkMetadata, type Room } from "./room.js";
 
@@ -58,14 +58,14 @@ interface RoomsEvents {
 /** Many worlds behind one port, in one process or across many. Pass it to `serve`. */
 export class Rooms<Auth = unknown> {
   /** @internal */
-  readonly venue: Venue;
+  readonly localRooms: LocalRooms;
   /** @internal A copy, which a service may complete. */
   readonly options: RoomsOptions;
   /** @internal */
   readonly events = new Events<RoomsEvents>(["error"]);
   private readonly watchers = new Set<() => void>();
-  private readonly courier: Courier;
-  private readonly door: Door;
+  private readonly rpc: ProcessRpc;
+  private readonly router: LoginRouter;
   private started: Promise<void> | undefined;
   private drained: Promise<void> | undefined;
 
@@ -98,7 +98,7 @@ export class Rooms<Auth = unknown> {
     this.options = { ...options } as RoomsOptions;
     const { report } = this.events;
     const membership: Membership = { store: options.store ?? memoryStore({ clock }), clock, leaseMs, report };
-    this.venue = new Venue({
+    this.localRooms = new LocalRooms({
       membership,
       limits: settleLimits(options.limits),
       maxRooms,
@@ -107,27 +107,27 @@ export class Rooms<Auth = unknown> {
       },
       reportOf: (room, error) => report(error, room),
     });
-    this.courier = new Courier(membership, this.venue.id);
-    const matchmaker = new Matchmaker(this.venue, this.courier, roomsPerPlayer);
-    this.door = new Door(this.venue, matchmaker, this.options, new Problems(report));
+    this.rpc = new ProcessRpc(membership, this.localRooms.id);
+    const matchmaker = new Matchmaker(this.localRooms, this.rpc, roomsPerPlayer);
+    this.router = new LoginRouter(this.localRooms, matchmaker, this.options, new Problems(report));
   }
 
   /** The rooms of this process. */
   get local(): Iterable<Room> {
-    return this.venue.rooms.values();
+    return this.localRooms.rooms.values();
   }
 
   /** @internal */
   get host(): Host {
     return {
-      limits: this.venue.limits,
+      limits: this.localRooms.limits,
       // Each room ticks at a time of its own, so there is no tick to wait for.
       tickMs: 0,
       report: this.events.report,
       start: (url) => this.start(url),
       close: async (reason, links) => {
-        for (const handshake of this.door.handshakes) if (links.has(handshake.line.link)) handshake.refuse(reason);
-        await Promise.all(Array.from(this.venue.rooms.values(), (room) => room.world?.host.close(reason, links)));
+        for (const handshake of this.router.handshakes) if (links.has(handshake.line.link)) handshake.refuse(reason);
+        await Promise.all(Array.from(this.localRooms.rooms.values(), (room) => room.world?.host.close(reason, links)));
       },
       stop: (reason) => this.end(reason),
     };
@@ -140,17 +140,17 @@ export class Rooms<Auth = unknown> {
   /** Says how to make the rooms of a type. `make` may be async, and may throw a `Refusal`. */
   define(type: string, options: RoomOptions, make: (room: Room) => World | Promise<World>): void {
     checkKeys("define", options, ["seats", "emptyMs", "filters", "tickWhenEmpty"]);
-    const { seats = this.venue.limits.peers, emptyMs = 60_000, filters = [], tickWhenEmpty = false } = options;
+    const { seats = this.localRooms.limits.peers, emptyMs = 60_000, filters = [], tickWhenEmpty = false } = options;
     checkOption(typeof type === "string" && type.length <= MAX_TEXT, `A room type has at most ${MAX_TEXT} characters`);
-    checkOption(!this.venue.types.has(type), `The room type "${type}" is defined already`);
+    checkOption(!this.localRooms.types.has(type), `The room type "${type}" is defined already`);
     checkOption(
       seats >= 1 && Math.floor(seats) === seats && emptyMs >= 0 && Array.isArray(filters),
       "seats is a whole number from 1, emptyMs at least 0, and filters a list",
     );
     checkOption(typeof make === "function", "define takes the function that makes a room's World");
-    this.venue.types.set(type, { type, seats: Math.min(seats, 2 ** 31), emptyMs, filters, tickWhenEmpty, make });
+    this.localRooms.types.set(type, { type, seats: Math.min(seats, 2 ** 31), emptyMs, filters, tickWhenEmpty, make });
     void this.started?.then(
-      () => this.venue.directory.updateSite(),
+      () => this.localRooms.directory.updateSite(),
       () => {},
     );
   }
@@ -161,19 +161,19 @@ export class Rooms<Auth = unknown> {
     { metadata = {}, unlisted = false }: { metadata?: RoomFilter; unlisted?: boolean } = {},
   ): Promise<Room> {
     checkMetadata(metadata);
-    const room = this.venue.create(type, { ...metadata }, unlisted, { creator: "", requested: false });
+    const room = this.localRooms.create(type, { ...metadata }, unlisted, { creator: "", requested: false });
     await room.ready;
     return room;
   }
 
   /** A room of this process. */
   get(id: string): Room | undefined {
-    return this.venue.rooms.get(id);
+    return this.localRooms.rooms.get(id);
   }
 
   /** The listed rooms of the whole cluster, as this process last heard of them. */
   list({ type, filter }: RoomQuery = {}): RoomInfo[] {
-    const { directory } = this.venue;
+    const { directory } = this.localRooms;
     return directory
       .liveSites()
       .flatMap(([site]) => [...directory.roomsOf(site)])
@@ -205,30 +205,30 @@ export class Rooms<Auth = unknown> {
 
   /** Takes no new rooms, and no more players by matchmaking. Resolves when the last room of this process has ended. */
   drain(): Promise<void> {
-    const { venue } = this;
+    const { localRooms } = this;
     this.drained ??= new Promise((resolve) => {
-      venue.draining = true;
-      venue.emptied = resolve;
-      if (this.started) void venue.directory.updateSite();
-      if (venue.rooms.size === 0) resolve();
-      for (const room of venue.rooms.values()) room.changed();
+      localRooms.draining = true;
+      localRooms.emptied = resolve;
+      if (this.started) void localRooms.directory.updateSite();
+      if (localRooms.rooms.size === 0) resolve();
+      for (const room of localRooms.rooms.values()) room.changed();
     });
     return this.drained;
   }
 
   /** Takes a client's link through login and matchmaking. `serve` calls this for each socket. */
   accept(link: Link): void {
-    this.door.accept(link);
+    this.router.accept(link);
   }
 
   /** Joins the cluster. `serve` calls this. It rejects if the store cannot be reached. */
   start(url = ""): Promise<void> {
-    const { venue, courier } = this;
+    const { localRooms, rpc } = this;
     this.started ??= (async () => {
-      venue.url = this.options.publicUrl ?? url;
-      await courier.start();
-      await venue.seats.start();
-      await venue.directory.start();
+      localRooms.url = this.options.publicUrl ?? url;
+      await rpc.start();
+      await localRooms.seats.start();
+      await localRooms.directory.start();
     })();
     return this.started;
   }
@@ -239,12 +239,12 @@ export class Rooms<Auth = unknown> {
   }
 
   private async end(reason: SyncError): Promise<void> {
-    const { venue } = this;
-    venue.draining = true;
-    this.door.close(reason);
-    for (const room of venue.rooms.values()) room.end(reason);
-    this.courier.stop();
-    venue.seats.stop();
-    await Promise.all([venue.directory.stop(), ...venue.stopping]);
+    const { localRooms } = this;
+    localRooms.draining = true;
+    this.router.close(reason);
+    for (const room of localRooms.rooms.values()) room.end(reason);
+    this.rpc.stop();
+    localRooms.seats.stop();
+    await Promise.all([localRooms.directory.stop(), ...localRooms.stopping]);
   }
 }

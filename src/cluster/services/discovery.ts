@@ -29,7 +29,7 @@ export function infoOf({ id, name, url, peers, draining }: ServiceInfo): Service
 }
 
 /** This service's registration, and a live copy of everyone's. */
-export class Naming {
+export class Discovery {
   readonly lease: Lease<Registration>;
   readonly roll: Roll<Registration>;
   private readonly watchers = new Set<() => void>();

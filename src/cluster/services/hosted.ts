@@ -29,7 +29,7 @@ function count(sum: Counts, world: World): Counts {
 }
 
 /** What a service serves, seen the same way whether it is one world, many rooms or nothing. */
-export class Served {
+export class Hosted {
   readonly rooms: Rooms | undefined;
   peers = 0;
   /** Called when a player with an identity has been seated. */
@@ -48,7 +48,7 @@ export class Served {
     if (target instanceof Rooms) {
       this.rooms = target;
       target.events.unheard = report;
-      target.venue.made = (room) => this.follow(room.world, room);
+      target.localRooms.made = (room) => this.follow(room.world, room);
       for (const room of target.local) if (room.world) this.follow(room.world, room);
     } else if (target) {
       target.engine.events.unheard = report;
@@ -85,7 +85,7 @@ export class Served {
     this.worlds.add(world);
     room?.onClose(() => this.worlds.delete(world) && count(this.ended, world));
     const join = (peer: Peer): void => {
-      const { identity } = peer.connection;
+      const { identity } = peer.session;
       this.peers++;
       if (identity === undefined) return;
       this.players.set(identity, [...(this.players.get(identity) ?? []), { peer, room }]);
@@ -94,7 +94,7 @@ export class Served {
     world.peers.forEach(join);
     world.on("join", join);
     world.on("leave", (peer) => {
-      const { identity } = peer.connection;
+      const { identity } = peer.session;
       if (--this.peers === 0) this.emptied?.();
       if (identity === undefined) return;
       const others = this.players.get(identity)?.filter((seat) => seat.peer !== peer) ?? [];

@@ -40,8 +40,8 @@ export async function startLogin<Auth>(options: LoginServiceOptions<Auth>): Prom
   const tickets = new WeakMap<object, Promise<Ticket>>();
   const deadlines = new WeakMap<object, () => void>();
 
-  const issue = async ({ naming, store }: Service, auth: Auth): Promise<Ticket> => {
-    const open = await naming.search(() => naming.available(frontEnd).filter(({ url }) => url));
+  const issue = async ({ discovery, store }: Service, auth: Auth): Promise<Ticket> => {
+    const open = await discovery.search(() => discovery.available(frontEnd).filter(({ url }) => url));
     const chosen = open.length > 0 ? await pick(open.map(infoOf), auth) : undefined;
     if (!chosen?.url) throw new Refusal("No server is taking players just now");
     // Counted until its next renewal says more, so that a burst does not all go to one.

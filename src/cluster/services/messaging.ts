@@ -4,10 +4,10 @@ import type { Peer } from "../../server/peer.js";
 import { siteOf } from "../rooms/local-rooms.js";
 import type { Room } from "../rooms/room.js";
 import type { Membership } from "../store/lease.js";
-import type { Courier } from "../store/process-rpc.js";
+import type { ProcessRpc } from "../store/process-rpc.js";
 import { keyOf } from "../store/store.js";
-import type { Naming } from "./discovery.js";
-import type { Identity, Served } from "./hosted.js";
+import type { Discovery } from "./discovery.js";
+import type { Hosted, Identity } from "./hosted.js";
 
 /** A player by what `identify` returns, a room by its ID, or a service by its name or ID. */
 export type Recipient = { player: string | number } | { room: string } | { service: string };
@@ -33,7 +33,7 @@ export interface Agents {
   broadcast(name: string, topic: string, body?: unknown): Promise<number>;
 }
 
-interface Letter {
+interface QueuedMessage {
   to: Recipient;
   topic: string;
   body: unknown;
@@ -69,14 +69,14 @@ export class AgentRouter implements Agents {
 
   constructor(
     private readonly membership: Membership,
-    private readonly naming: Naming,
-    private readonly courier: Courier,
-    private readonly served: Served,
+    private readonly discovery: Discovery,
+    private readonly rpc: ProcessRpc,
+    private readonly hosted: Hosted,
     private readonly from: Delivery["from"],
   ) {
-    courier.handle("letter", (letter: Letter) => this.receive(letter));
-    courier.handle("has", (player: Identity) => !!served.find(player));
-    served.seated = (player) => this.hint(player, from.id);
+    rpc.handle("letter", (letter: QueuedMessage) => this.receive(letter));
+    rpc.handle("has", (player: Identity) => !!hosted.find(player));
+    hosted.seated = (player) => this.hint(player, from.id);
   }
 
   handle<Body>(topic: string, handler: (body: Body, delivery: Delivery) => unknown): () => void {
@@ -98,7 +98,7 @@ export class AgentRouter implements Agents {
   async broadcast(name: string, topic: string, body?: unknown): Promise<number> {
     checkRecipient({ service: name });
     checkBody(topic, body);
-    const instances = await this.naming.search(() => this.naming.all(name));
+    const instances = await this.discovery.search(() => this.discovery.all(name));
     const outcomes = await Promise.allSettled(instances.map(({ id }) => this.send({ service: id }, topic, body)));
     const failures = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));
     const outage = failures.find(({ code }) => code === "store-unavailable");
@@ -106,12 +106,12 @@ export class AgentRouter implements Agents {
     return outcomes.length - failures.length;
   }
 
-  private async deliver(letter: Letter, timeoutMs?: number): Promise<unknown> {
+  private async deliver(letter: QueuedMessage, timeoutMs?: number): Promise<unknown> {
     checkRecipient(letter.to);
     checkBody(letter.topic, letter.body);
     for await (const id of this.candidates(letter.to)) {
       // The next is tried only when this one certainly has not run it, so never after a timeout.
-      const receipt = await this.courier.request<Receipt>(id, "letter", letter, timeoutMs).catch((error: SyncError) => {
+      const receipt = await this.rpc.request<Receipt>(id, "letter", letter, timeoutMs).catch((error: SyncError) => {
         if (error.code === "unreachable") return null;
         throw error;
       });
@@ -123,7 +123,7 @@ export class AgentRouter implements Agents {
   }
 
   private async *candidates(to: Recipient): AsyncGenerator<string> {
-    const { naming } = this;
+    const { discovery } = this;
     if ("player" in to) {
       const hinted = await this.membership.store.get(keyOf("player", to.player));
       if (hinted) yield hinted;
@@ -131,17 +131,17 @@ export class AgentRouter implements Agents {
       if (found) yield found;
       return;
     }
-    const rows = await naming.search(() =>
-      "room" in to ? naming.all().filter(({ site }) => site === siteOf(to.room)) : naming.available(to.service),
+    const rows = await discovery.search(() =>
+      "room" in to ? discovery.all().filter(({ site }) => site === siteOf(to.room)) : discovery.available(to.service),
     );
     yield* rows.map(({ id }) => id);
   }
 
   private async locate(player: Identity): Promise<string | undefined> {
-    const asked = this.naming
+    const asked = this.discovery
       .all()
       .filter(({ url }) => url)
-      .map(async ({ id }) => ((await this.courier.request(id, "has", player)) ? id : Promise.reject()));
+      .map(async ({ id }) => ((await this.rpc.request(id, "has", player)) ? id : Promise.reject()));
     const id = await Promise.any(asked).catch(() => undefined);
     if (id) this.hint(player, id);
     return id;
@@ -151,9 +151,9 @@ export class AgentRouter implements Agents {
     this.membership.store.set(keyOf("player", player), id, HINT_MS).catch(() => {});
   }
 
-  private async receive({ to, topic, body, from, wantsReply }: Letter): Promise<Receipt> {
-    const room = "room" in to ? this.served.rooms?.get(to.room) : undefined;
-    const place = "player" in to ? this.served.find(to.player) : "room" in to ? room?.world && { room } : {};
+  private async receive({ to, topic, body, from, wantsReply }: QueuedMessage): Promise<Receipt> {
+    const room = "room" in to ? this.hosted.rooms?.get(to.room) : undefined;
+    const place = "player" in to ? this.hosted.find(to.player) : "room" in to ? room?.world && { room } : {};
     if (!place) return null;
     const handler = this.handlers.get(topic);
     if (!handler) throw new SyncError("no-handler", `"${this.from.name}" has no handler of ${JSON.stringify(topic)}`);

@@ -3,7 +3,7 @@ import { callbackFailed, type SyncError } from "../../errors.js";
 import { dialUrl } from "../../node/connect.js";
 import { type Server, serve } from "../../node/index.js";
 import type { Messages } from "../../schema/decorators/message.js";
-import { Loop } from "../../server/tick-loop.js";
+import { TickLoop } from "../../server/tick-loop.js";
 import type { World } from "../../server/world.js";
 import type { Dial, Link } from "../../transport/link.js";
 import { systemClock, Timer } from "../../util/clock.js";
@@ -12,10 +12,10 @@ import { type Log, LogWriter } from "../ops/log.js";
 import { type MetricsServer, serveMetrics } from "../ops/metrics.js";
 import { Rooms } from "../rooms/rooms.js";
 import { DEFAULT_LEASE_MS, type Membership } from "../store/lease.js";
-import { Courier, randomName } from "../store/process-rpc.js";
+import { ProcessRpc, randomName } from "../store/process-rpc.js";
 import { processStore, type Store } from "../store/store.js";
-import { infoOf, Naming, type Registration, type ServiceInfo } from "./discovery.js";
-import { Served } from "./hosted.js";
+import { Discovery, infoOf, type Registration, type ServiceInfo } from "./discovery.js";
+import { Hosted } from "./hosted.js";
 import { AgentRouter, type Agents } from "./messaging.js";
 import { checkServiceOptions, type ServiceOptions } from "./options.js";
 import { exitAfter, manage } from "./signals.js";
@@ -32,10 +32,10 @@ export class Service {
   /** Resolves when it has stopped, for whatever reason. */
   readonly stopped: Promise<void>;
   /** @internal */
-  readonly naming: Naming;
+  readonly discovery: Discovery;
   private readonly membership: Membership;
-  private readonly courier: Courier;
-  private readonly served: Served;
+  private readonly rpc: ProcessRpc;
+  private readonly hosted: Hosted;
   private readonly clusterTime: ClusterTime;
   private readonly status: StatusReporter;
   private readonly writer: LogWriter;
@@ -65,12 +65,12 @@ export class Service {
     this.stopped = new Promise((resolve) => {
       this.finish = resolve;
     });
-    this.served = new Served(target, this.report);
-    this.membersOnly = !options.public && this.served.restrict(admitTickets({ frontEnd: MEMBERS, store }));
-    if (this.served.rooms) this.served.rooms.options.publicUrl ??= options.publicUrl;
-    this.courier = new Courier(membership, id);
-    this.naming = new Naming(membership, id, () => this.describe());
-    this.clusterTime = new ClusterTime(membership, this.naming, this.courier);
+    this.hosted = new Hosted(target, this.report);
+    this.membersOnly = !options.public && this.hosted.restrict(admitTickets({ frontEnd: MEMBERS, store }));
+    if (this.hosted.rooms) this.hosted.rooms.options.publicUrl ??= options.publicUrl;
+    this.rpc = new ProcessRpc(membership, id);
+    this.discovery = new Discovery(membership, id, () => this.describe());
+    this.clusterTime = new ClusterTime(membership, this.discovery, this.rpc);
     this.writer = new LogWriter(
       membership,
       () => ({ time: Math.round(this.now()), name, service: id }),
@@ -78,9 +78,9 @@ export class Service {
       logger,
     );
     this.log = this.writer.log();
-    this.agents = new AgentRouter(membership, this.naming, this.courier, this.served, { id, name });
-    this.status = new StatusReporter(membership, this.served, () => infoOf(this.describe()));
-    this.courier.handle("drain", () => {
+    this.agents = new AgentRouter(membership, this.discovery, this.rpc, this.hosted, { id, name });
+    this.status = new StatusReporter(membership, this.hosted, () => infoOf(this.describe()));
+    this.rpc.handle("drain", () => {
       const drained = this.drain();
       if (options.manageProcess !== false) void exitAfter(drained);
     });
@@ -88,7 +88,7 @@ export class Service {
 
   /** Where others reach it, once it listens. */
   get url(): string | undefined {
-    return this.server && (this.options.publicUrl ?? this.served.rooms?.options.publicUrl ?? this.server.url);
+    return this.server && (this.options.publicUrl ?? this.hosted.rooms?.options.publicUrl ?? this.server.url);
   }
 
   get port(): number | undefined {
@@ -110,22 +110,22 @@ export class Service {
 
   /** The service with this ID, or any one with this name that is not draining. */
   find(nameOrID: string): ServiceInfo | undefined {
-    return this.naming.available(nameOrID).map(infoOf)[0];
+    return this.discovery.available(nameOrID).map(infoOf)[0];
   }
 
   /** The instances of a service, or without a name of every one, oldest first. */
   findAll(name?: string): ServiceInfo[] {
-    return this.naming.all(name).map(infoOf);
+    return this.discovery.all(name).map(infoOf);
   }
 
   /** Calls `listener` with that list now, and when one comes, goes or drains. Returns the function that stops it. */
   watch(name: string | undefined, listener: (services: ServiceInfo[]) => unknown): () => void {
-    return this.naming.watch(name, listener);
+    return this.discovery.watch(name, listener);
   }
 
   /** For one `Client`. It keeps to one instance, and moves to another when that fails. */
   dial(nameOrID: string, open: (url: string) => Promise<Link> = dialUrl): Dial {
-    return this.naming.dial(nameOrID, open);
+    return this.discovery.dial(nameOrID, open);
   }
 
   /** An `auth` that proves membership, once. The other side's `peer.auth` is then this service's `{ id, name }`. */
@@ -175,18 +175,18 @@ export class Service {
   }
 
   private async join(): Promise<void> {
-    const { options, undo, naming, status, courier } = this;
+    const { options, undo, discovery, status, rpc } = this;
     const { port, host, listen, init, release, update } = options;
     if (options.manageProcess !== false) undo.push(manage(this));
     undo.push(
       () => this.writer.stop(),
-      () => courier.stop(),
-      () => naming.roll.stop(),
+      () => rpc.stop(),
+      () => discovery.roll.stop(),
       () => this.clusterTime.routine.stop(),
       () => [...this.clients].map((client) => client.close()),
     );
-    await courier.start();
-    await naming.roll.start();
+    await rpc.start();
+    await discovery.roll.start();
     await this.clusterTime.start();
     this.since = this.now();
     await init?.(this);
@@ -197,10 +197,10 @@ export class Service {
     if (options.serve) this.server = await serve(options.serve, { ...listen, ...address });
     undo.push(
       () => this.server?.close(),
-      () => Promise.all([naming.lease.stop(), status.lease.stop()]),
+      () => Promise.all([discovery.lease.stop(), status.lease.stop()]),
     );
-    await Promise.all([naming.lease.start(), status.lease.start()]);
-    await naming.roll.poll();
+    await Promise.all([discovery.lease.start(), status.lease.start()]);
+    await discovery.roll.poll();
     if (update) undo.push(this.startUpdates(update));
     this.log.info({ url: this.url }, "Started");
   }
@@ -210,7 +210,7 @@ export class Service {
     const { clock } = this.membership;
     let last = clock.now();
     let pending: Promise<void> | undefined;
-    const loop = new Loop(clock, this.options.updateMs ?? 100, () => {
+    const loop = new TickLoop(clock, this.options.updateMs ?? 100, () => {
       if (pending) return;
       const dt = (clock.now() - last) / 1000;
       last = clock.now();
@@ -233,8 +233,8 @@ export class Service {
     this.undo.push(() => deadline.stop());
     this.log.info("Draining");
     // Members never leave by themselves, and move to another instance when this one closes.
-    const emptied = this.membersOnly && !this.served.rooms ? undefined : this.served.drain();
-    await Promise.all([this.naming.lease.update(), this.status.lease.update(), emptied]);
+    const emptied = this.membersOnly && !this.hosted.rooms ? undefined : this.hosted.drain();
+    await Promise.all([this.discovery.lease.update(), this.status.lease.update(), emptied]);
     await this.stop();
   }
 
@@ -256,9 +256,9 @@ export class Service {
   }
 
   private describe(): Registration {
-    const { id, name, url, draining, since, served } = this;
+    const { id, name, url, draining, since, hosted } = this;
     const keepsTime = !!this.options.keepsTime;
-    return { id, name, url, peers: served.peers, draining, since, keepsTime, site: served.rooms?.venue.id };
+    return { id, name, url, peers: hosted.peers, draining, since, keepsTime, site: hosted.rooms?.localRooms.id };
   }
 
   private readonly report = (error: SyncError): void => {

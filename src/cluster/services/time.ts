@@ -1,7 +1,7 @@
 import { RemoteTime } from "../../transport/remote-time.js";
 import { type Membership, Routine } from "../store/lease.js";
-import type { Courier } from "../store/process-rpc.js";
-import type { Naming, Registration } from "./discovery.js";
+import type { ProcessRpc } from "../store/process-rpc.js";
+import type { Discovery, Registration } from "./discovery.js";
 
 const PING_MS = 1000;
 const FIRST_PINGS = 4;
@@ -17,14 +17,14 @@ export class ClusterTime {
 
   constructor(
     private readonly membership: Membership,
-    private readonly naming: Naming,
-    private readonly courier: Courier,
+    private readonly discovery: Discovery,
+    private readonly rpc: ProcessRpc,
   ) {
     this.time = new RemoteTime(Date.now(), membership.clock.now());
-    courier.handle("time", () => this.read());
+    rpc.handle("time", () => this.read());
     this.routine = new Routine(membership, async () => {
       const [keeper] = this.sources();
-      if (keeper && keeper.id !== courier.address) await this.ping(keeper.id, false);
+      if (keeper && keeper.id !== rpc.address) await this.ping(keeper.id, false);
     });
   }
 
@@ -42,14 +42,14 @@ export class ClusterTime {
   }
 
   private sources(): Registration[] {
-    return this.naming.all().sort((a, b) => Number(b.keepsTime) - Number(a.keepsTime));
+    return this.discovery.all().sort((a, b) => Number(b.keepsTime) - Number(a.keepsTime));
   }
 
   /** With no answer, the time runs on by this process's own clock. */
   private async ping(id: string, adopt: boolean): Promise<boolean> {
     const { clock } = this.membership;
     const sentAt = clock.now();
-    const remote = await this.courier.request<number>(id, "time", null, PING_MS).catch(() => undefined);
+    const remote = await this.rpc.request<number>(id, "time", null, PING_MS).catch(() => undefined);
     if (typeof remote !== "number") return false;
     if (adopt) this.time = new RemoteTime(remote, clock.now());
     this.time.add(sentAt, remote, clock.now());

@@ -15,7 +15,7 @@ export function randomName(length: number): string {
 }
 
 /** Carries requests, as JSON, between the processes of a cluster. Each is delivered at most once, or fails. */
-export class Courier {
+export class ProcessRpc {
   private readonly handlers = new Map<string, (body: never) => unknown>();
   private readonly pending = new Map<number, (envelope: Envelope | SyncError) => void>();
   private serial = 0;

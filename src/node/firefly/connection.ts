@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { explain, SyncError } from "../../errors.js";
 import { Timer } from "../../util/clock.js";
-import { Allowance, RATE_WINDOW_SECONDS } from "../../util/rate-limit.js";
+import { RATE_WINDOW_SECONDS, RateLimit } from "../../util/rate-limit.js";
 import { PacketReader } from "../transports/framing.js";
 import { CLOSE_MS } from "../transports/transport.js";
 import { type FireflyPayload, HEADER_BYTES } from "./packets.js";
@@ -40,7 +40,7 @@ export class FireflySocket implements FireflyConnection {
   open = true;
   private readonly reader: PacketReader;
   private readonly replies: FireflyReplies;
-  private readonly allowance: Allowance;
+  private readonly rateLimit: RateLimit;
   private readonly meter: FireflyMeter;
   /** Runs to `packetMs` inside a packet, and to `silenceMs` between packets. */
   private readonly inputTimer: Timer;
@@ -59,7 +59,7 @@ export class FireflySocket implements FireflyConnection {
       write: (packet) => this.write(packet),
       idle: () => this.endIfDone(),
     });
-    this.allowance = new Allowance(limits.perSecond, Math.max(1, limits.perSecond * RATE_WINDOW_SECONDS), clock.now());
+    this.rateLimit = new RateLimit(limits.perSecond, Math.max(1, limits.perSecond * RATE_WINDOW_SECONDS), clock.now());
     this.meter = new FireflyMeter(clock, host.meter);
     this.inputTimer = new Timer(clock, () =>
       this.end(
@@ -148,7 +148,7 @@ export class FireflySocket implements FireflyConnection {
   private dispatch(packet: Buffer): void {
     const { clock, commands, limits, packets } = this.host;
     this.meter.add("packetsReceived", 1);
-    if (!this.allowance.take(1, clock.now())) {
+    if (!this.rateLimit.take(1, clock.now())) {
       throw new SyncError("rate-exceeded", "The client sent more packets than limits.perSecond");
     }
     const { command, payload } = packets.read(packet);

@@ -5,7 +5,7 @@ import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
 import { checkOption } from "../../errors.js";
 import { type Link, type LinkInfo, tooLarge } from "../../transport/link.js";
 import { pooled } from "../../transport/pooled.js";
-import { Allowance, RATE_WINDOW_SECONDS } from "../../util/rate-limit.js";
+import { RATE_WINDOW_SECONDS, RateLimit } from "../../util/rate-limit.js";
 import { capBacklog } from "./backlog.js";
 import { answer, FORBIDDEN_ORIGIN, NO_SUCH_PATH } from "./http.js";
 import { acceptsOrigin, isBoundToLoopback } from "./origins.js";
@@ -87,7 +87,7 @@ export function acceptWebSockets(server: HttpServer, config: ListenerConfig, adm
       webSocket.on("error", () => {});
       const checkBacklog = capBacklog(socket, backlogBytes);
       // These never reach the world's limits, and `ws` answers pings whether or not the answers are read.
-      const controls = new Allowance(CONTROLS_PER_SECOND, CONTROLS_PER_SECOND * RATE_WINDOW_SECONDS, performance.now());
+      const controls = new RateLimit(CONTROLS_PER_SECOND, CONTROLS_PER_SECOND * RATE_WINDOW_SECONDS, performance.now());
       const onControl = (): void => (controls.take(1, performance.now()) ? checkBacklog() : webSocket.terminate());
       webSocket.on("ping", onControl).on("pong", onControl);
       admit(linkOf(webSocket, infoOf(request), maxBytes, checkBacklog), socket);

@@ -14,7 +14,7 @@ export interface FieldOptions<Value, T> {
   /** Who receives the field. Others read its initial value. */
   audience?: Audience<T>;
   /** Checks a client's write on the server, and returns the value to store. Return `previous`, or throw, to refuse. */
-  validate?(next: Value, previous: Value, object: T, peer: SomePeer): Value;
+  validate?(next: Value, previous: Value, instance: T, peer: SomePeer): Value;
   /** How `Motion` displays its numbers: between two known states, or carried on from the last one. */
   smooth?: "interpolate" | "reckon-linear" | "reckon-bezier";
   /** For a reckoned field: it is sent only when extrapolating it would be off by more than this. */

@@ -1,44 +1,44 @@
 import { collectRefs } from "../../codec/snapshot.js";
 import { malformed } from "../../errors.js";
 import { Handlers } from "../../protocol/handlers.js";
-import { ASK, type Post } from "../../protocol/message.js";
+import { ASK, type WireMessage } from "../../protocol/message.js";
 import { Rejection } from "../../protocol/pending-requests.js";
 import { toClient } from "../../schema/direction.js";
 import type { Engine } from "../engine.js";
-import { Spawns } from "../ownership/client-spawns.js";
+import { ClientSpawns } from "../ownership/client-spawns.js";
 import type { Peer } from "../peer.js";
-import type { Connection } from "../peers/session.js";
-import type { Entry } from "../state/server-object.js";
+import type { Session } from "../peers/session.js";
+import type { ServerObject } from "../state/server-object.js";
 
 /** Runs what peers ask of a world, and hands their answers to whoever asked. */
-export class Requests {
+export class MessageDispatch {
   readonly handlers: Handlers;
-  readonly spawns: Spawns;
+  readonly spawns: ClientSpawns;
 
   constructor(private readonly engine: Engine) {
     this.handlers = new Handlers(engine.registry, engine.problems.report);
-    this.spawns = new Spawns(engine);
+    this.spawns = new ClientSpawns(engine);
   }
 
-  apply({ peer, exchange, meter }: Connection, post: Post): void {
-    const { incoming } = this.engine;
-    const { label, parameters, returns, direction } = post.procedure;
+  apply({ peer, requests, meter }: Session, message: WireMessage): void {
+    const { peerValues } = this.engine;
+    const { label, parameters, returns, direction } = message.procedure;
     meter.traffic.messagesReceived++;
-    if (post.kind !== ASK) {
-      exchange.settle(post, (result) => incoming.value(peer, label, returns, result));
+    if (message.kind !== ASK) {
+      requests.settle(message, (result) => peerValues.value(peer, label, returns, result));
       return;
     }
     if (direction === toClient) malformed(`a call of ${label}, which only the server calls`);
-    const values = post.values.map((value, i) => incoming.value(peer, label, parameters[i], value));
-    exchange.handle(post, () => {
-      const ids = post.values.reduce(
+    const values = message.values.map((value, i) => peerValues.value(peer, label, parameters[i], value));
+    requests.handle(message, () => {
+      const ids = message.values.reduce(
         (found: number[], value) => collectRefs(value, found),
-        post.objectID ? [post.objectID] : [],
+        message.objectID ? [message.objectID] : [],
       );
-      if (ids.length === 0) return this.run(peer, post, values);
+      if (ids.length === 0) return this.run(peer, message, values);
       const handOut = (): void => this.handOut(peer, ids);
       handOut();
-      const result = this.run(peer, post, values);
+      const result = this.run(peer, message, values);
       // An async handler changes them later.
       if (result instanceof Promise) result.then(handOut, handOut);
       return result;
@@ -47,31 +47,32 @@ export class Requests {
 
   /** What a handler does to the objects that a post names arrives together, and no later than its answer. */
   private handOut(peer: Peer, ids: number[]): void {
-    const { incoming, objects } = this.engine;
+    const { peerValues, objects } = this.engine;
     for (const id of ids) {
-      const entry = incoming.visibleEntry(peer, id);
-      if (entry) peer.connection.mailbag.urgent.add(objects.handOut(entry).objectID);
+      const object = peerValues.visibleObject(peer, id);
+      if (object) peer.session.mailbag.urgent.add(objects.handOut(object).objectID);
     }
   }
 
-  private run(peer: Peer, post: Post, values: unknown[]): unknown {
-    const { procedure } = post;
+  private run(peer: Peer, message: WireMessage, values: unknown[]): unknown {
+    const { procedure } = message;
     if (procedure.kind === "message") return this.handlers.run(procedure, values[0], peer);
-    if (procedure.kind === "spawn") return this.spawns.spawn(peer, post, values);
-    const entry = this.targetOf(peer, post);
-    if (procedure.kind === "despawn") return this.spawns.despawn(entry);
-    this.engine.capturer.touch(entry);
-    const object = entry.object as unknown as Record<string, (...values: unknown[]) => unknown>;
-    const call = (): unknown => object[procedure.name](...values, peer);
-    return peer.connection.effectCalls.runOnce(post.input ?? 0, procedure, entry.id, false, call);
+    if (procedure.kind === "spawn") return this.spawns.spawn(peer, message, values);
+    const object = this.targetOf(peer, message);
+    if (procedure.kind === "despawn") return this.spawns.despawn(object);
+    this.engine.capturer.touch(object);
+    const instance = object.instance as unknown as Record<string, (...values: unknown[]) => unknown>;
+    const call = (): unknown => instance[procedure.name](...values, peer);
+    return peer.session.effectCalls.runOnce(message.input ?? 0, procedure, object.id, false, call);
   }
 
-  private targetOf(peer: Peer, { procedure, objectID }: Post): Entry {
+  private targetOf(peer: Peer, { procedure, objectID }: WireMessage): ServerObject {
     const { label, schema, callers } = procedure;
-    const entry = this.engine.incoming.visibleEntry(peer, objectID);
+    const object = this.engine.peerValues.visibleObject(peer, objectID);
     // Hidden and despawned get one answer, which gives nothing away.
-    if (!entry || entry.schema !== schema) throw new Rejection("object-gone", `The object of ${label} is gone`);
-    if (callers !== "everyone" && !entry.isOwnedBy(peer)) throw new Rejection("not-owner", `${label} is for the owner`);
-    return entry;
+    if (!object || object.schema !== schema) throw new Rejection("object-gone", `The object of ${label} is gone`);
+    if (callers !== "everyone" && !object.isOwnedBy(peer))
+      throw new Rejection("not-owner", `${label} is for the owner`);
+    return object;
   }
 }

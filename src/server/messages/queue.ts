@@ -2,19 +2,19 @@ import type { BitWriter } from "../../codec/bit-writer.js";
 import { SyncError } from "../../errors.js";
 import type { Limits } from "../../protocol/limits.js";
 import type { Traffic } from "../../transport/traffic.js";
-import type { Ledger } from "../state/change-log.js";
-import type { Entry } from "../state/server-object.js";
+import type { ChangeLog } from "../state/change-log.js";
+import type { ServerObject } from "../state/server-object.js";
 
 /** How long a peer may go on asking at its full rate without taking the answers. */
 const UNREAD_SECONDS = 30;
 
 /** An encoded post. One letter may be in many bags. */
-export interface Letter {
+export interface QueuedMessage {
   readonly bytes: Uint8Array;
   /** Its place among all that the world has sent. */
   readonly serial: number;
   /** The object of a call, which the client must have for the letter to be delivered. */
-  readonly target: Entry | null;
+  readonly target: ServerObject | null;
   /** Whether it means anything to a client that logs in afresh. A request or an answer does not. */
   readonly plain: boolean;
   /** The IDs of the objects that it refers to. */
@@ -24,8 +24,8 @@ export interface Letter {
 }
 
 /** The posts that wait for one peer's next frame. They cannot be skipped as state can, so their size is capped. */
-export class Mailbag {
-  letters: Letter[] = [];
+export class MessageQueue {
+  letters: QueuedMessage[] = [];
   /** Whether any letter has a target. */
   hasCalls = false;
   /** The IDs of the objects that the next frame's posts are about, which therefore do not wait for a budget. */
@@ -36,11 +36,11 @@ export class Mailbag {
 
   constructor(
     private readonly limits: Limits,
-    private readonly ledger: Ledger,
+    private readonly log: ChangeLog,
   ) {}
 
   /** Returns the reason to close the connection, if the bag is full. */
-  add(letter: Letter): SyncError | undefined {
+  add(letter: QueuedMessage): SyncError | undefined {
     const { queuedBytes, pendingCalls, perSecond } = this.limits;
     this.bytes += letter.bytes.length;
     if (this.bytes > queuedBytes) {
@@ -53,13 +53,13 @@ export class Mailbag {
     for (const id of letter.refs) this.urgent.add(id);
     if (!letter.target) return undefined;
     this.urgent.add(letter.target.id);
-    this.ledger.hold(letter.target.index);
+    this.log.hold(letter.target.index);
     this.hasCalls = true;
     return undefined;
   }
 
   /** Writes the letters in order, leaving out calls on objects that the client will not have. */
-  write(writer: BitWriter, traffic: Traffic, has: (target: Entry) => boolean): void {
+  write(writer: BitWriter, traffic: Traffic, has: (target: ServerObject) => boolean): void {
     for (const { bytes, target, undelivered } of this.take()) {
       if (target && !has(target)) {
         undelivered?.();
@@ -70,12 +70,12 @@ export class Mailbag {
     }
   }
 
-  take(): Letter[] {
+  take(): QueuedMessage[] {
     const { letters } = this;
     if (this.hasCalls) {
       // Calls find their recipients at the send, after the messages of the same tick.
       letters.sort((a, b) => a.serial - b.serial);
-      for (const { target } of letters) if (target) this.ledger.release(target.index);
+      for (const { target } of letters) if (target) this.log.release(target.index);
     }
     if (this.urgent.size > 0) this.urgent.clear();
     this.letters = [];

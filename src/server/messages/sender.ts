@@ -1,17 +1,17 @@
 import { Capture, type Unfit } from "../../codec/codec.js";
 import { callbackFailed, checkKeys, checkOption, type Report, SyncError } from "../../errors.js";
 import { ASK } from "../../protocol/message.js";
-import { encodePost, type PostOffice, unheeded } from "../../protocol/pending-requests.js";
+import { encodeMessage, type MessageContext, unheeded } from "../../protocol/pending-requests.js";
 import type { Effect } from "../../schema/effects.js";
 import type { Procedure } from "../../schema/procedures.js";
 import { notSpawned } from "../../schema/synchronisable.js";
 import { type Clock, soon } from "../../util/clock.js";
 import type { Engine } from "../engine.js";
 import type { Peer } from "../peer.js";
-import type { Connection } from "../peers/session.js";
-import type { Entry } from "../state/server-object.js";
+import type { Session } from "../peers/session.js";
+import type { ServerObject } from "../state/server-object.js";
 import { isYes } from "../visibility/audience.js";
-import type { Letter } from "./queue.js";
+import type { QueuedMessage } from "./queue.js";
 
 /** Declared as a method, whose parameter is compared loosely, so that a typed world can stand for a plain one. */
 type Picker<P> = { pick(peer: P): boolean }["pick"];
@@ -23,19 +23,19 @@ export interface BroadcastOptions<P = Peer> {
 }
 
 interface Call {
-  letter: Letter;
+  letter: QueuedMessage;
   procedure: Procedure;
   lastPeerID: number;
   /** The one to be asked. */
-  only: Connection | null;
+  only: Session | null;
   /** For a call made in a predicted effect: what the peer that predicted it gets in place of `letter`. */
-  predicted?: { peer: unknown; letter: Letter };
+  predicted?: { peer: unknown; letter: QueuedMessage };
 }
 
 const NO_REFS: number[] = [];
 
 /** Messages and calls on their way from a world to its peers. */
-export class Mail implements PostOffice {
+export class MessageSender implements MessageContext {
   readonly clock: Clock;
   readonly capture: Capture;
   readonly maxPending: number;
@@ -46,7 +46,7 @@ export class Mail implements PostOffice {
   /** The objects that the post being encoded refers to. */
   private refs: number[] = [];
   /** In a world without classes there is no state to wait for, so these are served as soon as the game yields. */
-  private readonly due = new Set<Connection>();
+  private readonly due = new Set<Session>();
   private flushQueued = false;
 
   constructor(private readonly engine: Engine) {
@@ -55,8 +55,8 @@ export class Mail implements PostOffice {
     this.capture = new Capture({
       hides: references.hides,
       refTo: (value, capture) => {
-        const entry = engine.objects.find(value);
-        if (entry) this.refs.push(engine.objects.handOut(entry).objectID);
+        const object = engine.objects.find(value);
+        if (object) this.refs.push(engine.objects.handOut(object).objectID);
         return references.refTo(value, capture);
       },
     });
@@ -69,7 +69,7 @@ export class Mail implements PostOffice {
   }
 
   send(peer: Peer, name: string, body: unknown): void {
-    this.deliver(peer.connection, this.letterOf(this.encode(this.engine.registry.message(name), 0, [body]), true));
+    this.deliver(peer.session, this.letterOf(this.encode(this.engine.registry.message(name), 0, [body]), true));
   }
 
   broadcast(name: string, body: unknown, options: BroadcastOptions = {}): void {
@@ -91,59 +91,59 @@ export class Mail implements PostOffice {
     const peers = [...new Set(typeof audience === "function" ? present : audience)];
     const chosen = peers.filter((peer) => present.has(peer) && !except.has(peer) && admits(peer));
     // A peer whose queue overflows leaves, and what `leave` sends must not overtake this.
-    problems.exclusively(() => {
-      for (const peer of chosen) this.deliver(peer.connection, letter);
+    problems.deferringCallbacks(() => {
+      for (const peer of chosen) this.deliver(peer.session, letter);
     });
   }
 
-  call(target: Entry, procedure: Procedure, values: unknown[], effect?: Effect): unknown {
+  call(target: ServerObject, procedure: Procedure, values: unknown[], effect?: Effect): unknown {
     const { capturer, peers } = this.engine;
-    const queue = (bytes: Uint8Array, only: Connection | null, undelivered?: () => void): Call => {
+    const queue = (bytes: Uint8Array, only: Session | null, undelivered?: () => void): Call => {
       const letter = { ...this.letterOf(bytes, false), target, undelivered };
       const call = { letter, procedure, lastPeerID: peers.lastID, only };
       this.calls.push(call);
-      capturer.ledger.hold(target.index);
-      target.calledAt = capturer.ledger.stamp;
+      capturer.log.hold(target.index);
+      target.calledAt = capturer.log.stamp;
       capturer.touch(target);
       return call;
     };
-    if (!target.alive) throw notSpawned(target.object);
+    if (!target.alive) throw notSpawned(target.instance);
     if (!procedure.returns) {
       const bytes = effect && this.encode(procedure, target.id, values, effect.input);
       const call = queue(this.encode(procedure, target.id, values), null);
       if (bytes) call.predicted = { peer: effect.peer, letter: { ...call.letter, bytes } };
       return undefined;
     }
-    const connection = target.owner?.connection;
-    if (!connection) {
+    const session = target.owner?.session;
+    if (!session) {
       return unheeded(Promise.reject(new SyncError("no-owner", `${procedure.label} needs one owner to answer it`)));
     }
-    const { exchange } = connection;
-    const requestID = exchange.nextID;
+    const { requests } = session;
+    const requestID = requests.nextID;
     const gone = (): void =>
-      exchange.fail(requestID, new SyncError("object-gone", `The owner did not have the object of ${procedure.label}`));
-    const input = effect?.peer === connection.peer ? effect.input : 0;
+      requests.fail(requestID, new SyncError("object-gone", `The owner did not have the object of ${procedure.label}`));
+    const input = effect?.peer === session.peer ? effect.input : 0;
     return unheeded(
-      exchange.request(procedure, target.id, input, values, undefined, (bytes) => queue(bytes, connection, gone)),
+      requests.request(procedure, target.id, input, values, undefined, (bytes) => queue(bytes, session, gone)),
     );
   }
 
-  letterOf(bytes: Uint8Array, plain: boolean): Letter {
+  letterOf(bytes: Uint8Array, plain: boolean): QueuedMessage {
     const refs = this.refs.length > 0 ? this.refs.splice(0) : NO_REFS;
     return { bytes, serial: ++this.serial, target: null, plain, refs };
   }
 
   /** Has a peer's next frame carry an object that it may see, even if that is despawned first. */
-  announce(connection: Connection, target: Entry): void {
-    target.calledAt = this.engine.capturer.ledger.stamp;
-    this.deliver(connection, { ...this.letterOf(new Uint8Array(), false), target });
+  announce(session: Session, target: ServerObject): void {
+    target.calledAt = this.engine.capturer.log.stamp;
+    this.deliver(session, { ...this.letterOf(new Uint8Array(), false), target });
   }
 
-  deliver(connection: Connection, letter: Letter): void {
-    if (!connection.open) return;
-    const overflow = connection.mailbag.add(letter);
-    if (overflow) connection.end(overflow);
-    else this.hurry(connection);
+  deliver(session: Session, letter: QueuedMessage): void {
+    if (!session.open) return;
+    const overflow = session.mailbag.add(letter);
+    if (overflow) session.end(overflow);
+    else this.hurry(session);
   }
 
   /** Gives each of the last tick's calls to the peers that see its object and are in its audience. */
@@ -151,30 +151,30 @@ export class Mail implements PostOffice {
     if (this.calls.length === 0) return;
     const { visibility, members, capturer } = this.engine;
     for (const { letter, procedure, lastPeerID, only, predicted } of this.calls.splice(0)) {
-      const target = letter.target as Entry;
+      const target = letter.target as ServerObject;
       const { audience = "everyone" } = procedure;
       const receives = (peer: Peer): boolean =>
         peer.id <= lastPeerID && visibility.sees(peer, target) && visibility.admits(audience, peer, target, procedure);
-      const letterFor = (peer: Peer): Letter => (predicted?.peer === peer ? predicted.letter : letter);
+      const letterFor = (peer: Peer): QueuedMessage => (predicted?.peer === peer ? predicted.letter : letter);
       if (only && receives(only.peer)) this.deliver(only, letter);
       else if (only) letter.undelivered?.();
       else if (audience === "owner" && target.owner)
-        receives(target.owner) && this.deliver(target.owner.connection, letterFor(target.owner));
-      else for (const peer of members) if (receives(peer)) this.deliver(peer.connection, letterFor(peer));
-      capturer.ledger.release(target.index);
+        receives(target.owner) && this.deliver(target.owner.session, letterFor(target.owner));
+      else for (const peer of members) if (receives(peer)) this.deliver(peer.session, letterFor(peer));
+      capturer.log.release(target.index);
     }
   }
 
   /** In a world without classes, has a peer's frame sent without waiting for a tick. */
-  hurry(connection: Connection): void {
+  hurry(session: Session): void {
     if (!this.engine.stateless) return;
-    this.due.add(connection);
+    this.due.add(session);
     if (this.flushQueued) return;
     this.flushQueued = true;
     soon(() => {
       this.flushQueued = false;
       const { problems, replicator } = this.engine;
-      problems.exclusively(() => {
+      problems.deferringCallbacks(() => {
         for (const due of this.due) {
           this.due.delete(due);
           if (due.open) replicator.sendNow(due.peer, this.clock.now());
@@ -184,6 +184,6 @@ export class Mail implements PostOffice {
   }
 
   private encode(procedure: Procedure, objectID: number, values: unknown[], input = 0): Uint8Array {
-    return encodePost(this, { kind: ASK, procedure, requestID: 0, objectID, input }, values);
+    return encodeMessage(this, { kind: ASK, procedure, requestID: 0, objectID, input }, values);
   }
 }

@@ -1,6 +1,6 @@
 import { hashOf } from "../../codec/diff.js";
 import { checkKeys, checkOption, guard, Refusal } from "../../errors.js";
-import type { Post } from "../../protocol/message.js";
+import type { WireMessage } from "../../protocol/message.js";
 import type { Field, Members } from "../../schema/field.js";
 import { adoptValues } from "../../schema/own-values.js";
 import { unboundCapture } from "../../schema/sample.js";
@@ -9,7 +9,7 @@ import type { Audience, Class, Synchronisable } from "../../schema/synchronisabl
 import type { Engine } from "../engine.js";
 import type { Peer } from "../peer.js";
 import { checkSpawnOptions } from "../state/objects.js";
-import type { Entry } from "../state/server-object.js";
+import type { ServerObject } from "../state/server-object.js";
 
 export interface AllowSpawnOptions<T = Synchronisable> {
   /** Fields that the client sets once, beside those that clients write anyway. */
@@ -27,14 +27,14 @@ interface Permit extends Omit<AllowSpawnOptions, "fields"> {
 }
 
 /** Objects made by clients. The server constructs its own instance, and takes only the values that it allows. */
-export class Spawns {
+export class ClientSpawns {
   private readonly permits = new Map<Schema, Permit>();
   /** By object: the function that winds it up when it is despawned. */
-  private readonly made = new Map<Entry, () => void>();
+  private readonly made = new Map<ServerObject, () => void>();
 
   constructor(private readonly engine: Engine) {
-    engine.objects.despawned = (entry) => {
-      if (this.made.size > 0) this.made.get(entry)?.();
+    engine.objects.despawned = (object) => {
+      if (this.made.size > 0) this.made.get(object)?.();
     };
   }
 
@@ -56,7 +56,7 @@ export class Spawns {
   }
 
   /** `values` has two for each field: a list of its value or of none, and a hash or null. Returns the ObjectID. */
-  spawn(peer: Peer, { procedure, requestID }: Post, values: unknown[]): number {
+  spawn(peer: Peer, { procedure, requestID }: WireMessage, values: unknown[]): number {
     const { objects, writes, problems, mail } = this.engine;
     const schema = procedure.schema as Schema;
     const permit = this.permits.get(schema);
@@ -65,49 +65,49 @@ export class Spawns {
     const count = (change: number): number => counts.set(peer, (counts.get(peer) ?? 0) + change).get(peer) ?? 0;
     if (count(0) >= maxPerPeer) throw new Refusal(`Each client may make ${maxPerPeer} of ${schema.name} (maxPerPeer)`);
 
-    const entry = objects.spawn(new schema.Class(), { owner: peer, audience, onOwnerLeave });
-    const { object } = entry;
+    const object = objects.spawn(new schema.Class(), { owner: peer, audience, onOwnerLeave });
+    const { instance } = object;
     let created = false;
     try {
       if (!schema.step)
         adoptValues(
-          entry,
+          object,
           permit.fields.filter((field) => !field.writable),
         );
       for (const field of permit.fields) {
         const hash = values[2 * field.index + 1];
         const initial = (): number =>
-          hashOf(unboundCapture.run(field.codec, (object as unknown as Members)[field.name]));
+          hashOf(unboundCapture.run(field.codec, (instance as unknown as Members)[field.name]));
         if (hash !== null && hash !== initial()) {
           throw new Refusal(`${field.label} is too large for a client to send, and starts differently on the server`);
         }
-        for (const value of values[2 * field.index] as unknown[]) writes.store(entry, field, value, peer);
+        for (const value of values[2 * field.index] as unknown[]) writes.store(object, field, value, peer);
       }
-      const result = entry.alive && object.create();
+      const result = object.alive && instance.create();
       if (result instanceof Promise) {
         result.catch(() => {});
         throw new TypeError(`${schema.name}.create() must answer at once, not with a promise`);
       }
-      created = result !== false && entry.alive;
+      created = result !== false && object.alive;
     } finally {
-      if (!created && entry.alive) objects.despawn(entry);
+      if (!created && object.alive) objects.despawn(object);
     }
     if (!created) throw new Refusal(`The server refused this ${schema.name}`);
     count(1);
-    this.made.set(entry, () => {
-      this.made.delete(entry);
+    this.made.set(object, () => {
+      this.made.delete(object);
       count(-1);
-      guard(problems.report, `${schema.name}.destroy()`, () => object.destroy());
+      guard(problems.report, `${schema.name}.destroy()`, () => instance.destroy());
     });
-    peer.connection.knowledge.adoptions.push(requestID, entry.id);
-    mail.announce(peer.connection, entry);
-    return entry.id;
+    peer.session.baseline.adoptions.push(requestID, object.id);
+    mail.announce(peer.session, object);
+    return object.id;
   }
 
-  despawn(entry: Entry): void {
-    if (!this.made.has(entry) || entry.ownedBy === "everyone") {
-      throw new Refusal(`A client may despawn only a ${entry.schema.name} that a client made, and that it alone owns`);
+  despawn(object: ServerObject): void {
+    if (!this.made.has(object) || object.ownedBy === "everyone") {
+      throw new Refusal(`A client may despawn only a ${object.schema.name} that a client made, and that it alone owns`);
     }
-    this.engine.objects.despawn(entry);
+    this.engine.objects.despawn(object);
   }
 }

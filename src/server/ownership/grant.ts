@@ -1,5 +1,5 @@
 import type { Snapshot } from "../../codec/snapshot.js";
-import { ABSENT, type Cell } from "../../protocol/state-table.js";
+import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 
 /** A write may have waited in its client while later frames were acknowledged, so this many more values are kept. */
 const SPARE_VALUES = 32;
@@ -7,7 +7,7 @@ const SPARE_VALUES = 32;
 /** One peer's right to write one field, and the values that its edits may start from. */
 export class Grant {
   /** Its last write as it made it, whatever became of that. */
-  written: Cell = ABSENT;
+  written: SlotValue = ABSENT;
   /** Whether it has yet to be told that a write of its own was lost. */
   lost = false;
   /** The stamp of the moment when an edit's start was no longer known. It has to begin again from the server's value. */
@@ -30,7 +30,7 @@ export class Grant {
   }
 
   /** The last value that it had been sent by `seenTick`. Its later writes cannot start from any before that. */
-  sentBy(seenTick: number): Cell {
+  sentBy(seenTick: number): SlotValue {
     const { sent } = this;
     while (sent.length > 1 && sent[1].tick <= seenTick) sent.shift();
     return sent[0].tick <= seenTick ? sent[0].value : ABSENT;

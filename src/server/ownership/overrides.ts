@@ -4,11 +4,11 @@ import { Composite, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import type { Field } from "../../schema/field.js";
 import type { Peer } from "../peer.js";
 import type { Capturer } from "../state/capture.js";
-import type { Entry } from "../state/server-object.js";
+import type { ServerObject } from "../state/server-object.js";
 import type { RecentEdits } from "./recent-edits.js";
 
 /** The server's side of one field that an owner may write. */
-export class Writable {
+export class WrittenField {
   /** When the server last changed it. Writes made before their sender had seen that are dropped. */
   overriddenAt = 0;
   /** When it last took or refused a write, and the one peer that already has the outcome, if any. */
@@ -52,42 +52,45 @@ export class Writable {
 }
 
 /** Tells the server's own changes from an owner's writes. It lasts as long as the object's owner, mode and audience do. */
-export class Authority {
+export class Overrides {
   /** By field index. */
-  readonly writables: (Writable | undefined)[] = [];
+  readonly writables: (WrittenField | undefined)[] = [];
 
   constructor(
-    private readonly entry: Entry,
+    private readonly object: ServerObject,
     private readonly capturer: Capturer,
   ) {
-    for (const field of entry.schema.writable) {
-      this.writables[field.index] = new Writable(field, unlinked(entry.table.gather(entry.row, field) as Snapshot));
+    for (const field of object.schema.writable) {
+      this.writables[field.index] = new WrittenField(
+        field,
+        unlinked(object.table.gather(object.row, field) as Snapshot),
+      );
     }
   }
 
   noticeChanges(): void {
-    for (const field of this.entry.schema.writable) this.noticeChange(this.writables[field.index] as Writable);
+    for (const field of this.object.schema.writable) this.noticeChange(this.writables[field.index] as WrittenField);
   }
 
-  noticeChange(writable: Writable): void {
+  noticeChange(writable: WrittenField): void {
     const value = this.read(writable);
     if (Object.is(value, writable.value)) return;
     writable.value = value;
     this.override(writable);
   }
 
-  override(writable: Writable): void {
+  override(writable: WrittenField): void {
     writable.writes++;
-    writable.overriddenAt = this.capturer.ledger.stamp;
-    this.capturer.ledger.touch(this.entry);
+    writable.overriddenAt = this.capturer.log.stamp;
+    this.capturer.log.touch(this.object);
   }
 
-  answer(writable: Writable, knownTo: Peer | null): void {
-    writable.answeredAt = this.capturer.ledger.stamp;
+  answer(writable: WrittenField, knownTo: Peer | null): void {
+    writable.answeredAt = this.capturer.log.stamp;
     writable.knownTo = knownTo;
   }
 
-  read({ field, value }: Writable): Snapshot {
-    return this.capturer.comparer.field(this.entry, field, value);
+  read({ field, value }: WrittenField): Snapshot {
+    return this.capturer.comparer.field(this.object, field, value);
   }
 }

@@ -6,20 +6,20 @@ import { Merge } from "../../codec/merge.js";
 import { Composite, equal, type Snapshot, targetOf } from "../../codec/snapshot.js";
 import { callbackFailed, malformed, Refusal, SyncError } from "../../errors.js";
 import { asProtocolError } from "../../protocol/handshake.js";
-import { ABSENT, type Cell } from "../../protocol/state-table.js";
+import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 import { decodeEdit, type Edit, merges, type Write, WriteLimits } from "../../protocol/write.js";
 import type { Field, Members } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
 import type { Settings } from "../options.js";
 import type { Peer } from "../peer.js";
-import type { Incoming } from "../peers/peer-values.js";
+import type { PeerValues } from "../peers/peer-values.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
 import type { Objects } from "../state/objects.js";
-import type { Entry } from "../state/server-object.js";
+import type { ServerObject } from "../state/server-object.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { Grant } from "./grant.js";
-import type { Writable } from "./overrides.js";
+import type { WrittenField } from "./overrides.js";
 import { RecentEdits } from "./recent-edits.js";
 
 const DROPPED_SECONDS = 2;
@@ -30,14 +30,14 @@ export class Writes {
   private readonly limits: WriteLimits;
   private readonly tickRate: number;
   /** Values from one run of writes that their setters did not keep, perhaps for want of a field that comes later. */
-  private unkept: { entry: Entry; field: Field; value: Snapshot }[] = [];
+  private unkept: { object: ServerObject; field: Field; value: Snapshot }[] = [];
   private unkeptTurn = "";
 
   constructor(
     private readonly objects: Objects,
     private readonly capturer: Capturer,
     private readonly visibility: Visibility,
-    private readonly incoming: Incoming,
+    private readonly peerValues: PeerValues,
     private readonly problems: Problems,
     { tickRate, limits }: Settings,
   ) {
@@ -50,61 +50,61 @@ export class Writes {
   /** `seenTick` is the tick of the last frame that the peer had applied when it made the write. */
   apply(peer: Peer, write: Write, seenTick: number, tick: number): void {
     const { objectID, schema, field } = write;
-    const { knowledge, share } = peer.connection;
-    knowledge.processed++;
-    peer.connection.lastAccepted = null;
-    const entry = this.objects.population.byID.get(objectID);
-    const authority = entry?.schema === schema && entry.isOwnedBy(peer) ? entry.authority : null;
-    const grant = entry && knowledge.details.get(entry)?.grants[field.index];
-    if (!authority || !grant || seenTick < Math.max(grant.tick, grant.brokenAt, entry.ownershipAt)) return;
+    const { baseline, share } = peer.session;
+    baseline.processed++;
+    peer.session.lastAccepted = null;
+    const object = this.objects.population.byID.get(objectID);
+    const overrides = object?.schema === schema && object.isOwnedBy(peer) ? object.overrides : null;
+    const grant = object && baseline.details.get(object)?.grants[field.index];
+    if (!overrides || !grant || seenTick < Math.max(grant.tick, grant.brokenAt, object.ownershipAt)) return;
 
-    const writable = authority.writables[field.index] as Writable;
+    const writable = overrides.writables[field.index] as WrittenField;
     // A write of a few bytes can cost a comparison of a whole collection, and a frame has room for thousands.
     if (writable.turn === share.turn) share.count();
     writable.turn = share.turn;
-    this.visibility.views?.relocate(entry);
-    this.capturer.touch(entry);
-    authority.noticeChange(writable);
+    this.visibility.views?.relocate(object);
+    this.capturer.touch(object);
+    overrides.noticeChange(writable);
     if (seenTick < writable.overriddenAt) {
       this.noteDropped(writable, tick);
       return;
     }
     writable.droppedUntil = -Infinity;
     writable.writes++;
-    authority.answer(writable, null);
+    overrides.answer(writable, null);
     const edit = this.readEdit(grant, write, seenTick);
-    if (!edit || !this.visibility.sees(peer, entry) || !this.visibility.seesField(peer, entry, field)) return;
+    if (!edit || !this.visibility.sees(peer, object) || !this.visibility.seesField(peer, object, field)) return;
 
-    const merge = merges(entry, field) ? new Merge() : null;
+    const merge = merges(object, field) ? new Merge() : null;
     const merged = merge ? merge.run(edit.base, writable.value, edit.value) : edit.value;
     const whole = this.withinLimits(peer, field, edit.value, merged);
     const present = writable.value;
-    if (present instanceof Composite) this.noteAliases(entry, tick);
+    if (present instanceof Composite) this.noteAliases(object, tick);
     const next =
-      whole === ABSENT ? whole : this.incoming.value(peer, field.label, field.codec, whole, { field, present });
-    if (whole === ABSENT || !this.store(entry, field, next, peer, present)) {
+      whole === ABSENT ? whole : this.peerValues.value(peer, field.label, field.codec, whole, { field, present });
+    if (whole === ABSENT || !this.store(object, field, next, peer, present)) {
       grant.lost ||= !equal(merged, edit.value);
       return;
     }
-    writable.value = authority.read(writable);
-    if (merge) this.tellLosers(entry, writable, peer, seenTick, merge);
+    writable.value = overrides.read(writable);
+    if (merge) this.tellLosers(object, writable, peer, seenTick, merge);
     // A value that crossed this write has been merged into the writer's own, which is then no longer what it wrote.
     const crossed = merge && (grant.lastSent?.tick ?? 0) > seenTick;
     if (crossed || !equal(writable.value, edit.value)) return;
-    authority.answer(writable, peer);
-    peer.connection.lastAccepted = writable;
+    overrides.answer(writable, peer);
+    peer.session.lastAccepted = writable;
   }
 
   /** Validates a peer's value and puts it in the field, in the instances of `present`. Returns false if it was refused. */
-  store(entry: Entry, field: Field, next: unknown, peer: Peer, present?: Snapshot): boolean {
-    const { authority } = entry;
+  store(object: ServerObject, field: Field, next: unknown, peer: Peer, present?: Snapshot): boolean {
+    const { overrides } = object;
     try {
-      const accepted = this.validate(entry, field, next, peer);
-      if (accepted === ABSENT || !entry.alive || entry.authority !== authority) return false;
+      const accepted = this.validate(object, field, next, peer);
+      if (accepted === ABSENT || !object.alive || object.overrides !== overrides) return false;
       markRepeats(present);
       const value = inherit(present, accepted);
-      applyField(entry, field, value, this.applier);
-      this.retrySetters(entry, field, value, peer);
+      applyField(object, field, value, this.applier);
+      this.retrySetters(object, field, value, peer);
       return true;
     } catch (cause) {
       if (cause instanceof Refusal) return false;
@@ -114,12 +114,12 @@ export class Writes {
   }
 
   /** Since the last send, the game may have put the value that is about to be edited into another field too. */
-  private noteAliases(written: Entry, tick: number): void {
+  private noteAliases(written: ServerObject, tick: number): void {
     const { inHand } = this.objects;
-    const { comparer, ledger } = this.capturer;
-    if (tick > ledger.tick + 1) inHand?.add(written);
+    const { comparer, log } = this.capturer;
+    if (tick > log.tick + 1) inHand?.add(written);
     if (!inHand?.size) return;
-    for (const entry of inHand) comparer.noteValues(entry);
+    for (const object of inHand) comparer.noteValues(object);
     inHand.clear();
   }
 
@@ -129,7 +129,7 @@ export class Writes {
     if (start === ABSENT) {
       if (!write.fromServer) malformed(`an edit of ${write.field.label} follows a write that was never made`);
       grant.lost = true;
-      grant.brokenAt = this.capturer.ledger.stamp;
+      grant.brokenAt = this.capturer.log.stamp;
       return undefined;
     }
     const edit = decodeEdit(this.limits.reader, write, start);
@@ -138,9 +138,9 @@ export class Writes {
   }
 
   /** The merged value as a copy of its own, unless it is over a limit. */
-  private withinLimits(peer: Peer, field: Field, written: Snapshot, merged: Snapshot): Cell {
+  private withinLimits(peer: Peer, field: Field, written: Snapshot, merged: Snapshot): SlotValue {
     if (!field.holdsComposites) return merged;
-    let whole: Cell = ABSENT;
+    let whole: SlotValue = ABSENT;
     for (const value of Object.is(written, merged) ? [written] : [written, merged]) {
       try {
         whole = this.limits.check(field.codec, value);
@@ -151,50 +151,50 @@ export class Writes {
         return ABSENT;
       } finally {
         // The work is that of the whole value, however short the edit.
-        peer.connection.share.work += this.limits.bytes;
+        peer.session.share.work += this.limits.bytes;
       }
     }
     return whole;
   }
 
   private tellLosers(
-    entry: Entry,
-    writable: Writable,
+    object: ServerObject,
+    writable: WrittenField,
     writer: Peer,
     seenTick: number,
     { changed, clashes }: Merge,
   ): void {
     writable.edits ??= new RecentEdits();
-    for (const { connection } of writable.edits.takeLosers(writer, seenTick, clashes)) {
-      const grant = connection.knowledge.details.get(entry)?.grants[writable.field.index];
+    for (const { session } of writable.edits.takeLosers(writer, seenTick, clashes)) {
+      const grant = session.baseline.details.get(object)?.grants[writable.field.index];
       if (grant) grant.lost = true;
     }
-    writable.edits.add(writer, this.capturer.ledger.stamp, changed);
+    writable.edits.add(writer, this.capturer.log.stamp, changed);
   }
 
   /** A setter may clamp to another field, whose new value has only now been stored. */
-  private retrySetters(entry: Entry, field: Field, value: Snapshot, peer: Peer): void {
+  private retrySetters(object: ServerObject, field: Field, value: Snapshot, peer: Peer): void {
     if (!field.hasSetter && this.unkept.length === 0) return;
-    const turn = `${peer.connection.share.turn} ${this.capturer.ledger.stamp} ${entry.id}`;
+    const turn = `${peer.session.share.turn} ${this.capturer.log.stamp} ${object.id}`;
     const kept = (each: Field, wanted: Snapshot): boolean =>
-      this.applier.matches(wanted, (entry.object as unknown as Members)[each.name]);
+      this.applier.matches(wanted, (object.instance as unknown as Members)[each.name]);
     const earlier = turn === this.unkeptTurn ? this.unkept.filter((each) => each.field !== field) : [];
     this.unkeptTurn = turn;
     // Latest first, as each was waiting for one that came after it.
     this.unkept = earlier.filter((each) => {
-      applyField(entry, each.field, each.value, this.applier);
-      const writable = entry.authority?.writables[each.field.index];
-      if (writable && entry.authority) writable.value = entry.authority.read(writable);
+      applyField(object, each.field, each.value, this.applier);
+      const writable = object.overrides?.writables[each.field.index];
+      if (writable && object.overrides) writable.value = object.overrides.read(writable);
       return !kept(each.field, each.value);
     });
-    if (field.hasSetter && !kept(field, value)) this.unkept.unshift({ entry, field, value });
+    if (field.hasSetter && !kept(field, value)) this.unkept.unshift({ object, field, value });
   }
 
-  private validate({ object }: Entry, field: Field, next: unknown, peer: Peer): Snapshot | typeof ABSENT {
+  private validate({ instance }: ServerObject, field: Field, next: unknown, peer: Peer): Snapshot | typeof ABSENT {
     let result = next;
     if (field.validate) {
-      const previous = (object as unknown as Members)[field.name];
-      result = field.validate(next, previous, object, peer);
+      const previous = (instance as unknown as Members)[field.name];
+      result = field.validate(next, previous, instance, peer);
       // A write may well say what the server has carried the field on to, and letting that through is no refusal.
       if (Object.is(result, previous) && !Object.is(next, previous)) return ABSENT;
       if (result instanceof Promise) result.catch(() => {});
@@ -203,7 +203,7 @@ export class Writes {
     return this.capturer.comparer.value(field, label, field.codec, result, undefined);
   }
 
-  private noteDropped(writable: Writable, tick: number): void {
+  private noteDropped(writable: WrittenField, tick: number): void {
     if (tick - writable.droppedUntil > this.tickRate) writable.droppedFrom = tick;
     writable.droppedUntil = tick;
     if (tick - writable.droppedFrom < DROPPED_SECONDS * this.tickRate) return;

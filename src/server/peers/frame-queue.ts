@@ -5,10 +5,10 @@ import type { Limits } from "../../protocol/limits.js";
 import { valueLimitsOf } from "../../protocol/write.js";
 import { openFrame } from "../../transport/channel.js";
 import type { Clock } from "../../util/clock.js";
-import type { Connection } from "./session.js";
+import type { Session } from "./session.js";
 
 /** Reads one section of a client's frame, and returns what to do about it once the whole frame has proved sound. */
-export type SectionReader = (reader: BitReader, connection: Connection, seenTick: number) => () => void;
+export type SectionReader = (reader: BitReader, session: Session, seenTick: number) => () => void;
 
 /** What a queued frame costs in memory beyond its bytes, roughly. */
 const FRAME_OVERHEAD = 256;
@@ -25,7 +25,7 @@ export class Share {
   /** The whole size of the values that its writes have edited. */
   work = 0;
   /** Frames, messages and calls. */
-  posts = 0;
+  messages = 0;
   /** Whether something of its own is waiting, which nothing later may overtake. */
   blocked = false;
   /** Its frames in the inbox, and their size. */
@@ -37,17 +37,17 @@ export class Share {
   /** Counts a frame, a message, a call or a further run of writes, and returns how many it has had. */
   count(): number {
     this.turn = ++lastTurn;
-    return ++this.posts;
+    return ++this.messages;
   }
 }
 
 interface Action {
   run(): void;
-  isPost: boolean;
+  isMessage: boolean;
 }
 
 interface Item {
-  connection: Connection | null;
+  session: Session | null;
   frame: Uint8Array | null;
   run: (() => void) | null;
   /** What the frame asks for, once it has been read, and how much of that is done. */
@@ -59,14 +59,14 @@ interface Item {
  * Holds writes, calls and joins until the start of a tick, and applies them in arrival order. A peer that sends more than
  * its share waits for later ticks, and as frames are acknowledged only once applied, an honest one slows down.
  */
-export class Inbox {
+export class FrameQueue {
   readonly sections = new Map<number, SectionReader>();
   /** Told of each frame before its sections. */
-  opened: ((connection: Connection, seenTick: number) => void) | undefined;
+  opened: ((session: Session, seenTick: number) => void) | undefined;
   private queue: Item[] = [];
   private round = 0;
   private readonly reader: BitReader;
-  private readonly postsPerTick: number;
+  private readonly messagesPerTick: number;
   private draining = false;
 
   constructor(
@@ -77,15 +77,15 @@ export class Inbox {
     private readonly immediate: boolean,
   ) {
     this.reader = new BitReader(valueLimitsOf(limits));
-    this.postsPerTick = immediate ? Infinity : Math.ceil((4 * limits.perSecond) / tickRate) + 1;
+    this.messagesPerTick = immediate ? Infinity : Math.ceil((4 * limits.perSecond) / tickRate) + 1;
   }
 
   add(run: () => void): void {
-    this.push({ connection: null, frame: null, run, actions: null, done: 0 });
+    this.push({ session: null, frame: null, run, actions: null, done: 0 });
   }
 
-  addFrame(connection: Connection, bytes: Uint8Array): void {
-    const { share } = connection;
+  addFrame(session: Session, bytes: Uint8Array): void {
+    const { share } = session;
     const { unackedBytes, messageBytes, perSecond } = this.limits;
     share.queuedBytes += bytes.length;
     const cost = share.queuedBytes + ++share.queuedFrames * FRAME_OVERHEAD;
@@ -93,11 +93,11 @@ export class Inbox {
       throw new SyncError("rate-exceeded", "Frames kept coming with limits.unackedBytes still unacknowledged");
     }
     const frame = this.immediate && !this.draining ? bytes : new Uint8Array(bytes);
-    this.push({ connection, frame, run: null, actions: null, done: 0 });
+    this.push({ session, frame, run: null, actions: null, done: 0 });
   }
 
-  afterFrames(connection: Connection, run: () => void): void {
-    if (connection.share.queuedFrames > 0) this.push({ connection, frame: null, run, actions: null, done: 0 });
+  afterFrames(session: Session, run: () => void): void {
+    if (session.share.queuedFrames > 0) this.push({ session, frame: null, run, actions: null, done: 0 });
     else run();
   }
 
@@ -119,19 +119,19 @@ export class Inbox {
 
   /** Returns false if the item has to wait. */
   private apply(item: Item): boolean {
-    const { connection } = item;
-    if (connection) {
-      const { share } = connection;
-      if (!connection.open) return true;
+    const { session } = item;
+    if (session) {
+      const { share } = session;
+      if (!session.open) return true;
       if (share.round !== this.round) {
         share.round = this.round;
-        share.bytes = share.work = share.posts = 0;
+        share.bytes = share.work = share.messages = 0;
         share.blocked = false;
       }
       try {
-        share.blocked ||= !!item.frame && !this.applyFrame(connection, item, item.frame);
+        share.blocked ||= !!item.frame && !this.applyFrame(session, item, item.frame);
       } catch (problem) {
-        connection.end(asProtocolError(problem));
+        session.end(asProtocolError(problem));
       }
       if (share.blocked) return false;
     }
@@ -140,37 +140,37 @@ export class Inbox {
   }
 
   /** Applies as much of a frame as the peer's share allows. Returns whether that was all of it. */
-  private applyFrame(connection: Connection, item: Item, frame: Uint8Array): boolean {
-    const { share } = connection;
+  private applyFrame(session: Session, item: Item, frame: Uint8Array): boolean {
+    const { share } = session;
     if (!item.actions) {
       share.bytes += frame.length;
-      if (!this.immediate && (share.bytes > this.limits.messageBytes || share.count() > this.postsPerTick))
+      if (!this.immediate && (share.bytes > this.limits.messageBytes || share.count() > this.messagesPerTick))
         return false;
-      item.actions = this.read(connection, frame);
+      item.actions = this.read(session, frame);
     }
-    for (; item.done < item.actions.length && connection.open; item.done++) {
-      const { run, isPost } = item.actions[item.done];
+    for (; item.done < item.actions.length && session.open; item.done++) {
+      const { run, isMessage } = item.actions[item.done];
       if (share.work > WORK_PER_BYTE * this.limits.messageBytes) return false;
-      if ((isPost ? share.count() : share.posts) > this.postsPerTick) return false;
+      if ((isMessage ? share.count() : share.messages) > this.messagesPerTick) return false;
       run();
     }
     share.queuedFrames--;
     share.queuedBytes -= frame.length;
-    connection.channel.consume(this.clock.now());
+    session.channel.consume(this.clock.now());
     return true;
   }
 
-  private read(connection: Connection, frame: Uint8Array): Action[] {
+  private read(session: Session, frame: Uint8Array): Action[] {
     const { reader } = this;
     const seenTick = openFrame(reader, frame);
-    if (seenTick > connection.knowledge.sentTick) malformed("a frame names a tick that was never sent");
-    const actions: Action[] = [{ run: () => this.opened?.(connection, seenTick), isPost: false }];
+    if (seenTick > session.baseline.sentTick) malformed("a frame names a tick that was never sent");
+    const actions: Action[] = [{ run: () => this.opened?.(session, seenTick), isMessage: false }];
     while (reader.remaining > 0) {
       const tag = reader.bits(8);
       const read = this.sections.get(tag) ?? malformed("an unknown section");
-      const isPost = tag === Section.post;
-      if (isPost) connection.charge();
-      actions.push({ run: read(reader, connection, seenTick), isPost });
+      const isMessage = tag === Section.message;
+      if (isMessage) session.charge();
+      actions.push({ run: read(reader, session, seenTick), isMessage });
       reader.align();
     }
     return actions;

@@ -6,11 +6,11 @@ import type { Field } from "../../schema/field.js";
 import type { Peer } from "../peer.js";
 import type { Capturer } from "../state/capture.js";
 import type { Objects } from "../state/objects.js";
-import type { Entry } from "../state/server-object.js";
+import type { ServerObject } from "../state/server-object.js";
 import type { Visibility } from "../visibility/visibility.js";
 
 /** Turns what a peer sent into the game's values. A peer can name only what it can see. */
-export class Incoming {
+export class PeerValues {
   private readonly check: Capture;
 
   constructor(
@@ -21,9 +21,9 @@ export class Incoming {
     this.check = new Capture(capturer.references);
   }
 
-  visibleEntry(peer: Peer, objectID: number): Entry | undefined {
-    const entry = this.objects.population.byID.get(objectID);
-    return entry && peer.connection.knowledge.knows(entry) && this.visibility.sees(peer, entry) ? entry : undefined;
+  visibleObject(peer: Peer, objectID: number): ServerObject | undefined {
+    const object = this.objects.population.byID.get(objectID);
+    return object && peer.session.baseline.knows(object) && this.visibility.sees(peer, object) ? object : undefined;
   }
 
   /** For a write, `present` is the value that it replaces: a hidden reference may be left in place. */
@@ -38,8 +38,8 @@ export class Incoming {
     const { holdsRefs, namesRefs } = traitsOf(codec);
     const kept = write && namesRefs ? collectRefs(write.present, []) : [];
     const resolve = ({ id }: Ref): object | null => {
-      const entry = kept.includes(id) ? this.objects.population.byID.get(id) : this.visibleEntry(peer, id);
-      return entry ? this.objects.handOut(entry) : null;
+      const object = kept.includes(id) ? this.objects.population.byID.get(id) : this.visibleObject(peer, id);
+      return object ? this.objects.handOut(object) : null;
     };
     const shown = new Applier(resolve).copy(value);
     try {

@@ -17,7 +17,7 @@ import type { Engine } from "../engine.js";
 import { Peer } from "../peer.js";
 import { Handshake, type HandshakeHost, serverFull } from "./handshake.js";
 import { type Admission, identifyClient, spend } from "./login.js";
-import { Connection } from "./session.js";
+import { Session } from "./session.js";
 import { Tokens } from "./tokens.js";
 
 /** Lets peers in, lets them back in, and sees them out. */
@@ -70,11 +70,11 @@ export class Peers implements HandshakeHost {
 
   /** Both take effect at the start of a tick. If the token has been forgotten by then, `otherwise` runs. */
   resume(handshake: Handshake, login: Login, otherwise: () => void): void {
-    this.engine.inbox.add(() => this.reenter(handshake, login) || otherwise());
+    this.engine.frameQueue.add(() => this.reenter(handshake, login) || otherwise());
   }
 
   admit(handshake: Handshake, login: Login, admission: Admission): void {
-    this.engine.inbox.add(() => this.reenter(handshake, login) || this.enter(handshake, login, admission));
+    this.engine.frameQueue.add(() => this.reenter(handshake, login) || this.enter(handshake, login, admission));
   }
 
   /** The link is gone, and the peer may yet resume. */
@@ -83,18 +83,18 @@ export class Peers implements HandshakeHost {
   }
 
   /** The client has shown that it has its newest token. */
-  confirm(connection: Connection): void {
-    this.tokens.assign(connection, connection.tokens.slice(-1));
+  confirm(session: Session): void {
+    this.tokens.assign(session, session.tokens.slice(-1));
   }
 
-  ended(connection: Connection, reason: SyncError): void {
+  ended(session: Session, reason: SyncError): void {
     const { engine } = this;
-    const { peer } = connection;
-    this.tokens.retire(connection, reason);
+    const { peer } = session;
+    this.tokens.retire(session, reason);
     engine.problems.whenSafe(() => {
-      if (peer.connection === connection) {
+      if (peer.session === session) {
         engine.present.delete(peer);
-        this.identities.delete(connection.identity);
+        this.identities.delete(session.identity);
         for (const listener of engine.events.emit("leave", peer, reason)) {
           const forget = (): boolean => this.leaving.delete(listener);
           this.leaving.add(listener);
@@ -102,9 +102,9 @@ export class Peers implements HandshakeHost {
         }
         engine.objects.releaseOwner(peer);
         engine.members.delete(peer);
-        engine.statistics.noteDeparture(connection.meter.traffic);
+        engine.statistics.noteDeparture(session.meter.traffic);
       }
-      engine.replicator.forget(connection);
+      engine.replicator.forget(session);
     });
   }
 
@@ -112,7 +112,7 @@ export class Peers implements HandshakeHost {
   async close(reason: SyncError, links?: ReadonlySet<Link>): Promise<void> {
     const chosen = (line: Line | null): boolean => !links || (!!line && links.has(line.link));
     for (const handshake of this.handshakes) if (chosen(handshake.line)) handshake.refuse(reason);
-    for (const { connection } of this.engine.members) if (chosen(connection.channel.line)) connection.end(reason);
+    for (const { session } of this.engine.members) if (chosen(session.channel.line)) session.end(reason);
     // If this is the middle of a send, the listeners have yet to start.
     await null;
     if (this.leaving.size === 0) return;
@@ -154,26 +154,26 @@ export class Peers implements HandshakeHost {
     else this.welcome(handshake, this.connect(admission, login, reloaded), login, reloaded ? "resume" : "join");
   }
 
-  private connect({ auth, identity }: Admission, login: Login, reloaded: Peer | undefined): Connection {
+  private connect({ auth, identity }: Admission, login: Login, reloaded: Peer | undefined): Session {
     const { engine } = this;
     const peer = reloaded ?? new Peer(++this.lastID);
-    const previous = reloaded?.connection;
-    const connection = new Connection(engine, peer, identity, login.token, previous);
+    const previous = reloaded?.session;
+    const session = new Session(engine, peer, identity, login.token, previous);
     peer.auth = auth;
-    peer.connection = connection;
+    peer.session = session;
     previous?.end(new SyncError("replaced", "The same player has logged in elsewhere"));
     if (identity !== undefined) this.identities.set(identity, peer);
     engine.members.add(peer);
     engine.present.add(peer);
-    return connection;
+    return session;
   }
 
-  private welcome(handshake: Handshake, connection: Connection, login: Login, event: "join" | "resume"): void {
+  private welcome(handshake: Handshake, session: Session, login: Login, event: "join" | "resume"): void {
     const { engine, limits } = this;
-    const { peer, channel } = connection;
+    const { peer, channel } = session;
     const token = randomToken();
     // A client that still shows the token that it came with has had no welcome, and so nothing else, from this login.
-    const resumed = login.token !== connection.firstToken;
+    const resumed = login.token !== session.firstToken;
     const welcome: Welcome = {
       peerID: peer.id,
       roomID: this.roomID,
@@ -181,23 +181,23 @@ export class Peers implements HandshakeHost {
       ticksPerSend: engine.settings.ticksPerSend,
       time: engine.timeMs,
       rewinds: engine.rewind !== null,
-      resumes: ++connection.resumes,
+      resumes: ++session.resumes,
       limits,
       token,
       received: resumed ? channel.received : undefined,
     };
     handshake.finish();
-    this.tokens.assign(connection, [login.token, token]);
-    engine.problems.exclusively(() => {
-      engine.problems.whenSafe(() => connection.open && engine.events.emit(event, peer));
+    this.tokens.assign(session, [login.token, token]);
+    engine.problems.deferringCallbacks(() => {
+      engine.problems.whenSafe(() => session.open && engine.events.emit(event, peer));
       try {
-        connection.attach(handshake.line, encodeJson(Packet.welcome, welcome), resumed ? (login.received ?? 0) : 0);
+        session.attach(handshake.line, encodeJson(Packet.welcome, welcome), resumed ? (login.received ?? 0) : 0);
       } catch (problem) {
         handshake.line.close(asProtocolError(problem));
-        connection.end(asProtocolError(problem));
+        session.end(asProtocolError(problem));
       }
     });
-    engine.mail.hurry(connection);
+    engine.mail.hurry(session);
   }
 
   private hasPlaceFor({ identity }: Admission): boolean {

@@ -1,35 +1,35 @@
 import { SyncError } from "../../errors.js";
 import { Packet } from "../../protocol/handshake.js";
-import { Exchange } from "../../protocol/pending-requests.js";
+import { PendingRequests } from "../../protocol/pending-requests.js";
 import { EffectCalls } from "../../schema/effects.js";
 import { Channel } from "../../transport/channel.js";
 import type { Line } from "../../transport/line.js";
 import { Meter } from "../../transport/traffic.js";
 import { Timer } from "../../util/clock.js";
-import { Allowance, RATE_WINDOW_SECONDS } from "../../util/rate-limit.js";
+import { RATE_WINDOW_SECONDS, RateLimit } from "../../util/rate-limit.js";
 import type { Engine } from "../engine.js";
-import { Mailbag } from "../messages/queue.js";
-import type { Writable } from "../ownership/overrides.js";
+import { MessageQueue } from "../messages/queue.js";
+import type { WrittenField } from "../ownership/overrides.js";
 import type { Peer } from "../peer.js";
 import type { Sight } from "../prediction/rewind.js";
-import { Knowledge } from "../state/baseline.js";
-import type { Entry } from "../state/server-object.js";
+import { Baseline } from "../state/baseline.js";
+import type { ServerObject } from "../state/server-object.js";
 import { Share } from "./frame-queue.js";
 import type { Admission } from "./login.js";
 
 /** The inside of a `Peer`, for one login. It outlives its links, and a reloaded page gets a new one. */
-export class Connection {
+export class Session {
   readonly channel: Channel;
-  readonly knowledge: Knowledge;
-  readonly exchange: Exchange;
-  readonly mailbag: Mailbag;
+  readonly baseline: Baseline;
+  readonly requests: PendingRequests;
+  readonly mailbag: MessageQueue;
   readonly share = new Share();
   /** The objects that it sends inputs to. */
-  readonly controlled = new Set<Entry>();
+  readonly controlled = new Set<ServerObject>();
   readonly effectCalls = new EffectCalls();
   /** These two pass to the next login of the same peer. */
   readonly meter: Meter;
-  readonly owned: Set<Entry>;
+  readonly owned: Set<ServerObject>;
   open = true;
   /** How many links it has had before the present one. */
   resumes = -1;
@@ -37,10 +37,10 @@ export class Connection {
   sight: Sight;
   reportsScreen = false;
   /** The field of its last write, if that was stored as it was. */
-  lastAccepted: Writable | null = null;
+  lastAccepted: WrittenField | null = null;
   /** The tokens that resume it, newest last. The one before holds until the client shows that it has the newest. */
   tokens: string[] = [];
-  private readonly allowance: Allowance;
+  private readonly rateLimit: RateLimit;
   private readonly expiry: Timer;
 
   constructor(
@@ -49,21 +49,21 @@ export class Connection {
     readonly identity: Admission["identity"],
     /** Chosen by the client, so that a login whose welcome is lost can be taken up again. */
     readonly firstToken: string,
-    previous: Connection | undefined,
+    previous: Session | undefined,
   ) {
-    const { mail, capturer, inbox } = engine;
+    const { mail, capturer, frameQueue } = engine;
     const { clock, limits } = engine.settings;
     this.meter = previous?.meter ?? new Meter(clock);
     this.owned = previous?.owned ?? new Set();
     const { tickNumber } = engine;
     this.sight = { displayTick: tickNumber, presentTick: tickNumber, seenTick: tickNumber, appliedAt: tickNumber };
-    this.knowledge = new Knowledge(capturer);
-    this.mailbag = new Mailbag(limits, capturer.ledger);
+    this.baseline = new Baseline(capturer);
+    this.mailbag = new MessageQueue(limits, capturer.log);
     for (const letter of previous?.mailbag.take() ?? []) if (letter.plain) this.mailbag.add(letter);
-    this.exchange = new Exchange(mail, (bytes) => mail.deliver(this, mail.letterOf(bytes, false)));
-    this.allowance = new Allowance(limits.perSecond, limits.perSecond * RATE_WINDOW_SECONDS, clock.now());
+    this.requests = new PendingRequests(mail, (bytes) => mail.deliver(this, mail.letterOf(bytes, false)));
+    this.rateLimit = new RateLimit(limits.perSecond, limits.perSecond * RATE_WINDOW_SECONDS, clock.now());
     this.channel = new Channel("server", clock, limits, this.meter, {
-      frame: (bytes) => inbox.addFrame(this, bytes),
+      frame: (bytes) => frameQueue.addFrame(this, bytes),
       silent: (error) => this.drop(error),
       time: () => engine.timeMs,
     });
@@ -86,7 +86,7 @@ export class Connection {
   /** Counts one frame, message or call against the peer's rate. */
   charge(): void {
     const { clock, limits } = this.engine.settings;
-    if (this.allowance.take(1, clock.now())) return;
+    if (this.rateLimit.take(1, clock.now())) return;
     throw new SyncError("rate-exceeded", `More than ${limits.perSecond} a second were sent (limits.perSecond)`);
   }
 
@@ -97,7 +97,7 @@ export class Connection {
     this.channel.line?.close(reason);
     this.channel.detach();
     this.expiry.stop();
-    this.exchange.end(reason);
+    this.requests.end(reason);
     this.engine.peers.ended(this, reason);
   }
 
@@ -114,7 +114,7 @@ export class Connection {
   }
 
   private receive(line: Line, bytes: Uint8Array): void {
-    const { settings, peers, inbox, mail } = this.engine;
+    const { settings, peers, frameQueue, mail } = this.engine;
     const { messageBytes } = settings.limits;
     if (bytes.length > messageBytes) {
       throw new SyncError("message-too-large", `${bytes.length} bytes is over limits.messageBytes of ${messageBytes}`);
@@ -124,7 +124,7 @@ export class Connection {
       line.close();
       this.channel.detach();
       // What it sent before saying goodbye still counts.
-      inbox.afterFrames(this, () => this.end(new SyncError("closed", "The client closed the connection")));
+      frameQueue.afterFrames(this, () => this.end(new SyncError("closed", "The client closed the connection")));
       return;
     }
     if (this.channel.receive(bytes)) this.charge();

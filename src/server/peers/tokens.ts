@@ -1,17 +1,17 @@
 import type { SyncError } from "../../errors.js";
 import type { Close } from "../../protocol/handshake.js";
-import type { Connection } from "./session.js";
+import type { Session } from "./session.js";
 
 /** How many tokens of closed connections are remembered. */
 const MAX_VERDICTS = 4096;
 
 /** Finds the connection that a resume token belongs to. */
 export class Tokens {
-  private readonly live = new Map<string, Connection>();
+  private readonly live = new Map<string, Session>();
   /** A client that was away when it was thrown out must not take that for being forgotten, and log in afresh. */
   private readonly verdicts = new Map<string, Close>();
 
-  connectionOf(token: string): Connection | undefined {
+  connectionOf(token: string): Session | undefined {
     return this.live.get(token);
   }
 
@@ -20,19 +20,19 @@ export class Tokens {
   }
 
   /** Makes these the only tokens of a connection. */
-  assign(connection: Connection, tokens: string[]): void {
-    for (const token of connection.tokens) this.live.delete(token);
-    connection.tokens = tokens;
-    for (const token of tokens) this.live.set(token, connection);
+  assign(session: Session, tokens: string[]): void {
+    for (const token of session.tokens) this.live.delete(token);
+    session.tokens = tokens;
+    for (const token of tokens) this.live.set(token, session);
   }
 
-  retire(connection: Connection, { code, message }: SyncError): void {
+  retire(session: Session, { code, message }: SyncError): void {
     const mayReturn = ["closed", "link-lost", "silence", "server-closed"].includes(code);
-    for (const token of mayReturn ? [] : connection.tokens) this.verdicts.set(token, { code, message });
+    for (const token of mayReturn ? [] : session.tokens) this.verdicts.set(token, { code, message });
     for (const oldest of this.verdicts.keys()) {
       if (this.verdicts.size <= MAX_VERDICTS) break;
       this.verdicts.delete(oldest);
     }
-    this.assign(connection, []);
+    this.assign(session, []);
   }
 }

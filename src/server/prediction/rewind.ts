@@ -2,14 +2,14 @@ import { defineField } from "../../codec/apply.js";
 import { targetOf } from "../../codec/snapshot.js";
 import { layoutOf, wrapAngle } from "../../motion/layout.js";
 import { anchorOf, extrapolate, velocitySlot } from "../../motion/reckoning.js";
-import { Likeness } from "../../motion/stand-in.js";
+import { StandIn } from "../../motion/stand-in.js";
 import { Timeline } from "../../motion/timeline.js";
 import type { Screen } from "../../protocol/motion.js";
 import type { Members } from "../../schema/field.js";
 import { bindingOf, notSpawned, type Synchronisable } from "../../schema/synchronisable.js";
 import type { Engine } from "../engine.js";
 import type { Peer } from "../peer.js";
-import { Entry } from "../state/server-object.js";
+import { ServerObject } from "../state/server-object.js";
 
 /** What a client said of its screen, the last frame that it had then, and the tick in which the server took that in. */
 export interface Sight extends Screen {
@@ -22,7 +22,7 @@ export interface PastView {
   /** Seconds, on the scale of `world.time`. */
   readonly time: number;
   /** An object's synchronised fields at that time. The result is reused by the next call for the same object. */
-  display<T extends Synchronisable>(object: T): Readonly<T>;
+  display<T extends Synchronisable>(instance: T): Readonly<T>;
 }
 
 /** In ticks: what was displayed, the frame that reckoned fields were carried on from, and how far. */
@@ -33,9 +33,9 @@ interface Moments {
 }
 
 interface History {
-  entry: Entry;
+  object: ServerObject;
   timeline: Timeline;
-  likeness: Likeness | null;
+  standIn: StandIn | null;
 }
 
 /** Keeps what was sent in the last `rewindMs`, in the same timelines that clients display from. */
@@ -52,19 +52,19 @@ export class Rewind {
   }
 
   /** Call it when a send has captured. */
-  record(touched: Entry[]): void {
-    const { entries, stamps, previousTick } = this.engine.capturer.ledger;
+  record(touched: ServerObject[]): void {
+    const { entries, stamps, previousTick } = this.engine.capturer.log;
     for (let index = 0; index < entries.length; index++) {
-      const entry = entries[index];
-      if (!entry?.alive) this.histories[index] = undefined;
-      else if (stamps[index] > previousTick) this.recordEntry(entry);
+      const object = entries[index];
+      if (!object?.alive) this.histories[index] = undefined;
+      else if (stamps[index] > previousTick) this.recordObject(object);
     }
-    for (const entry of touched) if (entry.alive && stamps[entry.index] <= previousTick) this.recordEntry(entry);
+    for (const object of touched) if (object.alive && stamps[object.index] <= previousTick) this.recordObject(object);
   }
 
   seenBy(peer: Peer): PastView {
     const { tickNumber, settings } = this.engine;
-    const { displayTick, presentTick, seenTick, appliedAt } = peer.connection.sight;
+    const { displayTick, presentTick, seenTick, appliedAt } = peer.session.sight;
     const elapsed = tickNumber - appliedAt;
     const clamp = (tick: number): number => Math.min(Math.max(tick + elapsed, tickNumber - this.ticks), tickNumber);
     // A screen that had run out of frames held the last one. What it has had since is not known.
@@ -72,33 +72,33 @@ export class Rewind {
     const moments = { tick, frameTick: clamp(seenTick), presentTick: clamp(presentTick) };
     return {
       time: tick / settings.tickRate,
-      display: <T extends Synchronisable>(object: T) => this.display(peer, object, moments) as T,
+      display: <T extends Synchronisable>(instance: T) => this.display(peer, instance, moments) as T,
     };
   }
 
-  private recordEntry(entry: Entry): void {
-    const { tick, previousTick } = this.engine.capturer.ledger;
-    let history = this.histories[entry.index];
-    if (history?.entry !== entry) {
-      history = { entry, timeline: new Timeline(layoutOf(entry.schema)), likeness: null };
-      this.histories[entry.index] = history;
+  private recordObject(object: ServerObject): void {
+    const { tick, previousTick } = this.engine.capturer.log;
+    let history = this.histories[object.index];
+    if (history?.object !== object) {
+      history = { object, timeline: new Timeline(layoutOf(object.schema)), standIn: null };
+      this.histories[object.index] = history;
     }
     history.timeline.trim(tick - this.ticks);
-    history.timeline.record(entry.table, entry.row, tick, previousTick, entry.teleportedAt > previousTick);
-    if (entry.frozen) history.timeline.halt();
+    history.timeline.record(object.table, object.row, tick, previousTick, object.teleportedAt > previousTick);
+    if (object.frozen) history.timeline.halt();
   }
 
-  private display(peer: Peer, object: object, { tick, frameTick, presentTick }: Moments): object {
-    const entry = bindingOf(object);
-    if (!(entry instanceof Entry) || entry.objects !== this.engine.objects) throw notSpawned(object);
-    const history = this.histories[entry.index];
+  private display(peer: Peer, instance: object, { tick, frameTick, presentTick }: Moments): object {
+    const object = bindingOf(instance);
+    if (!(object instanceof ServerObject) || object.objects !== this.engine.objects) throw notSpawned(instance);
+    const history = this.histories[object.index];
     // A peer sees what it predicts as it is, and what was never sent has no past.
-    if (history?.entry !== entry || (entry.ownedBy === peer && entry.schema.step)) return object;
+    if (history?.object !== object || (object.ownedBy === peer && object.schema.step)) return instance;
     const { timeline } = history;
     const { layout } = timeline;
-    history.likeness ??= new Likeness(layout, object, targetOf);
-    const { likeness } = history;
-    const { numbers } = likeness;
+    history.standIn ??= new StandIn(layout, instance, targetOf);
+    const { standIn } = history;
+    const { numbers } = standIn;
     if (layout.reckoned.length > 0) timeline.read({ tick: frameTick, until: Infinity }, numbers);
     const reckoned = layout.reckoned.map((slot) => {
       const field = layout.fieldOf(slot);
@@ -115,11 +115,11 @@ export class Rewind {
     layout.reckoned.forEach((slot, i) => {
       numbers[slot] = reckoned[i];
     });
-    likeness.show(others, false);
-    if (!entry.authority || !entry.isOwnedBy(peer)) return likeness.object;
+    standIn.show(others, false);
+    if (!object.overrides || !object.isOwnedBy(peer)) return standIn.instance;
     // What a peer writes is never late on its own screen.
-    const own = Object.create(likeness.object);
-    for (const { name } of entry.schema.writable) defineField(own, name, (object as Members)[name]);
+    const own = Object.create(standIn.instance);
+    for (const { name } of object.schema.writable) defineField(own, name, (instance as Members)[name]);
     return own;
   }
 }

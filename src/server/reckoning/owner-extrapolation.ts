@@ -2,15 +2,15 @@ import { Applier } from "../../codec/apply.js";
 import { unlinked } from "../../codec/snapshot.js";
 import { change } from "../../motion/layout.js";
 import { RECKON_SECONDS } from "../../motion/reckoning.js";
-import type { Coast } from "../../protocol/motion.js";
+import type { Velocities } from "../../protocol/motion.js";
 import { readPath, writePath } from "../../schema/field.js";
 import type { Engine } from "../engine.js";
-import type { Writable } from "../ownership/overrides.js";
+import type { WrittenField } from "../ownership/overrides.js";
 import type { Peer } from "../peer.js";
-import type { Entry } from "../state/server-object.js";
+import type { ServerObject } from "../state/server-object.js";
 
 interface Course {
-  entry: Entry;
+  object: ServerObject;
   peer: Peer;
   /** The write that it starts from: its tick, its place among the field's writes, and its numbers. */
   tick: number;
@@ -21,31 +21,39 @@ interface Course {
   velocities: number[];
 }
 
-function grantOf({ connection }: Peer, entry: Entry, { field }: Writable): number | undefined {
-  return connection.knowledge.details.get(entry)?.grants[field.index]?.tick;
+function grantOf({ session }: Peer, object: ServerObject, { field }: WrittenField): number | undefined {
+  return session.baseline.details.get(object)?.grants[field.index]?.tick;
 }
 
 /**
  * Carries on the fields with a `tolerance` that owners write, between their writes. Each tick's value is validated as if
  * the owner had written it, so a false velocity gains nothing.
  */
-export class Coasting {
-  private readonly courses = new Map<Writable, Course>();
+export class OwnerExtrapolation {
+  private readonly courses = new Map<WrittenField, Course>();
   private readonly applier = new Applier(() => null);
 
   constructor(private readonly engine: Engine) {}
 
   /** It counts only straight after a write of that peer's which was taken as it was. */
-  start(peer: Peer, { objectID, field, velocities }: Coast): void {
+  start(peer: Peer, { objectID, field, velocities }: Velocities): void {
     const { objects, tickNumber } = this.engine;
-    const entry = objects.population.byID.get(objectID);
-    const writable = entry?.authority?.writables[field.index];
-    if (!entry || writable?.field !== field || writable !== peer.connection.lastAccepted) return;
+    const object = objects.population.byID.get(objectID);
+    const writable = object?.overrides?.writables[field.index];
+    if (!object || writable?.field !== field || writable !== peer.session.lastAccepted) return;
     const start = velocities.map(
-      (_, i) => readPath(entry.object, entry.schema.slots[field.firstSlot + i].path) as number,
+      (_, i) => readPath(object.instance, object.schema.slots[field.firstSlot + i].path) as number,
     );
-    const grantedAt = grantOf(peer, entry, writable);
-    this.courses.set(writable, { entry, peer, tick: tickNumber, write: writable.writes, grantedAt, start, velocities });
+    const grantedAt = grantOf(peer, object, writable);
+    this.courses.set(writable, {
+      object,
+      peer,
+      tick: tickNumber,
+      write: writable.writes,
+      grantedAt,
+      start,
+      velocities,
+    });
   }
 
   run(tick: number): void {
@@ -55,18 +63,18 @@ export class Coasting {
   }
 
   /** Returns whether the course goes on. */
-  private advance(writable: Writable, course: Course, tick: number): boolean {
-    const { entry, peer, start, velocities } = course;
+  private advance(writable: WrittenField, course: Course, tick: number): boolean {
+    const { object, peer, start, velocities } = course;
     const { writes, capturer, settings } = this.engine;
-    const { authority, schema } = entry;
+    const { overrides, schema } = object;
     const { field } = writable;
-    if (!entry.alive || authority?.writables[field.index] !== writable) return false;
-    authority.noticeChange(writable);
+    if (!object.alive || overrides?.writables[field.index] !== writable) return false;
+    overrides.noticeChange(writable);
     if (writable.writes !== course.write) return false;
-    if (grantOf(peer, entry, writable) !== course.grantedAt) return false;
+    if (grantOf(peer, object, writable) !== course.grantedAt) return false;
     const ticks = tick - course.tick;
     if (ticks > RECKON_SECONDS * settings.tickRate) return false;
-    capturer.touch(entry);
+    capturer.touch(object);
     if (ticks > 0) {
       const holder = { [field.name]: this.applier.copy(unlinked(writable.value)) };
       start.forEach((value, i) => {
@@ -76,18 +84,18 @@ export class Coasting {
         const { min = -Infinity, max = Infinity, scale = 1, wrap = 0 } = codec.steps ?? {};
         writePath(holder, path, wrap ? next : Math.min(Math.max(next, min / scale), max / scale));
       });
-      const stored = writes.store(entry, field, holder[field.name], peer, writable.value);
-      writable.value = authority.read(writable);
+      const stored = writes.store(object, field, holder[field.name], peer, writable.value);
+      writable.value = overrides.read(writable);
       // Nobody may be left with a value that the server has stopped following.
-      if (!stored || entry.ownedBy !== peer) authority.answer(writable, stored ? peer : null);
+      if (!stored || object.ownedBy !== peer) overrides.answer(writable, stored ? peer : null);
       if (!stored) return false;
     }
     velocities.forEach((velocity, i) => {
       const slot = field.firstSlot + i;
       const { path, codec } = schema.slots[slot];
-      const off = change(start[i] + velocity * ticks, readPath(entry.object, path) as number, !!codec.steps?.wrap);
+      const off = change(start[i] + velocity * ticks, readPath(object.instance, path) as number, !!codec.steps?.wrap);
       // A number that `validate` holds back, as a wall does, is not moving as its owner said.
-      if (Math.abs(off) <= (field.tolerance ?? 0)) entry.table.reckoner?.state(entry.row, slot, velocity);
+      if (Math.abs(off) <= (field.tolerance ?? 0)) object.table.reckoner?.state(object.row, slot, velocity);
     });
     return true;
   }

@@ -8,7 +8,7 @@ import { ASLEEP, AWAKE, type Table } from "../state/table.js";
  * Stands between the reckoned fields of one class and its scan. It runs the clients' extrapolation, and lets a new value
  * and velocity through to `table.reckoned` only when that is too far off.
  */
-export class Reckoner {
+export class ReckoningSender {
   private readonly layout: Layout;
   /** Fields that are sent together. The open ones are, so that a position is corrected in one record. */
   private readonly groups: Field[][];

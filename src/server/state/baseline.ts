@@ -3,7 +3,7 @@ import type { Budget } from "../budget/budget.js";
 import type { Grant } from "../ownership/grant.js";
 import type { Capturer } from "./capture.js";
 import { Roster } from "./roster.js";
-import type { Entry } from "./server-object.js";
+import type { ServerObject } from "./server-object.js";
 
 /** What one peer has of one object beyond its open fields. Both lists are by field index. */
 export interface Detail {
@@ -15,16 +15,16 @@ export interface Detail {
 }
 
 /** What one peer has been sent. */
-export class Knowledge {
+export class Baseline {
   /** The tick up to which it has been told everything. */
   sentTick = 0;
   /** Shared with other peers while they are all in step. */
   common: Roster;
   readonly personal: Roster;
-  readonly details = new Map<Entry, Detail>();
+  readonly details = new Map<ServerObject, Detail>();
   /** Objects whose details its next frame has to look at, and those that every frame has to. */
-  readonly due = new Set<Entry>();
-  readonly guarded = new Set<Entry>();
+  readonly due = new Set<ServerObject>();
+  readonly guarded = new Set<ServerObject>();
   /** How many of its writes have been dealt with, and how many it has been told of. */
   processed = 0;
   processedTold = 0;
@@ -44,20 +44,20 @@ export class Knowledge {
     this.personal = new Roster(Section.personal, capturer);
   }
 
-  knows(entry: Entry): boolean {
-    return this.common.has(entry) || this.personal.has(entry);
+  knows(object: ServerObject): boolean {
+    return this.common.has(object) || this.personal.has(object);
   }
 
   /** The objects that leave in the frame being written. */
-  leaving(): Set<Entry> {
+  leaving(): Set<ServerObject> {
     const indexes = [this.common, this.personal].flatMap(({ departures }) => [
       ...departures.items.subarray(0, departures.count),
     ]);
-    return new Set(indexes.map((index) => this.capturer.ledger.entry(index)));
+    return new Set(indexes.map((index) => this.capturer.log.object(index)));
   }
 
-  review(entry: Entry): void {
-    if (this.knows(entry)) this.due.add(entry);
+  review(object: ServerObject): void {
+    if (this.knows(object)) this.due.add(object);
   }
 
   /** For a peer that has gone. Objects name their owners, so one kept peer would keep all that it met, and so on back. */
@@ -69,9 +69,9 @@ export class Knowledge {
     this.budget = null;
   }
 
-  forget(entry: Entry): void {
-    if (this.details.size > 0) this.details.delete(entry);
-    if (this.due.size > 0) this.due.delete(entry);
-    if (this.guarded.size > 0) this.guarded.delete(entry);
+  forget(object: ServerObject): void {
+    if (this.details.size > 0) this.details.delete(object);
+    if (this.due.size > 0) this.due.delete(object);
+    if (this.guarded.size > 0) this.guarded.delete(object);
   }
 }

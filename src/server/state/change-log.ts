@@ -2,7 +2,7 @@ import { BitWriter, wordAt } from "../../codec/bit-writer.js";
 import { grown } from "../../protocol/state-table.js";
 import { IndexList } from "../../util/arrays.js";
 import type { FieldMeter } from "../stats.js";
-import type { Entry } from "./server-object.js";
+import type { ServerObject } from "./server-object.js";
 
 /**
  * What changed in the world and when, with this send's records already encoded. The arrays are by `entry.index`, so that
@@ -11,7 +11,7 @@ import type { Entry } from "./server-object.js";
  * A change is stamped with a number above the last send's tick and no higher than the next one's. So a peer whose last
  * frame was of tick T lacks exactly the changes stamped above T.
  */
-export class Ledger {
+export class ChangeLog {
   /** The stamp for changes made now. */
   stamp = 1;
   /** The tick of the send under way or last made, and of the one before. */
@@ -19,7 +19,7 @@ export class Ledger {
   previousTick = 0;
   /** The highest of `stamps`. */
   latest = 0;
-  readonly entries: (Entry | null)[] = [];
+  readonly entries: (ServerObject | null)[] = [];
   /** When anything last changed that all of an object's viewers receive. */
   stamps = new Float64Array();
   /** Where that change's record starts in `records`. */
@@ -45,17 +45,17 @@ export class Ledger {
   /** This send's changes to slots that are not numbers, each encoded once. */
   readonly changes = new BitWriter();
   /** Objects whose owners or field audiences may need telling. */
-  touched: Entry[] = [];
+  touched: ServerObject[] = [];
   meter: FieldMeter | null = null;
   private serial = 0;
   private readonly freeIndexes: number[] = [];
-  private released: Entry[] = [];
+  private released: ServerObject[] = [];
 
-  add(entry: Entry): void {
-    entry.index = this.freeIndexes.pop() ?? this.entries.length;
-    this.entries[entry.index] = entry;
-    if (entry.index === this.stamps.length) {
-      const length = Math.ceil(entry.index * 1.125) + 64;
+  add(object: ServerObject): void {
+    object.index = this.freeIndexes.pop() ?? this.entries.length;
+    this.entries[object.index] = object;
+    if (object.index === this.stamps.length) {
+      const length = Math.ceil(object.index * 1.125) + 64;
       this.stamps = grown(this.stamps, length);
       this.starts = grown(this.starts, length);
       this.spans = grown(this.spans, length);
@@ -69,12 +69,12 @@ export class Ledger {
       this.particular = grown(this.particular, length);
     }
     // The world is the first holder.
-    this.holders[entry.index] = 1;
-    this.changeAside(entry);
+    this.holders[object.index] = 1;
+    this.changeAside(object);
   }
 
-  entry(index: number): Entry {
-    return this.entries[index] as Entry;
+  object(index: number): ServerObject {
+    return this.entries[index] as ServerObject;
   }
 
   /** Notes a change whose record has just been written to `records`. */
@@ -93,15 +93,15 @@ export class Ledger {
   }
 
   /** Notes a change that has no shared record, so each peer gets the values whole. */
-  changeAside(entry: Entry): void {
-    this.stamps[entry.index] = this.latest = this.stamp;
-    this.spans[entry.index] = this.briefs[entry.index] = 0;
+  changeAside(object: ServerObject): void {
+    this.stamps[object.index] = this.latest = this.stamp;
+    this.spans[object.index] = this.briefs[object.index] = 0;
   }
 
-  touch(entry: Entry): void {
-    if (entry.touched) return;
-    entry.touched = true;
-    this.touched.push(entry);
+  touch(object: ServerObject): void {
+    if (object.touched) return;
+    object.touched = true;
+    this.touched.push(object);
   }
 
   hold(index: number): void {
@@ -109,7 +109,7 @@ export class Ledger {
   }
 
   release(index: number): void {
-    if (--this.holders[index] === 0) this.released.push(this.entry(index));
+    if (--this.holders[index] === 0) this.released.push(this.object(index));
   }
 
   /** A value that no place in `marks` or `holds` has. */
@@ -140,10 +140,10 @@ export class Ledger {
   /** Frees what nothing names any more. Call it only when no list of indexes is stale. */
   sweep(): void {
     if (this.released.length === 0) return;
-    for (const entry of this.released) {
-      entry.table.removeRow(entry.row);
-      this.entries[entry.index] = null;
-      this.freeIndexes.push(entry.index);
+    for (const object of this.released) {
+      object.table.removeRow(object.row);
+      this.entries[object.index] = null;
+      this.freeIndexes.push(object.index);
     }
     this.released = [];
   }

@@ -7,7 +7,7 @@ import { ABSENT } from "../../protocol/state-table.js";
 import { type Field, isFlat, type Members } from "../../schema/field.js";
 import { holderOf } from "../../schema/own-values.js";
 import type { Problems } from "../problems.js";
-import type { Entry } from "./server-object.js";
+import type { ServerObject } from "./server-object.js";
 import type { Table } from "./table.js";
 
 /** Captures single values. A bad one is reported once and keeps its last good value. */
@@ -28,7 +28,7 @@ export class Comparer {
     codec: Codec,
     value: unknown,
     before: Snapshot,
-    entry?: Entry,
+    object?: ServerObject,
   ): Snapshot | typeof ABSENT {
     try {
       const snapshot = this.capture.run(
@@ -36,7 +36,7 @@ export class Comparer {
         value,
         before,
         field,
-        entry && isObject(value) ? holderFor(entry, field) : undefined,
+        object && isObject(value) ? holderFor(object, field) : undefined,
       );
       if (this.capture.repair) this.report(field, label, this.capture.repair);
       return snapshot;
@@ -47,27 +47,27 @@ export class Comparer {
   }
 
   /** Notes which values an object's fields have, without waiting for the next send. */
-  noteValues(entry: Entry): void {
-    for (const field of entry.schema.fields) {
+  noteValues(object: ServerObject): void {
+    for (const field of object.schema.fields) {
       try {
-        const value = field.holdsComposites && (entry.object as unknown as Members)[field.name];
-        const before = isFlat(field.codec) ? undefined : (entry.table.gather(entry.row, field) as Snapshot);
-        if (isObject(value)) this.capture.run(field.codec, value, before, field, holderFor(entry, field));
+        const value = field.holdsComposites && (object.instance as unknown as Members)[field.name];
+        const before = isFlat(field.codec) ? undefined : (object.table.gather(object.row, field) as Snapshot);
+        if (isObject(value)) this.capture.run(field.codec, value, before, field, holderFor(object, field));
       } catch {
         // It is reported if it is still there at the send.
       }
     }
   }
 
-  field(entry: Entry, field: Field, before: Snapshot): Snapshot {
+  field(object: ServerObject, field: Field, before: Snapshot): Snapshot {
     try {
       const snapshot = this.value(
         field,
         field.label,
         field.codec,
-        (entry.object as unknown as Members)[field.name],
+        (object.instance as unknown as Members)[field.name],
         before,
-        entry,
+        object,
       );
       return snapshot === ABSENT ? before : snapshot;
     } catch (problem) {
@@ -80,7 +80,7 @@ export class Comparer {
   slot(table: Table, row: number, slot: number, value: unknown): boolean {
     const { field, label, codec } = table.schema.slots[slot];
     const before = table.get(row, slot) as Snapshot;
-    const snapshot = this.value(field, label, codec, value, before, table.entryAt(row));
+    const snapshot = this.value(field, label, codec, value, before, table.objectAt(row));
     if (snapshot === ABSENT || Object.is(snapshot, before)) return false;
     table.next[slot] = table.numberFor(slot, snapshot);
     table.nextSnapshots[slot] = snapshot;
@@ -96,7 +96,7 @@ export class Comparer {
     if (problem) table.hasExtraMember[index] = 1;
     if (value !== table.structs[row * structs.length + index]) {
       table.structs[row * structs.length + index] = value;
-      noteValue(value, holderFor(table.entryAt(row), field), false);
+      noteValue(value, holderFor(table.objectAt(row), field), false);
       problem = codec.findOtherClass(value) ?? problem;
     }
     if (problem) this.report(field, label, problem);
@@ -140,8 +140,8 @@ export class Comparer {
 }
 
 /** Only writes and predicted steps put values into the server's fields. */
-function holderFor(entry: Entry, field: Field): Holder {
-  return field.writable || entry.schema.step ? holderOf(entry, field) : SENDER;
+function holderFor(object: ServerObject, field: Field): Holder {
+  return field.writable || object.schema.step ? holderOf(object, field) : SENDER;
 }
 
 /** A number's count of steps, or NaN if it needs the codec's attention. */
@@ -151,8 +151,8 @@ function countWithin(value: number, steps: Steps): number {
   return count >= steps.min && count <= steps.max ? count : NaN;
 }
 
-function read(object: unknown, path: string[]): unknown {
-  let value = object;
+function read(instance: unknown, path: string[]): unknown {
+  let value = instance;
   for (let i = 0; i < path.length; i++) {
     if (typeof value !== "object" || value === null) wrongType(value, `an object with ${path[i]}`);
     value = (value as Members)[path[i]];

@@ -1,34 +1,34 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { Section } from "../../protocol/handshake.js";
-import { Scheduler } from "../budget/priorities.js";
-import type { Mail } from "../messages/sender.js";
+import { Priorities } from "../budget/priorities.js";
+import type { MessageSender } from "../messages/sender.js";
 import type { Settings } from "../options.js";
 import type { Peer } from "../peer.js";
-import type { Connection } from "../peers/session.js";
+import type { Session } from "../peers/session.js";
 import type { Visibility } from "../visibility/visibility.js";
-import type { Knowledge } from "./baseline.js";
+import type { Baseline } from "./baseline.js";
 import type { Capturer } from "./capture.js";
 import type { Objects } from "./objects.js";
 import { DetailsWriter } from "./private-fields.js";
 import { type Roster, writeArrival } from "./roster.js";
-import type { Entry } from "./server-object.js";
+import type { ServerObject } from "./server-object.js";
 
-const NOBODY = new Set<Entry>();
-const NO_VISITORS: Entry[] = [];
+const NOBODY = new Set<ServerObject>();
+const NO_VISITORS: ServerObject[] = [];
 
 /** Neighbours see the same objects, so serving them in turn finds those in the processor's cache. */
 function byPlace(peers: Peer[]): Peer[] {
   // Sorting plain numbers, each a place and then a position in `peers`, needs no comparing function.
   const order = new Float64Array(peers.length);
-  for (let i = 0; i < peers.length; i++) order[i] = (peers[i].connection.knowledge.place >>> 0) * peers.length + i;
+  for (let i = 0; i < peers.length; i++) order[i] = (peers[i].session.baseline.place >>> 0) * peers.length + i;
   return Array.from(order.sort(), (key) => peers[key % peers.length]);
 }
 
 /** One send: gives each peer that can take it the frame that brings it to the present. */
-export class Replicator {
+export class FrameWriter {
   private readonly writer = new BitWriter();
   private readonly details: DetailsWriter;
-  private readonly scheduler: Scheduler;
+  private readonly scheduler: Priorities;
   /** The common roster of all peers that are in step, how many they are, and its section for this send. */
   private shared: Roster | null = null;
   private sharers = 0;
@@ -39,61 +39,61 @@ export class Replicator {
     private readonly capturer: Capturer,
     private readonly visibility: Visibility,
     private readonly objects: Objects,
-    private readonly mail: Mail,
+    private readonly mail: MessageSender,
     settings: Settings,
   ) {
-    this.scheduler = new Scheduler(capturer, visibility, settings);
+    this.scheduler = new Priorities(capturer, visibility, settings);
     this.details = new DetailsWriter(capturer, visibility);
   }
 
   /** `touched` is what the capture of this send returned. */
-  send(tick: number, now: number, touched: Entry[]): void {
+  send(tick: number, now: number, touched: ServerObject[]): void {
     const { visibility, capturer } = this;
-    for (const entry of touched) {
-      visibility.tellOwners(entry);
-      this.objects.checkMode(entry);
+    for (const object of touched) {
+      visibility.tellOwners(object);
+      this.objects.checkMode(object);
     }
     visibility.beginSend(touched);
-    capturer.ledger.sweep();
+    capturer.log.sweep();
     this.mail.distribute();
     const receivers: Peer[] = [];
     for (const peer of visibility.peers) {
-      const { channel, knowledge, meter } = peer.connection;
+      const { channel, baseline, meter } = peer.session;
       const skipped = channel.congested(now);
       if (skipped) meter.traffic.skippedFrames++;
       else receivers.push(peer);
       const onItsOwn = skipped || peer.bytesPerSecond < Infinity;
-      if (onItsOwn && knowledge.common === this.shared) this.setCommon(knowledge, knowledge.common.clone());
+      if (onItsOwn && baseline.common === this.shared) this.setCommon(baseline, baseline.common.clone());
     }
     this.writeShared();
     for (const peer of visibility.views ? byPlace(receivers) : receivers) this.sendFrame(peer, tick, now);
   }
 
   /** Lets go of all that a peer was sent. */
-  forget({ knowledge, mailbag }: Connection): void {
+  forget({ baseline, mailbag }: Session): void {
     mailbag.take();
-    this.leaveCommon(knowledge);
-    knowledge.personal.dispose();
-    knowledge.clear();
+    this.leaveCommon(baseline);
+    baseline.personal.dispose();
+    baseline.clear();
   }
 
   /** In a world without classes, sends what is waiting between ticks. */
   sendNow(peer: Peer, now: number): void {
-    if (!peer.connection.channel.congested(now)) this.sendFrame(peer, this.capturer.ledger.tick, now);
+    if (!peer.session.channel.congested(now)) this.sendFrame(peer, this.capturer.log.tick, now);
   }
 
   /** Sends the messages and answers that wait for a peer which is being closed. There is no state to go with them. */
-  sendLastWords({ channel, mailbag, knowledge, meter }: Connection): void {
+  sendLastWords({ channel, mailbag, baseline, meter }: Session): void {
     if (mailbag.letters.length === 0 || !channel.line) return;
     const writer = new BitWriter();
-    channel.begin(writer, knowledge.sentTick);
+    channel.begin(writer, baseline.sentTick);
     mailbag.write(writer, meter.traffic, () => false);
     channel.send(writer, 0);
   }
 
   private writeShared(): void {
     const { visibility, sharedWriter } = this;
-    const { meter } = this.capturer.ledger;
+    const { meter } = this.capturer.log;
     if (meter) meter.recipients = this.sharers;
     this.shared?.write(sharedWriter.reset(), visibility.common, visibility.commonVersion, 0);
     this.sharedSection = this.shared && sharedWriter.length > 0 ? sharedWriter.peek() : null;
@@ -102,40 +102,40 @@ export class Replicator {
 
   private sendFrame(peer: Peer, tick: number, now: number): void {
     const { writer, visibility } = this;
-    const { channel, knowledge, mailbag, meter } = peer.connection;
+    const { channel, baseline, mailbag, meter } = peer.session;
     channel.begin(writer, tick);
     const headerLength = writer.length;
-    if (knowledge.adoptions.length > 0) this.writeAdoptions(knowledge);
+    if (baseline.adoptions.length > 0) this.writeAdoptions(baseline);
     const { common, commonVersion } = visibility;
     const personal = visibility.personalFor(peer);
-    const sharing = knowledge.common === this.shared;
-    const hold = sharing ? 0 : this.scheduler.plan(peer.connection, common, personal);
-    if (!sharing) knowledge.common.write(writer, common, commonVersion, hold);
+    const sharing = baseline.common === this.shared;
+    const hold = sharing ? 0 : this.scheduler.plan(peer.session, common, personal);
+    if (!sharing) baseline.common.write(writer, common, commonVersion, hold);
     else if (this.sharedSection) writer.bytes(this.sharedSection);
-    knowledge.personal.write(writer, personal, -1, hold);
-    if (knowledge.processed !== knowledge.processedTold) {
+    baseline.personal.write(writer, personal, -1, hold);
+    if (baseline.processed !== baseline.processedTold) {
       writer.bits(Section.processed, 8);
-      writer.uint(knowledge.processed - knowledge.processedTold);
+      writer.uint(baseline.processed - baseline.processedTold);
       writer.align();
-      knowledge.processedTold = knowledge.processed;
+      baseline.processedTold = baseline.processed;
     }
-    if (knowledge.stepped.size > 0) this.writeStepped(knowledge);
-    const leaving = mailbag.hasCalls ? knowledge.leaving() : NOBODY;
+    if (baseline.stepped.size > 0) this.writeStepped(baseline);
+    const leaving = mailbag.hasCalls ? baseline.leaving() : NOBODY;
     this.details.write(writer, peer, mailbag.hasCalls ? this.writeVisitors(peer, leaving) : NO_VISITORS, hold);
-    if (!knowledge.ready && (hold === 0 || !this.scheduler.firstStatePending)) {
+    if (!baseline.ready && (hold === 0 || !this.scheduler.firstStatePending)) {
       writer.bits(Section.ready, 8);
-      knowledge.ready = true;
+      baseline.ready = true;
     }
     if (mailbag.letters.length + mailbag.urgent.size > 0) {
-      mailbag.write(writer, meter.traffic, (target) => knowledge.knows(target) || leaving.has(target));
+      mailbag.write(writer, meter.traffic, (target) => baseline.knows(target) || leaving.has(target));
     }
-    knowledge.sentTick = tick;
-    if (!sharing && hold === 0 && knowledge.common.unsettled === 0 && knowledge.common.ordered) this.share(knowledge);
+    baseline.sentTick = tick;
+    if (!sharing && hold === 0 && baseline.common.unsettled === 0 && baseline.common.ordered) this.share(baseline);
     if (writer.length > headerLength) channel.send(writer, now);
   }
 
   /** Tells a client which of its inputs the state of this frame includes. */
-  private writeStepped({ stepped }: Knowledge): void {
+  private writeStepped({ stepped }: Baseline): void {
     const { writer } = this;
     for (const [objectID, serial] of stepped) {
       writer.bits(Section.stepped, 8);
@@ -147,9 +147,9 @@ export class Replicator {
   }
 
   /** Tells a client which of its own instances to use for the objects that it asked for. */
-  private writeAdoptions(knowledge: Knowledge): void {
+  private writeAdoptions(baseline: Baseline): void {
     const { writer } = this;
-    knowledge.adoptions.splice(0).forEach((number, i) => {
+    baseline.adoptions.splice(0).forEach((number, i) => {
       if (i % 2 === 0) writer.bits(Section.adoption, 8);
       writer.uint(number);
       if (i % 2 === 1) writer.align();
@@ -157,10 +157,10 @@ export class Replicator {
   }
 
   /** Writes the objects that came and went unseen, but were called. They join `leaving`, as they go in the same frame. */
-  private writeVisitors(peer: Peer, leaving: Set<Entry>): Entry[] {
+  private writeVisitors(peer: Peer, leaving: Set<ServerObject>): ServerObject[] {
     const { writer } = this;
-    const visitors: Entry[] = [];
-    for (const { target } of peer.connection.mailbag.letters) {
+    const visitors: ServerObject[] = [];
+    for (const { target } of peer.session.mailbag.letters) {
       if (!target || target.alive || leaving.has(target) || !this.visibility.sees(peer, target)) continue;
       if (visitors.length === 0) writer.bits(Section.visitors, 8);
       writeArrival(writer, target, visitors.at(-1)?.id ?? 0);
@@ -174,19 +174,19 @@ export class Replicator {
   }
 
   /** Every roster that is settled lists the common objects in the same order, so one can stand for all. */
-  private share(knowledge: Knowledge): void {
+  private share(baseline: Baseline): void {
     // The shared roster may be unsettled itself, which only makes it send plainer records than this peer needs.
-    if (this.shared) this.setCommon(knowledge, this.shared);
-    else this.shared = knowledge.common;
+    if (this.shared) this.setCommon(baseline, this.shared);
+    else this.shared = baseline.common;
     this.sharers++;
   }
 
-  private setCommon(knowledge: Knowledge, roster: Roster): void {
-    this.leaveCommon(knowledge);
-    knowledge.common = roster;
+  private setCommon(baseline: Baseline, roster: Roster): void {
+    this.leaveCommon(baseline);
+    baseline.common = roster;
   }
 
-  private leaveCommon({ common }: Knowledge): void {
+  private leaveCommon({ common }: Baseline): void {
     if (common === this.shared) {
       if (--this.sharers > 0) return;
       this.shared = null;

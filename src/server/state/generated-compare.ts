@@ -17,9 +17,9 @@ function unchanged({ steps, float }: Codec): string {
 }
 
 /** Source code that is true if `name` is an own member of `object` that the struct lacks. */
-export function isExtra({ names }: StructCodec, object: string): string {
+export function isExtra({ names }: StructCodec, instance: string): string {
   const others = names.map((name) => `name !== ${JSON.stringify(name)} && `).join("");
-  return `${others} Object.prototype.hasOwnProperty.call(${object}, name)`;
+  return `${others} Object.prototype.hasOwnProperty.call(${instance}, name)`;
 }
 
 /** The serial number keeps apart what the engine learns about functions of the same source. */

@@ -15,13 +15,13 @@ import {
   presetModeOf,
   type Synchronisable,
 } from "../../schema/synchronisable.js";
-import { Authority } from "../ownership/overrides.js";
+import { Overrides } from "../ownership/overrides.js";
 import { Peer } from "../peer.js";
 import type { Problems } from "../problems.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { World } from "../world.js";
 import type { Capturer } from "./capture.js";
-import { Entry, type Owner } from "./server-object.js";
+import { type Owner, ServerObject } from "./server-object.js";
 
 export interface SpawnOptions<T = Synchronisable> {
   /** Who may write its `toServer` and `bidirectional` fields. */
@@ -49,10 +49,10 @@ export function checkSpawnOptions(where: string, options: SpawnOptions): void {
 
 /** The life of objects in a world: spawning, owners, modes, audiences and sleep. */
 export class Objects {
-  readonly population: Population<Entry>;
-  despawned: ((entry: Entry) => void) | undefined;
+  readonly population: Population<ServerObject>;
+  despawned: ((object: ServerObject) => void) | undefined;
   /** What the game has made or been handed since the last send. Kept only where a write could edit a value in place. */
-  readonly inHand: Set<Entry> | null;
+  readonly inHand: Set<ServerObject> | null;
   private lastID = 0;
   private readonly applier = Object.assign(new Applier(() => null), { borrowed: "replace" } as const);
 
@@ -69,167 +69,167 @@ export class Objects {
   }
 
   /** The entry of an object that is alive in this world. */
-  find(object: unknown): Entry | undefined {
-    const binding = bindingOf(object);
-    return binding instanceof Entry && binding.objects === this && binding.alive ? binding : undefined;
+  find(instance: unknown): ServerObject | undefined {
+    const binding = bindingOf(instance);
+    return binding instanceof ServerObject && binding.objects === this && binding.alive ? binding : undefined;
   }
 
-  entryOf(object: unknown): Entry {
-    const entry = this.find(object);
-    if (!entry) throw notSpawned(object);
-    return entry;
+  objectOf(instance: unknown): ServerObject {
+    const object = this.find(instance);
+    if (!object) throw notSpawned(instance);
+    return object;
   }
 
   /** For an object that the game is given, and may change or move at once, asleep or not. */
-  handOut(entry: Entry): Synchronisable {
-    if (!entry.alive) return entry.object;
-    this.inHand?.add(entry);
-    this.visibility.views?.relocate(entry);
-    if (entry.asleep) {
+  handOut(object: ServerObject): Synchronisable {
+    if (!object.alive) return object.instance;
+    this.inHand?.add(object);
+    this.visibility.views?.relocate(object);
+    if (object.asleep) {
       // The look before this one was too long ago to give a velocity.
-      if (!entry.touched) entry.table.reckoner?.forget(entry.row);
-      this.capturer.touch(entry);
+      if (!object.touched) object.table.reckoner?.forget(object.row);
+      this.capturer.touch(object);
     }
-    return entry.object;
+    return object.instance;
   }
 
-  spawn(object: Synchronisable, options: SpawnOptions): Entry {
-    const schema = this.registry.schemaOf(object);
+  spawn(instance: Synchronisable, options: SpawnOptions): ServerObject {
+    const schema = this.registry.schemaOf(instance);
     const { owner = null, audience = "everyone", onOwnerLeave = "despawn", priority = 1 } = options;
-    if (bindingOf(object)?.alive) {
+    if (bindingOf(instance)?.alive) {
       throw new SyncError(
         "already-spawned",
         `This ${schema.name} is spawned already: despawn it first, or make another`,
       );
     }
-    checkOption(!Object.isFrozen(object), `This ${schema.name} is frozen, so it cannot be spawned`);
+    checkOption(!Object.isFrozen(instance), `This ${schema.name} is frozen, so it cannot be spawned`);
     checkKeys("spawn", options, ["owner", "audience", "onOwnerLeave", "priority"]);
     checkSpawnOptions("spawn", options);
     this.checkOwner(owner);
     checkPriority(priority);
 
-    const entry = new Entry(++this.lastID, object, this.capturer.tableOf(schema), this);
-    entry.chosenMode = presetModeOf(object);
-    entry.audience = audience;
-    entry.ownedBy = owner;
-    entry.spawnedFor = onOwnerLeave === "despawn" ? entry.owner : null;
-    entry.owner?.connection.owned.add(entry);
-    adoptValues(entry, schema.step ? schema.fields : schema.writable, bindingOf(object));
-    bind(object, entry);
-    this.capturer.ledger.add(entry);
-    this.setPriority(entry, priority);
-    entry.table.add(entry);
-    this.population.add(entry.id, entry);
-    this.visibility.add(entry);
-    this.inHand?.add(entry);
-    this.renewOwnership(entry);
-    if (entry.frozen) this.capturer.captureNow(entry);
-    return entry;
+    const object = new ServerObject(++this.lastID, instance, this.capturer.tableOf(schema), this);
+    object.chosenMode = presetModeOf(instance);
+    object.audience = audience;
+    object.ownedBy = owner;
+    object.spawnedFor = onOwnerLeave === "despawn" ? object.owner : null;
+    object.owner?.session.owned.add(object);
+    adoptValues(object, schema.step ? schema.fields : schema.writable, bindingOf(instance));
+    bind(instance, object);
+    this.capturer.log.add(object);
+    this.setPriority(object, priority);
+    object.table.add(object);
+    this.population.add(object.id, object);
+    this.visibility.add(object);
+    this.inHand?.add(object);
+    this.renewOwnership(object);
+    if (object.frozen) this.capturer.captureNow(object);
+    return object;
   }
 
-  despawn(entry: Entry): void {
-    this.problems.exclusively(() => {
-      this.capturer.captureNow(entry);
-      this.visibility.remove(entry);
-      entry.alive = false;
-      releaseValues(entry);
-      this.inHand?.delete(entry);
-      entry.owner?.connection.owned.delete(entry);
-      this.population.remove(entry.id, entry);
-      this.capturer.touch(entry);
-      this.capturer.ledger.release(entry.index);
+  despawn(object: ServerObject): void {
+    this.problems.deferringCallbacks(() => {
+      this.capturer.captureNow(object);
+      this.visibility.remove(object);
+      object.alive = false;
+      releaseValues(object);
+      this.inHand?.delete(object);
+      object.owner?.session.owned.delete(object);
+      this.population.remove(object.id, object);
+      this.capturer.touch(object);
+      this.capturer.log.release(object.index);
     });
-    this.despawned?.(entry);
+    this.despawned?.(object);
   }
 
-  setOwner(entry: Entry, owner: Owner): void {
+  setOwner(object: ServerObject, owner: Owner): void {
     this.checkOwner(owner);
-    if (owner === entry.ownedBy) return;
-    this.visibility.tellOwners(entry);
-    entry.owner?.connection.owned.delete(entry);
-    entry.ownedBy = owner;
-    entry.owner?.connection.owned.add(entry);
-    this.visibility.reconsider(entry);
-    this.renewOwnership(entry);
+    if (owner === object.ownedBy) return;
+    this.visibility.tellOwners(object);
+    object.owner?.session.owned.delete(object);
+    object.ownedBy = owner;
+    object.owner?.session.owned.add(object);
+    this.visibility.reconsider(object);
+    this.renewOwnership(object);
     // One owner's wishes are not the next one's.
-    for (const field of entry.schema.writable) {
+    for (const field of object.schema.writable) {
       if (field.direction & toClient) continue;
       guard(this.problems.report, `Resetting ${field.label}`, () =>
-        applyField(entry, field, unlinked(field.hidden), this.applier),
+        applyField(object, field, unlinked(field.hidden), this.applier),
       );
     }
   }
 
-  setMode(entry: Entry, mode: Direction): void {
-    if (!entry.alive) throw notSpawned(entry.object);
-    const before = entry.objectMode;
-    entry.chosenMode = mode;
+  setMode(object: ServerObject, mode: Direction): void {
+    if (!object.alive) throw notSpawned(object.instance);
+    const before = object.objectMode;
+    object.chosenMode = mode;
     if (mode === before) return;
-    this.renewOwnership(entry);
-    if (entry.frozen && entry.uncaptured) this.capturer.captureNow(entry);
+    this.renewOwnership(object);
+    if (object.frozen && object.uncaptured) this.capturer.captureNow(object);
   }
 
-  setAudience(entry: Entry, audience: Audience): void {
+  setAudience(object: ServerObject, audience: Audience): void {
     checkAudience("setAudience", audience);
-    if (audience === entry.audience) return;
-    entry.audience = audience;
-    this.visibility.reconsider(entry);
-    this.renewOwnership(entry);
+    if (audience === object.audience) return;
+    object.audience = audience;
+    this.visibility.reconsider(object);
+    this.renewOwnership(object);
   }
 
-  setPriority(entry: Entry, priority: number): void {
+  setPriority(object: ServerObject, priority: number): void {
     checkPriority(priority);
-    this.capturer.ledger.priorities[entry.index] = priority;
+    this.capturer.log.priorities[object.index] = priority;
   }
 
-  setAsleep(entry: Entry, asleep: boolean): void {
-    if (!asleep) this.visibility.views?.relocate(entry);
-    if (entry.asleep === asleep) return;
-    entry.asleep = asleep;
-    this.capturer.touch(entry);
+  setAsleep(object: ServerObject, asleep: boolean): void {
+    if (!asleep) this.visibility.views?.relocate(object);
+    if (object.asleep === asleep) return;
+    object.asleep = asleep;
+    this.capturer.touch(object);
   }
 
-  override(entry: Entry, names: string[]): void {
-    const fields = names.length > 0 ? names.map((name) => entry.schema.field(name)) : entry.schema.writable;
+  override(object: ServerObject, names: string[]): void {
+    const fields = names.length > 0 ? names.map((name) => object.schema.field(name)) : object.schema.writable;
     for (const { index } of fields) {
-      const writable = entry.authority?.writables[index];
-      if (writable) entry.authority?.override(writable);
+      const writable = object.overrides?.writables[index];
+      if (writable) object.overrides?.override(writable);
     }
-    this.capturer.touch(entry);
+    this.capturer.touch(object);
   }
 
-  teleport(entry: Entry): void {
-    const { ledger } = this.capturer;
-    entry.teleportedAt = ledger.stamp;
-    entry.table.reckoner?.forget(entry.row);
-    ledger.changeAside(entry);
-    this.override(entry, []);
-    this.visibility.views?.relocate(entry);
+  teleport(object: ServerObject): void {
+    const { log } = this.capturer;
+    object.teleportedAt = log.stamp;
+    object.table.reckoner?.forget(object.row);
+    log.changeAside(object);
+    this.override(object, []);
+    this.visibility.views?.relocate(object);
   }
 
   /** Despawns what was spawned for a peer, and leaves what was handed to it without an owner. */
   releaseOwner(peer: Peer): void {
-    for (const entry of peer.connection.owned) {
-      if (entry.spawnedFor === peer) this.despawn(entry);
-      else this.setOwner(entry, null);
+    for (const object of peer.session.owned) {
+      if (object.spawnedFor === peer) this.despawn(object);
+      else this.setOwner(object, null);
     }
   }
 
   /** Run at the send, so that a mode and an owner may be set in either order. */
-  checkMode(entry: Entry): void {
-    if (!entry.alive || entry.ownedBy || !(entry.objectMode & toServer)) return;
-    const message = `A ${entry.schema.name} has a mode with toServer but no owner, so nobody can write it: call setOwner`;
-    this.problems.once(entry.schema, "no-owner", () => new SyncError("no-owner", message));
+  checkMode(object: ServerObject): void {
+    if (!object.alive || object.ownedBy || !(object.objectMode & toServer)) return;
+    const message = `A ${object.schema.name} has a mode with toServer but no owner, so nobody can write it: call setOwner`;
+    this.problems.once(object.schema, "no-owner", () => new SyncError("no-owner", message));
   }
 
   /** Starts writing afresh: writes in flight are dropped, and whoever may write now is sent the server's values. */
-  private renewOwnership(entry: Entry): void {
+  private renewOwnership(object: ServerObject): void {
     const { capturer } = this;
-    const writable = entry.ownedBy && entry.objectMode & toServer && entry.schema.writable.length > 0;
-    entry.authority = writable ? new Authority(entry, capturer) : null;
-    entry.ownershipAt = capturer.ledger.stamp;
-    capturer.ledger.changeAside(entry);
-    capturer.touch(entry);
+    const writable = object.ownedBy && object.objectMode & toServer && object.schema.writable.length > 0;
+    object.overrides = writable ? new Overrides(object, capturer) : null;
+    object.ownershipAt = capturer.log.stamp;
+    capturer.log.changeAside(object);
+    capturer.touch(object);
   }
 
   private checkOwner(owner: unknown): void {

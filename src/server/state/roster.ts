@@ -4,8 +4,8 @@ import { END, LEAVE, WHOLE, writeKind, writeOwnership } from "../../protocol/rec
 import { grown } from "../../protocol/state-table.js";
 import { IndexList } from "../../util/arrays.js";
 import type { Capturer } from "./capture.js";
-import type { Ledger } from "./change-log.js";
-import type { Entry } from "./server-object.js";
+import type { ChangeLog } from "./change-log.js";
+import type { ServerObject } from "./server-object.js";
 
 /** In `states`: the client has every change up to `sentTick`, and the deltas behind the last one. */
 const IN_STEP = 0;
@@ -17,16 +17,16 @@ const NO_DELTAS = -1;
 let packed = new Int32Array(64);
 
 /** How many ticks a record's changes have taken, so that a display can spread them out. 0 is one send's worth. */
-export function writeSpan(writer: BitWriter, { tick, previousTick }: Ledger, since: number): void {
+export function writeSpan(writer: BitWriter, { tick, previousTick }: ChangeLog, since: number): void {
   writer.uint(since < previousTick ? tick - since : 0);
 }
 
-export function writeArrival(writer: BitWriter, entry: Entry, lastID: number): void {
+export function writeArrival(writer: BitWriter, object: ServerObject, lastID: number): void {
   writer.flag(true);
-  writer.int(entry.id - lastID - 1);
-  writer.small(entry.classID - 1);
-  writeOwnership(writer, entry);
-  entry.table.writeOpen(writer, entry.row);
+  writer.int(object.id - lastID - 1);
+  writer.small(object.classID - 1);
+  writeOwnership(writer, object);
+  object.table.writeOpen(writer, object.row);
 }
 
 /**
@@ -51,17 +51,17 @@ export class Roster {
   private states = new Float64Array(16);
   /** One bit for each ledger index. */
   private members = new Int32Array(1);
-  private readonly ledger: Ledger;
+  private readonly log: ChangeLog;
 
   constructor(
     private readonly tag: number,
     private readonly capturer: Capturer,
   ) {
-    this.ledger = capturer.ledger;
+    this.log = capturer.log;
   }
 
-  has(entry: Entry): boolean {
-    return this.hasIndex(entry.index);
+  has(object: ServerObject): boolean {
+    return this.hasIndex(object.index);
   }
 
   hasIndex(index: number): boolean {
@@ -78,12 +78,12 @@ export class Roster {
       states: this.states.slice(),
       members: this.members.slice(),
     } as object);
-    for (let i = 0; i < this.count; i++) this.ledger.hold(this.indexes[i]);
+    for (let i = 0; i < this.count; i++) this.log.hold(this.indexes[i]);
     return twin;
   }
 
   dispose(): void {
-    for (let i = 0; i < this.count; i++) this.ledger.release(this.indexes[i]);
+    for (let i = 0; i < this.count; i++) this.log.release(this.indexes[i]);
     this.count = 0;
     this.members.fill(0);
   }
@@ -94,7 +94,7 @@ export class Roster {
     for (let i = 0; i < this.count; i++) {
       const index = this.indexes[i];
       const state = this.states[i];
-      if (this.ledger.marks[index] === mark) visit(index, state > 0 ? state : this.sentTick, state === IN_STEP);
+      if (this.log.marks[index] === mark) visit(index, state > 0 ? state : this.sentTick, state === IN_STEP);
     }
     for (let i = 0; i < visible.count; i++)
       if (!this.hasIndex(visible.items[i])) visit(visible.items[i], missing, false);
@@ -102,13 +102,13 @@ export class Roster {
 
   /**
    * Writes the section that brings the client to `visible`, or nothing if it is there already. Objects with the mark
-   * `hold` in `ledger.holds` are left as they are.
+   * `hold` in `log.holds` are left as they are.
    */
   write(writer: BitWriter, visible: IndexList, version: number, hold: number): void {
-    const { ledger } = this;
+    const { log } = this;
     const sameMembers = version === -1 ? visible.count + this.count === 0 : version === this.version;
     this.arrivals.count = this.departures.count = 0;
-    if (!sameMembers || (this.count > 0 && (ledger.latest > this.sentTick || this.unsettled > 0))) {
+    if (!sameMembers || (this.count > 0 && (log.latest > this.sentTick || this.unsettled > 0))) {
       const start = writer.length;
       writer.bits(this.tag, 8);
       const mark = sameMembers ? 0 : (hold === 0 && visible.mark) || this.mark(visible);
@@ -122,12 +122,12 @@ export class Roster {
       if (empty && this.arrivals.count === 0) writer.truncate(start);
     }
     this.version = this.count === visible.count ? version : -1;
-    this.sentTick = ledger.tick;
+    this.sentTick = log.tick;
   }
 
   private mark({ items, count }: IndexList): number {
-    const mark = this.ledger.nextMark();
-    const { marks } = this.ledger;
+    const mark = this.log.nextMark();
+    const { marks } = this.log;
     for (let i = 0; i < count; i++) marks[items[i]] = mark;
     return mark;
   }
@@ -135,7 +135,7 @@ export class Roster {
   /** Walks what the client has. With a `mark`, objects without it leave, and those that stay lose it. */
   private writeUpdates(writer: BitWriter, mark: number, hold: number): void {
     const { indexes, states, count, sentTick } = this;
-    const { marks, holds, stamps, spans, starts, records, previousTick, meter } = this.ledger;
+    const { marks, holds, stamps, spans, starts, records, previousTick, meter } = this.log;
     let kept = 0;
     let gap = 0;
     // Shared records that are still to be copied. Neighbours here are mostly neighbours there, and go in one piece.
@@ -184,7 +184,7 @@ export class Roster {
         gap = 0;
         if (shares) {
           runEnd += span >>> 1;
-          meter?.countShared(this.ledger.entry(index).table, this.ledger.entry(index).row);
+          meter?.countShared(this.log.object(index).table, this.log.object(index).row);
         } else if (leaves) {
           this.writeDeparture(writer, index, since);
           continue;
@@ -208,7 +208,7 @@ export class Roster {
    */
   private writeStreak(writer: BitWriter, mark: number, from: number, to: number): number {
     const { indexes, states, count } = this;
-    const { marks, briefs } = this.ledger;
+    const { marks, briefs } = this.log;
     if (packed.length <= count) packed = new Int32Array(2 * count);
     const words = packed;
     let length = 0;
@@ -238,17 +238,17 @@ export class Roster {
 
   /** For a client that cannot use the shared record. Returns the object's new state. */
   private writeOwnRecord(writer: BitWriter, index: number, since: number): number {
-    const { ledger } = this;
-    const entry = ledger.entry(index);
-    if (since === ledger.previousTick && ledger.spans[index] !== 0) {
-      entry.table.writeUnpredicted(writer, entry.row);
+    const { log } = this;
+    const object = log.object(index);
+    if (since === log.previousTick && log.spans[index] !== 0) {
+      object.table.writeUnpredicted(writer, object.row);
       return IN_STEP;
     }
     writeKind(writer, WHOLE);
-    if (writer.flag(entry.ownershipAt > since)) writeOwnership(writer, entry);
-    writer.flag(entry.teleportedAt > since);
-    writeSpan(writer, ledger, since);
-    entry.table.writeOpenSince(writer, entry.row, since);
+    if (writer.flag(object.ownershipAt > since)) writeOwnership(writer, object);
+    writer.flag(object.teleportedAt > since);
+    writeSpan(writer, log, since);
+    object.table.writeOpenSince(writer, object.row, since);
     this.unsettled++;
     return NO_DELTAS;
   }
@@ -258,23 +258,23 @@ export class Roster {
     this.members[index >>> 5] &= ~(1 << index);
     this.departedSince[this.departures.count] = since;
     this.departures.push(index);
-    this.ledger.release(index);
+    this.log.release(index);
   }
 
   private writeArrivals(writer: BitWriter, { items, count }: IndexList, mark: number, hold: number): void {
-    const { marks } = this.ledger;
+    const { marks } = this.log;
     let lastID = 0;
     for (let i = 0; i < count; i++) {
       if (marks[items[i]] !== mark) continue;
-      if (hold !== 0 && this.ledger.holds[items[i]] === hold) {
+      if (hold !== 0 && this.log.holds[items[i]] === hold) {
         this.ordered = false;
         continue;
       }
-      const entry = this.ledger.entry(items[i]);
-      this.capturer.refresh(entry);
-      writeArrival(writer, entry, lastID);
-      lastID = entry.id;
-      this.append(entry.index);
+      const object = this.log.object(items[i]);
+      this.capturer.refresh(object);
+      writeArrival(writer, object, lastID);
+      lastID = object.id;
+      this.append(object.index);
       if (this.count === count) return;
     }
   }
@@ -284,12 +284,12 @@ export class Roster {
       this.indexes = grown(this.indexes, this.count * 2);
       this.states = grown(this.states, this.count * 2);
     }
-    if (index >>> 5 >= this.members.length) this.members = grown(this.members, (this.ledger.marks.length >>> 5) + 1);
+    if (index >>> 5 >= this.members.length) this.members = grown(this.members, (this.log.marks.length >>> 5) + 1);
     this.members[index >>> 5] |= 1 << index;
     this.indexes[this.count] = index;
     this.states[this.count++] = NO_DELTAS;
     this.unsettled++;
     this.arrivals.push(index);
-    this.ledger.hold(index);
+    this.log.hold(index);
   }
 }

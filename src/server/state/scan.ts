@@ -112,8 +112,8 @@ export function scanFor(table: Table): Scan {
     return `{ const value = ${value}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
   });
   const source = `return (table, comparer, first, stride, state) => {
-    const { objects, states, numbers, snapshots, deltas, stamps, masks, indexes, owned, changed, next, rows, ledger } = table;
-    const { records, stamp, previousTick } = ledger;
+    const { objects, states, numbers, snapshots, deltas, stamps, masks, indexes, owned, changed, next, rows, log } = table;
+    const { records, stamp, previousTick } = log;
     for (let row = first; row < rows; row += stride) {
       if (states[row] !== state) continue;
       const object = objects[row], base = Math.imul(row, ${table.width});
@@ -127,12 +127,12 @@ export function scanFor(table: Table): Scan {
       }
       if (count === 0) continue;
       const index = indexes[row];
-      if (mask === masks[row] && owned[row] === 0 && ledger.stamps[index] === previousTick && ledger.spans[index] !== 0) {
+      if (mask === masks[row] && owned[row] === 0 && log.stamps[index] === previousTick && log.spans[index] !== 0) {
         const start = records.length;
         let bits = 0b11, length = 2;
         ${repeatable.map(repeatSlot).join("\n")}
         records.bits(bits, length);
-        ledger.share(index, start, true);
+        log.share(index, start, true);
       } else {
         table.commit(row, count);
       }

@@ -5,7 +5,7 @@ import type { Effect } from "../../schema/effects.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
 import type { Audience, Binding, OwnerID, Synchronisable } from "../../schema/synchronisable.js";
-import type { Authority } from "../ownership/overrides.js";
+import type { Overrides } from "../ownership/overrides.js";
 import type { Peer } from "../peer.js";
 import type { World } from "../world.js";
 import type { Objects } from "./objects.js";
@@ -14,7 +14,7 @@ import type { Table } from "./table.js";
 export type Owner = Peer | "everyone" | null;
 
 /** One spawning of an object. It outlives the despawn until every peer has been told. */
-export class Entry implements Binding {
+export class ServerObject implements Binding {
   private madeRef: Ref | null = null;
   /** Its place in the ledger, and in its class's table. Both are reused, unlike its ID. */
   index = 0;
@@ -39,19 +39,19 @@ export class Entry implements Binding {
   /** The stamp of its last call to clients. */
   calledAt = 0;
   teleportedAt = 0;
-  authority: Authority | null = null;
+  overrides: Overrides | null = null;
   /** Once despawned: who could see it at that moment, and which of its fields. Null if everyone saw all of it. */
   witnesses: Map<Peer, boolean[]> | null = null;
 
   constructor(
     readonly id: number,
-    readonly object: Synchronisable,
+    readonly instance: Synchronisable,
     readonly table: Table,
     readonly objects: Objects,
   ) {}
 
   get ref(): Ref {
-    this.madeRef ??= new Ref(this.id, this.object);
+    this.madeRef ??= new Ref(this.id, this.instance);
     return this.madeRef;
   }
 

@@ -14,11 +14,11 @@ import {
   writeNumber,
   writeValue,
 } from "../../protocol/record.js";
-import { ABSENT, DOUBLE, grown, Slots, STEPPED } from "../../protocol/state-table.js";
+import { ABSENT, DOUBLE, grown, STEPPED, StateTable } from "../../protocol/state-table.js";
 import type { Schema } from "../../schema/schema.js";
-import type { Reckoner } from "../reckoning/sender.js";
-import type { Ledger } from "./change-log.js";
-import type { Entry } from "./server-object.js";
+import type { ReckoningSender } from "../reckoning/sender.js";
+import type { ChangeLog } from "./change-log.js";
+import type { ServerObject } from "./server-object.js";
 
 /** Whether a row is compared: never, at every send, or once a second. */
 export const UNWATCHED = 0;
@@ -26,19 +26,19 @@ export const AWAKE = 1;
 export const ASLEEP = 2;
 
 /** The server's captured copy of one class. It takes the changes that a scan finds, and encodes them. */
-export class Table extends Slots {
+export class Table extends StateTable {
   readonly objects: (object | null)[] = [];
   states = new Uint8Array();
   /** How many rows are in each state. */
   readonly counts = [0, 0, 0];
-  /** By row: its index in the ledger, and whether any change has to be shown to its `Authority`. */
+  /** By row: its index in the ledger, and whether any change has to be shown to its `Overrides`. */
   indexes = new Int32Array();
   owned = new Uint8Array();
   /** By cell: the stamp of its last change. */
   stamps = new Float64Array();
   /** By cell, for reckoned fields: what a scan takes in place of the object's own value, unless it is NaN. */
   reckoned = new Float64Array();
-  reckoner: Reckoner | null = null;
+  reckoner: ReckoningSender | null = null;
   /** By row and then by flat struct: the instance that was last looked at. By struct: whether it has been reported. */
   readonly structs: (object | null)[] = [];
   readonly hasExtraMember: Uint8Array;
@@ -48,7 +48,7 @@ export class Table extends Slots {
   readonly changed: Int32Array;
   readonly next: Float64Array;
   readonly nextSnapshots: Snapshot[] = [];
-  /** By cell, where in `ledger.changes` this send's change starts, and after it where it ends. */
+  /** By cell, where in `log.changes` this send's change starts, and after it where it ends. */
   private readonly changeSpans = new Map<number, number>();
   private readonly changeBounds: number[] = [];
   private readonly list: Int32Array;
@@ -59,7 +59,7 @@ export class Table extends Slots {
 
   constructor(
     schema: Schema,
-    readonly ledger: Ledger,
+    readonly log: ChangeLog,
   ) {
     super(schema, 1.125);
     this.open = Uint8Array.from(schema.slots, (slot) => Number(slot.field.open));
@@ -73,11 +73,11 @@ export class Table extends Slots {
     this.list = new Int32Array(this.width);
   }
 
-  add(entry: Entry): void {
+  add(object: ServerObject): void {
     const row = this.addRow();
-    entry.row = row;
-    this.indexes[row] = entry.index;
-    this.objects[row] = entry.object;
+    object.row = row;
+    this.indexes[row] = object.index;
+    this.objects[row] = object.instance;
     this.owned[row] = 0;
     this.reckoner?.add(row);
     this.forgetStructs(row);
@@ -94,8 +94,8 @@ export class Table extends Slots {
     super.removeRow(row);
   }
 
-  entryAt(row: number): Entry {
-    return this.ledger.entry(this.indexes[row]);
+  objectAt(row: number): ServerObject {
+    return this.log.object(this.indexes[row]);
   }
 
   setState(row: number, state: number): void {
@@ -112,15 +112,15 @@ export class Table extends Slots {
 
   /** Takes a scanned row's changes, and encodes the record that every peer in step will get. */
   commit(row: number, count: number): void {
-    const { ledger, changed, next, numbers, deltas, stamps, kinds } = this;
-    const { records, stamp, previousTick } = ledger;
+    const { log, changed, next, numbers, deltas, stamps, kinds } = this;
+    const { records, stamp, previousTick } = log;
     const index = this.indexes[row];
-    const lastStamp = ledger.stamps[index];
+    const lastStamp = log.stamps[index];
     if (lastStamp > previousTick || this.owned[row] !== 0 || !this.allOpen) count = this.commitUnshared(row, count);
     if (count === 0) return;
 
     const start = records.length;
-    const carried = lastStamp === previousTick && ledger.spans[index] !== 0 ? this.masks[row] : 0;
+    const carried = lastStamp === previousTick && log.spans[index] !== 0 ? this.masks[row] : 0;
     let mask = 0;
     for (let i = 0; i < count; i++) mask |= 1 << changed[i];
     if (changed[count - 1] >= MASK_SLOTS) mask = 0;
@@ -130,7 +130,7 @@ export class Table extends Slots {
     if (!repeats) this.writeListed(records, changed, count, carried !== 0);
 
     const base = row * this.width;
-    const shortcuts = ledger.meter === null;
+    const shortcuts = log.meter === null;
     for (let i = 0; i < count; i++) {
       const slot = changed[i];
       const cell = base + slot;
@@ -155,35 +155,35 @@ export class Table extends Slots {
       stamps[cell] = stamp;
     }
     this.masks[row] = mask;
-    ledger.share(index, start, carried !== 0);
+    log.share(index, start, carried !== 0);
   }
 
   /** Takes changes that cannot be sent as differences, because the row has changed once already since the last send. */
   commitAside(row: number, count: number): void {
-    const { ledger } = this;
-    const entry = this.entryAt(row);
+    const { log } = this;
+    const object = this.objectAt(row);
     for (let i = 0; i < count; i++) {
       const slot = this.changed[i];
       this.put(row, slot, this.next[slot], this.takeSnapshot(slot));
-      this.stamps[row * this.width + slot] = ledger.stamp;
-      if (this.open[slot]) ledger.changeAside(entry);
+      this.stamps[row * this.width + slot] = log.stamp;
+      if (this.open[slot]) log.changeAside(object);
     }
-    entry.capturedAsideAt = ledger.stamp;
-    ledger.touch(entry);
+    object.capturedAsideAt = log.stamp;
+    log.touch(object);
   }
 
   /** The change that a slot took in this send. */
   writeSlotChange(writer: BitWriter, row: number, slot: number, predicted: number): void {
     const start = writer.length;
     if (!writeNumber(writer, this, row, slot, predicted)) this.copyChange(writer, row * this.width + slot);
-    this.ledger.meter?.count(this, row, slot, writer.length - start);
+    this.log.meter?.count(this, row, slot, writer.length - start);
   }
 
   /** This send's record for a peer that has the row's last values, but not how they came about. */
   writeUnpredicted(writer: BitWriter, row: number): void {
     let count = 0;
     for (let rest = this.masks[row]; rest !== 0; rest &= rest - 1) this.list[count++] = 31 - Math.clz32(rest & -rest);
-    count ||= this.listOpenSince(row, this.ledger.previousTick);
+    count ||= this.listOpenSince(row, this.log.previousTick);
     this.writeListed(writer, this.list, count, false);
     for (let i = 0; i < count; i++) this.writeSlotChange(writer, row, this.list[i], 0);
   }
@@ -208,7 +208,7 @@ export class Table extends Slots {
     for (let i = 0; i < count; i++) {
       const start = writer.length;
       writeValue(writer, this, row, list[i]);
-      this.ledger.meter?.count(this, row, list[i], writer.length - start);
+      this.log.meter?.count(this, row, list[i], writer.length - start);
     }
   }
 
@@ -242,8 +242,8 @@ export class Table extends Slots {
 
   /** Takes the changes that go in no shared record, and returns how many others are left in `changed`. */
   private commitUnshared(row: number, count: number): number {
-    const { ledger, changed } = this;
-    if (ledger.stamps[this.indexes[row]] > ledger.previousTick) {
+    const { log, changed } = this;
+    if (log.stamps[this.indexes[row]] > log.previousTick) {
       this.commitAside(row, count);
       return 0;
     }
@@ -252,7 +252,7 @@ export class Table extends Slots {
       if (this.open[changed[i]] !== 0) changed[kept++] = changed[i];
       else this.store(row, changed[i]);
     }
-    if (kept < count || this.owned[row] !== 0) ledger.touch(this.entryAt(row));
+    if (kept < count || this.owned[row] !== 0) log.touch(this.objectAt(row));
     return kept;
   }
 
@@ -264,10 +264,10 @@ export class Table extends Slots {
     const counted = kind === STEPPED || (kind === DOUBLE && isWhole(before) && isWhole(number));
     const fits = counted && Math.abs(number - before) < MAX_DELTA;
     this.deltas[cell] = fits ? ((number - before) << this.wraps[slot]) >> this.wraps[slot] : NO_DELTA;
-    this.stamps[cell] = this.ledger.stamp;
+    this.stamps[cell] = this.log.stamp;
     const after = this.takeSnapshot(slot);
     if (Number.isNaN(number)) {
-      const { changes } = this.ledger;
+      const { changes } = this.log;
       const old = this.snapshot(row, slot);
       this.changeSpans.set(cell, this.changeBounds.push(changes.length) - 1);
       writeChange(changes, this.schema.slots[slot].codec, old === ABSENT ? undefined : old, after);
@@ -285,6 +285,6 @@ export class Table extends Slots {
 
   private copyChange(writer: BitWriter, cell: number): void {
     const at = this.changeSpans.get(cell) as number;
-    writer.copy(this.ledger.changes, this.changeBounds[at], this.changeBounds[at + 1] - this.changeBounds[at]);
+    writer.copy(this.log.changes, this.changeBounds[at], this.changeBounds[at + 1] - this.changeBounds[at]);
   }
 }

@@ -4,7 +4,7 @@ import { grown } from "../../protocol/state-table.js";
 export const POINT = 4;
 
 /** One cell of a grid. Its objects' positions lie side by side, so a search reads memory in order. */
-export class Cell {
+export class GridCell {
   points = new Float64Array(2 * POINT);
   count = 0;
   /** The last search that looked at it. Cells whose hashes collide are one, and must not be looked at twice. */

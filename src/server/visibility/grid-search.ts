@@ -1,10 +1,10 @@
 import { checkKeys, checkOption } from "../../errors.js";
 import type { Finds } from "./finds.js";
-import { type Cell, POINT } from "./grid-cell.js";
+import { type GridCell, POINT } from "./grid-cell.js";
 import type { View } from "./interest.js";
 
 /** A view worked out into numbers. Reused from one search to the next. */
-export class Area {
+export class GridSearch {
   readonly centre = new Float64Array(3);
   /** Half its extent along each axis, without the margin and with it. */
   readonly inner = new Float64Array(3);
@@ -47,7 +47,7 @@ export class Area {
    * Fills `finds` from cells, as `distance` would. Whether a point is inside cannot be predicted, so each is written
    * down, and kept by counting it: a branch would cost more than all the rest.
    */
-  select(cells: readonly Cell[], finds: Finds): void {
+  select(cells: readonly GridCell[], finds: Finds): void {
     const { centre, inner, outer, round } = this;
     const centreX = centre[0];
     const centreY = centre[1];

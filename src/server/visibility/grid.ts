@@ -4,8 +4,8 @@ import type { Members } from "../../schema/field.js";
 import { bindingOf, type Class, nameOf, type Synchronisable } from "../../schema/synchronisable.js";
 import { access, generate } from "../../util/generate.js";
 import { Finds } from "./finds.js";
-import { Cell, POINT } from "./grid-cell.js";
-import { Area, checkViewKeys } from "./grid-search.js";
+import { GridCell, POINT } from "./grid-cell.js";
+import { checkViewKeys, GridSearch } from "./grid-search.js";
 import type { Interest, InterestIndex, View } from "./interest.js";
 
 export interface GridOptions {
@@ -20,7 +20,7 @@ export interface GridOptions {
 }
 
 /** Puts an object's coordinates in `into`. Anything but a number becomes NaN. */
-type Locate = (object: object, into: Float64Array) => void;
+type Locate = (instance: object, into: Float64Array) => void;
 
 /** What a grid remembers of a view. */
 interface Memo {
@@ -28,7 +28,7 @@ interface Memo {
   centre: number[];
   /** The cells in its reach, which hold until that range or the grid's `version` changes. */
   range: number[];
-  cells: Cell[];
+  cells: GridCell[];
   version: number;
 }
 
@@ -39,26 +39,26 @@ function hashOf(x: number, y: number, z: number): number {
   return (Math.imul(x, 0x2c1b3c6d) ^ Math.imul(y, 0x297a2d39) ^ Math.imul(z, 0x1b873593)) & 0x3fffffff;
 }
 
-function read(object: unknown, path: string[]): unknown {
-  return path.reduce((value, name) => (value as Members | undefined)?.[name], object);
+function read(instance: unknown, path: string[]): unknown {
+  return path.reduce((value, name) => (value as Members | undefined)?.[name], instance);
 }
 
 /** A hashed grid: only cells with something in them exist, so the world needs no bounds. */
 export class Grid implements InterestIndex {
   private readonly paths: string[][];
-  private readonly cells = new Map<number, Cell>();
+  private readonly cells = new Map<number, GridCell>();
   private readonly locators = new Map<unknown, Locate>();
   /** By key: the object, its class's locator, its cell, and where its last good position is in that cell. */
   private readonly objects: (Synchronisable | null)[] = [];
   private readonly locates: Locate[] = [];
-  private readonly homes: (Cell | null)[] = [];
+  private readonly homes: (GridCell | null)[] = [];
   private spots = new Int32Array();
   private readonly memos = new WeakMap<View, Memo>();
   /** Counts the cells that have been made. One that has gone is empty, and does no harm in a list. */
   private version = 0;
   /** The first and the last cell number along each axis. */
   private readonly range = new Float64Array(6);
-  private readonly area = new Area();
+  private readonly area = new GridSearch();
   private readonly point = new Float64Array(3);
   private searches = 0;
 
@@ -74,16 +74,16 @@ export class Grid implements InterestIndex {
     throw new SyncError("unplaced-class", `${problem}: give it one, or list the class in the grid's "global"`);
   }
 
-  add(key: number, object: Synchronisable): void {
+  add(key: number, instance: Synchronisable): void {
     if (key >= this.spots.length) {
       this.spots = grown(this.spots, 2 * key + 64);
     }
     // Keys are shared with global objects, and arrays with gaps are slow.
     for (let next = this.objects.length; next <= key; next++) this.objects[next] = this.homes[next] = null;
-    const locate = this.locatorOf(object);
+    const locate = this.locatorOf(instance);
     while (this.locates.length < key) this.locates.push(locate);
     this.locates[key] = locate;
-    this.objects[key] = object;
+    this.objects[key] = instance;
   }
 
   remove(key: number): void {
@@ -93,9 +93,9 @@ export class Grid implements InterestIndex {
 
   update(key: number): void {
     const { point } = this;
-    const object = this.objects[key] as Synchronisable;
-    this.locates[key](object, point);
-    if (!this.isFinite(point)) throw this.badPosition(`a ${nameOf(object)}`, point, "It stays where it last was");
+    const instance = this.objects[key] as Synchronisable;
+    this.locates[key](instance, point);
+    if (!this.isFinite(point)) throw this.badPosition(`a ${nameOf(instance)}`, point, "It stays where it last was");
     const hash = hashOf(this.cellAt(point[0]), this.cellAt(point[1]), point[2] === 0 ? 0 : this.cellAt(point[2]));
     const home = this.homes[key];
     const { points } = home?.hash === hash ? home : this.enterCell(key, hash);
@@ -145,7 +145,7 @@ export class Grid implements InterestIndex {
     }
   }
 
-  private cellsAround(reach: Float64Array, slack: number, memo?: Memo): Cell[] {
+  private cellsAround(reach: Float64Array, slack: number, memo?: Memo): GridCell[] {
     const { centre } = this.area;
     const { range } = this;
     let same = memo?.version === this.version;
@@ -161,11 +161,11 @@ export class Grid implements InterestIndex {
     return cells;
   }
 
-  private cellsIn(range: Float64Array): Cell[] {
+  private cellsIn(range: Float64Array): GridCell[] {
     const [x0, x1, y0, y1, z0, z1] = [range[0], range[1], range[2], range[3], range[4], range[5]];
     if ((x1 - x0 + 1) * (y1 - y0 + 1) * (z1 - z0 + 1) > this.cells.size) return [...this.cells.values()];
     const search = ++this.searches;
-    const cells: Cell[] = [];
+    const cells: GridCell[] = [];
     for (let z = z0; z <= z1; z++) {
       for (let y = y0; y <= y1; y++) {
         for (let x = x0; x <= x1; x++) {
@@ -188,7 +188,7 @@ export class Grid implements InterestIndex {
     return memo;
   }
 
-  private aim(view: View, memo?: Memo): Area {
+  private aim(view: View, memo?: Memo): GridSearch {
     const { area } = this;
     const { centre } = area;
     const { follow } = view;
@@ -213,9 +213,9 @@ export class Grid implements InterestIndex {
     return Math.abs(cell) < FURTHEST ? cell : Math.sign(cell) * FURTHEST;
   }
 
-  private enterCell(key: number, hash: number): Cell {
+  private enterCell(key: number, hash: number): GridCell {
     this.leaveCell(key);
-    const cell = this.cells.get(hash) ?? new Cell(hash);
+    const cell = this.cells.get(hash) ?? new GridCell(hash);
     if (cell.count === 0) {
       this.cells.set(hash, cell);
       this.version++;
@@ -234,8 +234,8 @@ export class Grid implements InterestIndex {
   }
 
   /** One for each class, so that its property reads stay monomorphic. */
-  private locatorOf(object: object): Locate {
-    let locate = this.locators.get(object.constructor);
+  private locatorOf(instance: object): Locate {
+    let locate = this.locators.get(instance.constructor);
     if (!locate) {
       const { paths } = this;
       const lines = paths.map((path, axis) => {
@@ -249,7 +249,7 @@ export class Grid implements InterestIndex {
         });
       };
       locate = generate<Locate>("object, into", `into[2] = 0; ${lines.join("")}//${this.locators.size}`) ?? plain;
-      this.locators.set(object.constructor, locate);
+      this.locators.set(instance.constructor, locate);
     }
     return locate;
   }

@@ -23,7 +23,7 @@ export interface View {
 export interface InterestIndex {
   /** Asked once for each class, of a new instance: true if views decide who sees it, false if it is global. */
   places(sample: Synchronisable): boolean;
-  add(key: number, object: Synchronisable): void;
+  add(key: number, instance: Synchronisable): void;
   remove(key: number): void;
   /** The object may have moved. Called before every send for each one that is awake, and before its first search. */
   update(key: number): void;

@@ -4,8 +4,8 @@ import type { Registry } from "../../schema/registry.js";
 import type { Class } from "../../schema/synchronisable.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
-import type { Ledger } from "../state/change-log.js";
-import type { Entry } from "../state/server-object.js";
+import type { ChangeLog } from "../state/change-log.js";
+import type { ServerObject } from "../state/server-object.js";
 import { ASLEEP, AWAKE, type Table } from "../state/table.js";
 import { Finds } from "./finds.js";
 import { Grid } from "./grid.js";
@@ -19,9 +19,9 @@ export class Views {
   /** By ClassID less one. */
   private readonly placed: boolean[];
   private readonly tables: Table[];
-  private readonly ledger: Ledger;
+  private readonly log: ChangeLog;
   /** What the game has spawned or been handed in this tick, and so may have moved, and how many `near` has looked at. */
-  private handed: Entry[] = [];
+  private handed: ServerObject[] = [];
   private looked = 0;
   /** This tick's loops over `world.all`, whose items are handed out too. */
   readonly loops: Loop[] = [];
@@ -35,25 +35,25 @@ export class Views {
     private readonly capturer: Capturer,
     private readonly problems: Problems,
   ) {
-    this.ledger = capturer.ledger;
+    this.log = capturer.log;
     this.placed = registry.schemas.map((schema) => index.places(schema.sample));
     this.tables = registry.schemas.filter((_, i) => this.placed[i]).map((schema) => capturer.tableOf(schema));
   }
 
-  places(entry: Entry): boolean {
-    return this.placed[entry.classID - 1];
+  places(object: ServerObject): boolean {
+    return this.placed[object.classID - 1];
   }
 
-  add(entry: Entry): void {
-    this.index.add(entry.index, entry.object);
-    this.relocate(entry);
+  add(object: ServerObject): void {
+    this.index.add(object.index, object.instance);
+    this.relocate(object);
   }
 
   /** Has the next `near` of this tick find an object, however far it has moved. */
-  relocate(entry: Entry): void {
+  relocate(object: ServerObject): void {
     // A world that stands still has no send to empty the list.
-    if (this.handed.push(entry) > 4 * (this.ledger.entries.length + FEW))
-      this.problems.exclusively(() => this.lookAgain());
+    if (this.handed.push(object) > 4 * (this.log.entries.length + FEW))
+      this.problems.deferringCallbacks(() => this.lookAgain());
   }
 
   /** Call it at the end of a tick. Objects that are awake are updated before they are next needed anyway. */
@@ -65,12 +65,12 @@ export class Views {
     this.looked = this.loops.length = 0;
   }
 
-  remove(entry: Entry): void {
-    this.index.remove(entry.index);
+  remove(object: ServerObject): void {
+    this.index.remove(object.index);
   }
 
-  update(entry: Entry): void {
-    if (entry.alive && this.places(entry)) this.updateKey(entry.index);
+  update(object: ServerObject): void {
+    if (object.alive && this.places(object)) this.updateKey(object.index);
   }
 
   /** Updates every object, except for sleepers whose turn it is not. */
@@ -81,7 +81,7 @@ export class Views {
       for (let row = allAsleep ? turn : 0; row < rows; row += allAsleep ? period : 1) {
         if (states[row] === AWAKE) this.updateKey(indexes[row]);
         else if (states[row] === ASLEEP ? row % period === turn : objects[row])
-          this.update(this.ledger.entry(indexes[row]));
+          this.update(this.log.object(indexes[row]));
       }
     }
   }
@@ -89,7 +89,7 @@ export class Views {
   /** Call it when a send has captured. */
   briefAll(): void {
     for (const { indexes, rows, counts } of this.tables) {
-      if (counts[AWAKE] > 0) for (let row = 0; row < rows; row++) this.ledger.brief(indexes[row]);
+      if (counts[AWAKE] > 0) for (let row = 0; row < rows; row++) this.log.brief(indexes[row]);
     }
   }
 
@@ -97,9 +97,9 @@ export class Views {
     this.index.check?.(view);
   }
 
-  distance(entry: Entry, view: View): number {
+  distance(object: ServerObject, view: View): number {
     try {
-      return this.index.distance(entry.index, view);
+      return this.index.distance(object.index, view);
     } catch (problem) {
       this.report(this, problem);
       return Infinity;
@@ -121,22 +121,22 @@ export class Views {
   }
 
   /** Inside a tick, whose number is given, only the first call goes through all objects. */
-  near(Class: Class<object>, view: View, tick: number | null): Entry[] {
-    const { index, ledger } = this;
+  near(Class: Class<object>, view: View, tick: number | null): ServerObject[] {
+    const { index, log } = this;
     this.registry.checkRelated(Class);
     const covers = ({ schema }: Table): boolean =>
       schema.Class === Class || schema.Class.prototype instanceof Class || Class.prototype instanceof schema.Class;
     checkOption(this.tables.some(covers), `${Class.name} is global, so it is near nothing: use world.all`);
     this.check(view);
-    this.problems.exclusively(() => {
+    this.problems.deferringCallbacks(() => {
       if (tick !== this.nearTick) this.updateAll();
       this.lookAgain();
     });
     this.nearTick = tick ?? -1;
-    const entries: Entry[] = [];
+    const entries: ServerObject[] = [];
     (index.near ?? index.search).call(index, view, (key, distance) => {
-      const entry = ledger.entry(key);
-      if (distance <= 1 && entry.object instanceof Class) entries.push(entry);
+      const object = log.object(key);
+      if (distance <= 1 && object.instance instanceof Class) entries.push(object);
     });
     return entries;
   }
@@ -144,7 +144,8 @@ export class Views {
   private lookAgain(): void {
     const { loops, handed } = this;
     let open = 0;
-    for (const loop of loops) if (loop.takeVisited((entry) => handed.push(entry as Entry))) loops[open++] = loop;
+    for (const loop of loops)
+      if (loop.takeVisited((object) => handed.push(object as ServerObject))) loops[open++] = loop;
     loops.length = open;
     const few = handed.length <= FEW;
     for (let i = few ? 0 : this.looked; i < handed.length; i++) this.update(handed[i]);
@@ -156,7 +157,7 @@ export class Views {
     try {
       this.index.update(key);
     } catch (problem) {
-      this.report(this.ledger.entry(key).schema, problem);
+      this.report(this.log.object(key).schema, problem);
     }
   }
 

@@ -5,9 +5,9 @@ import { IndexList } from "../../util/arrays.js";
 import type { Peer } from "../peer.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
-import type { Ledger } from "../state/change-log.js";
+import type { ChangeLog } from "../state/change-log.js";
 import type { Roster } from "../state/roster.js";
-import type { Entry } from "../state/server-object.js";
+import type { ServerObject } from "../state/server-object.js";
 import { isYes } from "./audience.js";
 import type { Finds } from "./finds.js";
 import type { View } from "./interest.js";
@@ -23,10 +23,10 @@ export class Visibility {
   commonVersion = 0;
   private commonIsStale = false;
   /** Personal objects that no view decides on, and that someone besides their owner may see. */
-  private readonly asked = new Set<Entry>();
+  private readonly asked = new Set<ServerObject>();
   private readonly personal = new IndexList();
   private readonly doubtful = new IndexList();
-  private readonly ledger: Ledger;
+  private readonly log: ChangeLog;
 
   constructor(
     readonly peers: ReadonlySet<Peer>,
@@ -34,132 +34,132 @@ export class Visibility {
     capturer: Capturer,
     private readonly problems: Problems,
   ) {
-    this.ledger = capturer.ledger;
-    if (views) capturer.refreshed = (entry) => views.update(entry);
+    this.log = capturer.log;
+    if (views) capturer.refreshed = (object) => views.update(object);
   }
 
-  add(entry: Entry): void {
-    const placed = this.views?.places(entry);
-    if (placed) this.views?.add(entry);
-    entry.common = entry.audience === "everyone" && !placed;
-    if (entry.common) {
-      this.common.push(entry.index);
+  add(object: ServerObject): void {
+    const placed = this.views?.places(object);
+    if (placed) this.views?.add(object);
+    object.common = object.audience === "everyone" && !placed;
+    if (object.common) {
+      this.common.push(object.index);
       this.commonVersion++;
     }
-    this.reconsider(entry);
+    this.reconsider(object);
   }
 
   /** Call it when an object's audience or owner has changed. */
-  reconsider(entry: Entry): void {
-    if (entry.audience !== "everyone") this.leaveCommon(entry);
-    if (entry.common || this.views?.places(entry)) return;
-    if (entry.audience === "owner" && entry.ownedBy !== "everyone") this.asked.delete(entry);
-    else this.asked.add(entry);
+  reconsider(object: ServerObject): void {
+    if (object.audience !== "everyone") this.leaveCommon(object);
+    if (object.common || this.views?.places(object)) return;
+    if (object.audience === "owner" && object.ownedBy !== "everyone") this.asked.delete(object);
+    else this.asked.add(object);
   }
 
   /** Notes who can see an object that is being despawned, as only they get its last values. */
-  remove(entry: Entry): void {
-    const { schema } = entry;
-    this.views?.update(entry);
-    if (!entry.common || schema.restricted.length > 0 || schema.guarded) {
-      entry.witnesses = new Map();
+  remove(object: ServerObject): void {
+    const { schema } = object;
+    this.views?.update(object);
+    if (!object.common || schema.restricted.length > 0 || schema.guarded) {
+      object.witnesses = new Map();
       for (const peer of this.peers) {
-        const { knowledge, mailbag } = peer.connection;
+        const { baseline, mailbag } = peer.session;
         const concerned =
-          knowledge.knows(entry) || entry.calledAt > this.ledger.tick || (entry.calledAt > 0 && mailbag.hasCalls);
-        if (!concerned || !this.sees(peer, entry)) continue;
-        entry.witnesses.set(
+          baseline.knows(object) || object.calledAt > this.log.tick || (object.calledAt > 0 && mailbag.hasCalls);
+        if (!concerned || !this.sees(peer, object)) continue;
+        object.witnesses.set(
           peer,
-          schema.fields.map((field) => this.seesField(peer, entry, field)),
+          schema.fields.map((field) => this.seesField(peer, object, field)),
         );
       }
     }
-    this.leaveCommon(entry);
-    this.asked.delete(entry);
-    if (this.views?.places(entry)) this.views.remove(entry);
+    this.leaveCommon(object);
+    this.asked.delete(object);
+    if (this.views?.places(object)) this.views.remove(object);
   }
 
   /** Has the next frame to each of an object's owners look at its restricted and writable fields. */
-  tellOwners(entry: Entry): void {
-    if (entry.schema.restricted.length === 0 && entry.schema.writable.length === 0) return;
-    if (entry.ownedBy !== "everyone") entry.ownedBy?.connection.knowledge.review(entry);
-    else for (const peer of this.peers) peer.connection.knowledge.review(entry);
+  tellOwners(object: ServerObject): void {
+    if (object.schema.restricted.length === 0 && object.schema.writable.length === 0) return;
+    if (object.ownedBy !== "everyone") object.ownedBy?.session.baseline.review(object);
+    else for (const peer of this.peers) peer.session.baseline.review(object);
   }
 
-  beginSend(touched: Entry[]): void {
+  beginSend(touched: ServerObject[]): void {
     if (this.views) {
       this.views.updateAll();
       this.views.briefAll();
-      for (const entry of touched) if (entry.asleep) this.views.update(entry);
+      for (const object of touched) if (object.asleep) this.views.update(object);
     }
     if (!this.commonIsStale) return;
-    const { common, ledger } = this;
+    const { common, log } = this;
     let kept = 0;
     for (let i = 0; i < common.count; i++)
-      if (ledger.entry(common.items[i]).common) common.items[kept++] = common.items[i];
+      if (log.object(common.items[i]).common) common.items[kept++] = common.items[i];
     common.count = kept;
     this.commonIsStale = false;
   }
 
   /** The personal objects that a peer sees now. The list is reused. */
   personalFor(peer: Peer): IndexList {
-    const { personal, ledger, views } = this;
+    const { personal, log, views } = this;
     personal.count = 0;
-    personal.mark = ledger.nextMark();
-    if (this.asked.size > 0) for (const entry of this.asked) if (this.sees(peer, entry)) this.include(entry);
-    for (const entry of peer.connection.owned) {
-      if (entry.common || this.asked.has(entry)) continue;
-      if (this.admits(entry.audience, peer, entry)) this.include(entry);
+    personal.mark = log.nextMark();
+    if (this.asked.size > 0) for (const object of this.asked) if (this.sees(peer, object)) this.include(object);
+    for (const object of peer.session.owned) {
+      if (object.common || this.asked.has(object)) continue;
+      if (this.admits(object.audience, peer, object)) this.include(object);
     }
     if (views && peer.view) this.searchView(peer, views, peer.view);
     return personal;
   }
 
-  sees(peer: Peer, entry: Entry): boolean {
-    if (!entry.alive) return entry.witnesses?.has(peer) ?? true;
-    return this.isInView(peer, entry) && this.admits(entry.audience, peer, entry);
+  sees(peer: Peer, object: ServerObject): boolean {
+    if (!object.alive) return object.witnesses?.has(peer) ?? true;
+    return this.isInView(peer, object) && this.admits(object.audience, peer, object);
   }
 
-  seesField(peer: Peer, entry: Entry, field: Field): boolean {
-    if (entry.alive) return this.admits(field.audience, peer, entry, field);
-    return entry.witnesses
-      ? entry.witnesses.get(peer)?.[field.index] === true
-      : field.audience === "everyone" || entry.isOwnedBy(peer);
+  seesField(peer: Peer, object: ServerObject, field: Field): boolean {
+    if (object.alive) return this.admits(field.audience, peer, object, field);
+    return object.witnesses
+      ? object.witnesses.get(peer)?.[field.index] === true
+      : field.audience === "everyone" || object.isOwnedBy(peer);
   }
 
-  admits(audience: Audience, peer: Peer, entry: Entry, member?: { label: string }): boolean {
-    if (typeof audience !== "function") return audience === "everyone" || entry.isOwnedBy(peer);
+  admits(audience: Audience, peer: Peer, object: ServerObject, member?: { label: string }): boolean {
+    if (typeof audience !== "function") return audience === "everyone" || object.isOwnedBy(peer);
     try {
-      return isYes(audience(peer, entry.object));
+      return isYes(audience(peer, object.instance));
     } catch (cause) {
-      const what = `The audience of ${member?.label ?? `a ${entry.schema.name}`}`;
-      this.problems.once(member ?? entry.schema, "audience", () => callbackFailed(what, cause));
+      const what = `The audience of ${member?.label ?? `a ${object.schema.name}`}`;
+      this.problems.once(member ?? object.schema, "audience", () => callbackFailed(what, cause));
       return false;
     }
   }
 
-  private isInView(peer: Peer, entry: Entry): boolean {
-    if (!this.views?.places(entry) || entry.ownedBy === peer) return true;
-    const distance = peer.view ? this.views.distance(entry, peer.view) : Infinity;
-    return distance <= 1 || (distance < Infinity && peer.connection.knowledge.knows(entry));
+  private isInView(peer: Peer, object: ServerObject): boolean {
+    if (!this.views?.places(object) || object.ownedBy === peer) return true;
+    const distance = peer.view ? this.views.distance(object, peer.view) : Infinity;
+    return distance <= 1 || (distance < Infinity && peer.session.baseline.knows(object));
   }
 
   private searchView(peer: Peer, views: Views, view: View): void {
-    const { doubtful, ledger } = this;
-    const { knowledge } = peer.connection;
-    const roster = knowledge.personal;
+    const { doubtful, log } = this;
+    const { baseline } = peer.session;
+    const roster = baseline.personal;
     const finds = views.search(view);
-    knowledge.place = finds.place;
+    baseline.place = finds.place;
     this.sift(finds, roster, peer.bytesPerSecond < Infinity);
     for (let i = 0; i < doubtful.count; i++) {
-      const entry = ledger.entry(doubtful.items[i]);
-      if (entry.ownedBy === peer) continue;
-      if (entry.asleep && !roster.has(entry)) {
+      const object = log.object(doubtful.items[i]);
+      if (object.ownedBy === peer) continue;
+      if (object.asleep && !roster.has(object)) {
         // A sleeper may have moved unnoticed, and must not be shown at a place that is out of view.
-        views.update(entry);
-        if (!this.isInView(peer, entry)) continue;
+        views.update(object);
+        if (!this.isInView(peer, object)) continue;
       }
-      if (this.admits(entry.audience, peer, entry)) this.include(entry, ledger.distances[entry.index]);
+      if (this.admits(object.audience, peer, object)) this.include(object, log.distances[object.index]);
     }
   }
 
@@ -167,7 +167,7 @@ export class Visibility {
   private sift({ keys, distances, count }: Finds, roster: Roster, ranked: boolean): void {
     const { personal, doubtful } = this;
     const { mark } = personal;
-    const { marks, particular, distances: distancesByIndex } = this.ledger;
+    const { marks, particular, distances: distancesByIndex } = this.log;
     doubtful.count = 0;
     personal.reserve(count);
     const { items } = personal;
@@ -187,15 +187,15 @@ export class Visibility {
     personal.count = kept;
   }
 
-  private include({ index }: Entry, distance = 0): void {
-    this.ledger.distances[index] = distance;
-    this.ledger.marks[index] = this.personal.mark;
+  private include({ index }: ServerObject, distance = 0): void {
+    this.log.distances[index] = distance;
+    this.log.marks[index] = this.personal.mark;
     this.personal.push(index);
   }
 
-  private leaveCommon(entry: Entry): void {
-    if (!entry.common) return;
-    entry.common = false;
+  private leaveCommon(object: ServerObject): void {
+    if (!object.common) return;
+    object.common = false;
     this.commonIsStale = true;
     this.commonVersion++;
   }

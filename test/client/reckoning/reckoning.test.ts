@@ -84,7 +84,7 @@ test("with a tolerance, the server's extrapolation is never further off than tha
   await tick(3);
   for (let i = 0; i < 300; i++) {
     await tick();
-    const { table, row } = alice.client.connection.replica.copyOf(alice.see(walker));
+    const { table, row } = alice.client.connection.replica.objectOf(alice.see(walker));
     const [x, velocity, from] = [0, 1, 2].map((slot) => table.get(row, slot));
     expect(Math.abs(x + velocity * (world.tickNumber - from) - walker.x)).toBeLessThanOrEqual(1);
   }

@@ -153,7 +153,7 @@ test("answers that a client goes on asking for and never takes are bounded in nu
   world.handle("ask", (n) => n);
   const { client, peer } = await join();
   // As if it acknowledged no frame.
-  peer.connection.channel.congested = () => true;
+  peer.session.channel.congested = () => true;
   for (let i = 0; i < 700 && client.status === "connected"; i++) {
     await tick(
       1,
