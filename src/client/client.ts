@@ -1,40 +1,19 @@
-import { checkKeys, checkOption, type SyncError } from "../errors.js";
-import type { RoomRequest } from "../protocol/handshake.js";
+import { checkKeys, checkOption } from "../errors.js";
+import { unheeded } from "../protocol/failure.js";
+import { bindingOf } from "../schema/binding.js";
 import type { Answer, BodyAnd, BodyOf, Messages, ReplyOf, RequestOptions } from "../schema/decorators/message.js";
 import type { Objects } from "../schema/population.js";
-import type { Classes } from "../schema/registry.js";
-import { bindingOf, type Class, type Synchronisable } from "../schema/synchronisable.js";
-import type { Dial } from "../transport/link.js";
+import type { Class, Synchronisable } from "../schema/synchronisable.js";
 import type { ConnectionStats } from "../transport/traffic.js";
-import type { Clock } from "../util/clock.js";
 import { Events } from "../util/events.js";
 import { watch } from "./callbacks/watch.js";
 import { type HandlersFor, watchItems } from "./callbacks/watch-items.js";
 import { Connection } from "./connection/connection.js";
-
-export interface ClientOptions<M extends Messages = Messages> {
-  classes?: Classes;
-  messages?: M;
-  /** Credentials for `authenticate`, as JSON. A function is called before each dial, so that tokens can be refreshed. */
-  auth?: unknown;
-  /** Whether to dial again when the link is lost. Default true. */
-  reconnect?: boolean;
-  /** For a server with `Rooms`. */
-  room?: RoomRequest;
-  /** Opens a link to the server. */
-  dial: Dial;
-  clock?: Clock;
-}
-
-export type Status = "connecting" | "connected" | "reconnecting" | "closed";
-
-export interface ClientEvents {
-  /** A frame has been applied, and all of its callbacks have run. */
-  update(): unknown;
-  /** After a fresh login in place of a resume, `connected` comes with the reason `forgotten`. */
-  status(status: Status, reason?: SyncError): unknown;
-  error(error: SyncError): unknown;
-}
+import type { Session } from "./connection/session.js";
+import { type MessageFeature, registered } from "./features.js";
+import type { ClientEvents, ClientOptions, Status } from "./options.js";
+import { ClientSpawns } from "./ownership/client-spawns.js";
+import { OwnerWrites } from "./ownership/owner-writes.js";
 
 /** The names that can be watched: an object's data members, and its ownership. */
 export type Watchable<T> = (
@@ -50,12 +29,26 @@ export type Watchable<T> = (
 export class Client<M extends Messages = Messages> {
   /** @internal */
   readonly connection: Connection;
+  /** @internal */
+  readonly ownerWrites = new WeakMap<Session, OwnerWrites>();
+  private readonly spawns = new WeakMap<Session, ClientSpawns>();
+  private readonly messages: MessageFeature | undefined;
   private readonly events = new Events<ClientEvents>(["update", "status", "error"]);
 
   constructor(options: ClientOptions<M>) {
     checkKeys("new Client", options, ["classes", "messages", "auth", "reconnect", "room", "dial", "clock"]);
     checkOption(typeof options.dial === "function", "new Client needs a dial function. For a URL, use connect()");
-    this.connection = new Connection(options, this.events);
+    const connection = new Connection(options, this.events);
+    this.connection = connection;
+    connection.started.add((session) => {
+      this.ownerWrites.set(session, new OwnerWrites(session));
+      this.spawns.set(session, new ClientSpawns(session));
+    });
+    if (connection.replica.registry.procedures.length > 0) {
+      checkOption(!!registered.messages, "Each of the messages must be made with message(…)");
+      this.messages = new registered.messages(connection);
+    }
+    connection.open();
   }
 
   /** Resolves when the first state is in, and rejects if the connection ends before that. */
@@ -168,14 +161,13 @@ export class Client<M extends Messages = Messages> {
 
   /** Sets the one handler of a message. What it returns is the reply. Returns the function that removes it. */
   handle<Name extends keyof M & string>(name: Name, handler: (body: BodyOf<M[Name]>) => Answer<M[Name]>): () => void {
-    return this.connection.handlers.add(name, handler);
+    return this.messagesFor(name).handlers.add(name, handler);
   }
 
   /** Sends a named message, after this client's writes so far. While reconnecting, it waits. */
   send<Name extends keyof M & string>(name: Name, ...body: BodyAnd<M[Name], never>): void;
   send(name: string, body?: unknown, _none?: never): void {
-    const { connection } = this;
-    connection.liveSession().mail.send(connection.replica.registry.message(name), body);
+    this.messagesFor(name).send(name, body);
   }
 
   request<Name extends keyof M & string>(
@@ -183,10 +175,9 @@ export class Client<M extends Messages = Messages> {
     ...rest: BodyAnd<M[Name], RequestOptions>
   ): Promise<ReplyOf<M[Name]>>;
   request(name: string, body?: unknown, options?: RequestOptions): Promise<unknown> {
-    const { connection } = this;
     try {
       if (options) checkKeys("request", options, ["timeoutMs"]);
-      return connection.liveSession().mail.request(connection.replica.registry.message(name), body, options?.timeoutMs);
+      return this.messagesFor(name).request(name, body, options?.timeoutMs);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -194,7 +185,7 @@ export class Client<M extends Messages = Messages> {
 
   /** Asks the server for an object like this one, owned by this client. The same instance becomes its copy. */
   async spawn<T extends Synchronisable>(instance: T): Promise<T> {
-    await this.connection.liveSession().mail.spawns.spawn(instance);
+    await this.spawns.get(this.connection.liveSession())?.spawn(instance);
     return instance;
   }
 
@@ -202,7 +193,7 @@ export class Client<M extends Messages = Messages> {
   despawn(instance: Synchronisable): Promise<void> {
     const object = this.connection.replica.objectOf(instance);
     // Not `async`: like any call, it can cross the server's own despawn, and need not be awaited.
-    return object.call(object.schema.despawn, []) as Promise<void>;
+    return unheeded((this.spawns.get(this.connection.liveSession(true)) as ClientSpawns).despawn(object));
   }
 
   /** Sends this client's writes now, instead of at its next tick. */
@@ -213,5 +204,11 @@ export class Client<M extends Messages = Messages> {
   /** Leaves for good, and destroys every object. */
   close(): void {
     this.connection.close();
+  }
+
+  /** Throws for a message that was not declared, which is any in a game without messages. */
+  private messagesFor(name: string): MessageFeature {
+    this.connection.replica.registry.message(name);
+    return this.messages as MessageFeature;
   }
 }

@@ -128,6 +128,10 @@ export class BitReader {
     return this.view.getInt32(this.position >>> 3, true) >> (this.position & 7);
   }
 
+  seek(position: number): void {
+    this.position = position;
+  }
+
   skip(count: number): void {
     this.position += count;
     if (this.position > this.end) malformed("the frame is cut short");

@@ -5,13 +5,14 @@ import type { BitWriter } from "./bit-writer.js";
 import { disown, type Holder, instancesOf, noteValue, SENDER } from "./holders.js";
 import type { Merge } from "./merge.js";
 import type { Composite, Ref, Snapshot } from "./snapshot.js";
+import type { TypeDescription } from "./type-description.js";
 
 declare const VALUE: unique symbol;
 
 /** Says what a field or message holds, and so how it travels. Make one with `t`. */
 export interface Type<T = unknown> {
-  /** The type in words, as the handshake compares it. */
-  readonly signature: string;
+  /** What the handshake compares. */
+  readonly description: TypeDescription;
   readonly [VALUE]?: { value: T };
 }
 
@@ -88,8 +89,8 @@ export function checkCodec(where: string, codec: unknown): Codec {
 
 /** A type and all the types inside it. */
 export function codecsIn(codec: Codec): Codec[] {
-  // Putting it into words first refuses a t.lazy that would make this search endless.
-  void codec.signature;
+  // Describing it first refuses a t.lazy that would make this search endless.
+  void codec.description;
   const found = new Set([codec]);
   for (const { parts = [] } of found) for (const part of parts) found.add(part);
   return [...found];

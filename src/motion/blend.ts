@@ -1,10 +1,14 @@
 import { change, type Layout, wrapAngle } from "./layout.js";
 
 /** The row of numbers to blend from and the one to blend to, as places in one array, and how far along. */
-export const span = { from: 0, to: 0, part: 0.5 };
+export interface Span {
+  from: number;
+  to: number;
+  part: number;
+}
 
 /** Writes the `slots` of the blend that `span` describes into `out`. A slot that is no number at either end is left. */
-export function blend(layout: Layout, slots: number[], rows: Float64Array, out: Float64Array): void {
+export function blend(layout: Layout, slots: number[], rows: Float64Array, span: Span, out: Float64Array): void {
   const { from, to, part } = span;
   for (let i = 0; i < slots.length; i++) {
     const slot = slots[i];
@@ -12,11 +16,11 @@ export function blend(layout: Layout, slots: number[], rows: Float64Array, out: 
     const value = rows[from + slot] + change(rows[from + slot], rows[to + slot], isAngle) * part;
     if (Number.isFinite(value)) out[slot] = isAngle ? wrapAngle(value) : value;
   }
-  for (let i = 0; i < layout.quaternions.length; i++) slerp(rows, layout.quaternions[i], out);
+  for (let i = 0; i < layout.quaternions.length; i++) slerp(rows, layout.quaternions[i], span, out);
 }
 
 /** Turns at an even pace, the short way: `q` and `−q` are the same rotation. */
-function slerp(rows: Float64Array, slot: number, out: Float64Array): void {
+function slerp(rows: Float64Array, slot: number, span: Span, out: Float64Array): void {
   const from = span.from + slot;
   const to = span.to + slot;
   let cosine = 0;

@@ -71,7 +71,7 @@ export class Layout {
 
   /** Returns the slot after those of `codec`. */
   private findQuaternions(codec: Codec, first: number): number {
-    if (codec.signature === "quaternion") this.quaternions.push(first);
+    if (codec.description.kind === "quaternion") this.quaternions.push(first);
     return isFlat(codec) ? codec.parts.reduce((slot, member) => this.findQuaternions(member, slot), first) : first + 1;
   }
 }

@@ -3,9 +3,9 @@ import { Capture } from "../codec/codec.js";
 import { isShared, owners } from "../codec/holders.js";
 import { Composite, isObject, type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
 import { StructCodec } from "../codec/types/struct.js";
+import { type Binding, LOCAL_REFERENCES } from "../schema/binding.js";
 import type { Field } from "../schema/field.js";
 import { applyField, holderOf } from "../schema/own-values.js";
-import { type Binding, LOCAL_REFERENCES } from "../schema/synchronisable.js";
 
 /** A number that was rounded for a step, and where it is. */
 interface Fraction {

@@ -1,8 +1,9 @@
 import { Applier, defineField } from "../codec/apply.js";
 import { type Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
 import { ABSENT, gatherField, type SlotValue } from "../protocol/state-table.js";
+import { type Binding, bindingOf } from "../schema/binding.js";
 import type { Field, Members } from "../schema/field.js";
-import { type Binding, bindingOf, shareBinding } from "../schema/synchronisable.js";
+import { shareBinding } from "../schema/synchronisable.js";
 import type { Layout } from "./layout.js";
 
 /** An object with the class, IDs and owner of `original`, and no fields yet. */

@@ -1,9 +1,9 @@
 import { Applier, type Members } from "../codec/apply.js";
 import { type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
 import { guard, type SyncError } from "../errors.js";
+import type { Binding } from "../schema/binding.js";
 import type { Step } from "../schema/decorators/predicted.js";
 import type { Schema } from "../schema/schema.js";
-import type { Binding } from "../schema/synchronisable.js";
 import { roundForStep } from "./rounding.js";
 
 /** A value that does not fit is reported when it is sent. */

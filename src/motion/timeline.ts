@@ -1,8 +1,11 @@
 import type { SlotValue, StateTable } from "../protocol/state-table.js";
 import type { Field } from "../schema/field.js";
-import { blend, span } from "./blend.js";
+import { blend, type Span } from "./blend.js";
 import type { Layout } from "./layout.js";
 import { velocitySlot } from "./reckoning.js";
+
+/** Reused by every read, which would otherwise make garbage. */
+const span: Span = { from: 0, to: 0, part: 0.5 };
 
 /** One object's recent states, oldest first, in a ring. A client displays from it, and a server rewinds by it. */
 export class Timeline {
@@ -83,7 +86,7 @@ export class Timeline {
       span.from = from * width;
       span.to = to * width;
       span.part = (moment.tick - ticks[from]) / (ticks[to] - ticks[from]);
-      blend(layout, layout.interpolated, numbers, out);
+      blend(layout, layout.interpolated, numbers, span, out);
     }
     return this.others[from];
   }

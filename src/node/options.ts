@@ -1,8 +1,8 @@
 import type { Server as HttpServer } from "node:http";
 import type { TlsOptions } from "node:tls";
 import { checkKeys, checkOption } from "../errors.js";
-import type { Limits } from "../protocol/limits.js";
 import { checkFilters, FILTER_BYTES, type Filter } from "../transport/filter.js";
+import type { Limits } from "../transport/limits.js";
 import { checkCertificate } from "./transports/certificate.js";
 import { checkOrigins } from "./transports/origins.js";
 import type { ListenerConfig, TransportName } from "./transports/transport.js";

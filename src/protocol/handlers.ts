@@ -1,18 +1,18 @@
 import { checkOption, SyncError } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
 import type { Registry } from "../schema/registry.js";
-import { Rejection } from "./pending-requests.js";
+import type { ReportOnce } from "../util/report-once.js";
+import { Rejection } from "./failure.js";
 
 type Handler = (...values: never[]) => unknown;
 
 /** The one handler of each named message. */
 export class Handlers {
   private readonly byProcedure = new Map<Procedure, Handler>();
-  private readonly missed = new Set<Procedure>();
 
   constructor(
     private readonly registry: Registry,
-    private readonly report: (error: SyncError) => void,
+    private readonly reportOnce: ReportOnce,
   ) {}
 
   add(name: string, handler: Handler): () => void {
@@ -33,8 +33,7 @@ export class Handlers {
     const handler = this.byProcedure.get(procedure) as ((...values: unknown[]) => unknown) | undefined;
     if (handler) return handler(body, ...sender);
     const error = new Rejection("no-handler", `Nothing handles ${procedure.label}`);
-    if (!this.missed.has(procedure)) this.report(error);
-    this.missed.add(procedure);
+    this.reportOnce(procedure, error.code, () => error);
     throw error;
   }
 }

@@ -6,7 +6,8 @@ import { malformed } from "../errors.js";
 import type { Field } from "../schema/field.js";
 import type { Registry } from "../schema/registry.js";
 import type { Schema } from "../schema/schema.js";
-import { asProtocolError, Section } from "./handshake.js";
+import { asProtocolError } from "../transport/packet.js";
+import { Section } from "./sections.js";
 import { readSchema } from "./write.js";
 
 /** The moment on a client's screen, and the present as it reckons it. Both travel as ticks after its frame's tick. */
@@ -54,6 +55,18 @@ export function readInput(reader: BitReader, registry: Registry): Input {
   } catch (problem) {
     throw asProtocolError(problem, `The input of ${label}`);
   }
+}
+
+/** Tells a client the last of its inputs to an object that the state of this frame includes. */
+export function writeStepped(writer: BitWriter, objectID: number, serial: number): void {
+  writer.bits(Section.stepped, 8);
+  writer.uint(objectID);
+  writer.uint(serial);
+  writer.align();
+}
+
+export function readStepped(reader: BitReader): [objectID: number, serial: number] {
+  return [reader.uint(), reader.uint()];
 }
 
 /** Follows the write of a field with a `tolerance`: how fast each of its numbers is moving, per tick. */

@@ -1,15 +1,16 @@
 import { BitWriter } from "../codec/bit-writer.js";
 import { type Capture, type Codec, Unfit } from "../codec/codec.js";
 import type { Snapshot } from "../codec/snapshot.js";
-import { callbackFailed, checkOption, Refusal, type Report, SyncError } from "../errors.js";
+import { callbackFailed, checkOption, type Report, SyncError } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
 import { type Clock, Timer } from "../util/clock.js";
-import { ASK, FAILURE, type FailureCode, MAX_FAILURE_TEXT, REPLY, type WireMessage, writeMessage } from "./message.js";
+import { errorOf, type Failure, failureOf, tooMany } from "./failure.js";
+import { ASK, FAILURE, REPLY, type WireMessage, writeMessage } from "./message.js";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const writer = new BitWriter();
 
-/** What one side brings to all of its exchanges. */
+/** What one side brings to all of its messages. */
 export interface MessageContext {
   readonly clock: Clock;
   readonly capture: Capture;
@@ -19,7 +20,7 @@ export interface MessageContext {
   repaired(procedure: Procedure, repair: Unfit): void;
 }
 
-/** Checks and encodes a post now, so that later changes to its values do not travel. Throws if a value does not fit. */
+/** Checks and encodes a message now, so that later changes to its values do not travel. Throws if a value does not fit. */
 export function encodeMessage(
   context: MessageContext,
   message: Omit<WireMessage, "values">,
@@ -44,17 +45,6 @@ export function encodeMessage(
   return writer.finish();
 }
 
-/** Makes a promise that may be left unheeded: most calls are made for their effect, and any can cross a despawn. */
-export function unheeded<T>(promise: Promise<T>): Promise<T> {
-  promise.catch(() => {});
-  return promise;
-}
-
-/** A failure that the caller is told of by its code. */
-export class Rejection extends SyncError {
-  declare readonly code: FailureCode;
-}
-
 interface Pending {
   procedure: Procedure;
   resolve(value: unknown): void;
@@ -76,7 +66,7 @@ export class PendingRequests {
 
   constructor(
     private readonly context: MessageContext,
-    /** Queues a post. It may throw, and then nothing was queued. */
+    /** Queues a message. It may throw, and then nothing was queued. */
     private readonly enqueue: (bytes: Uint8Array, procedure: Procedure) => void,
   ) {
     this.timer = new Timer(context.clock, () => this.expire());
@@ -100,7 +90,7 @@ export class PendingRequests {
     const timeoutMs = timeout ?? procedure.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     checkOption(timeoutMs > 0, "timeoutMs must be above 0");
     if (this.ended) return Promise.reject(this.ended);
-    if (pending.size >= context.maxPending) return Promise.reject(tooMany(procedure, context));
+    if (pending.size >= context.maxPending) return Promise.reject(tooMany(procedure.label, context.maxPending));
     const requestID = this.nextID;
     enqueue(encodeMessage(context, { kind: ASK, procedure, requestID, objectID, input }, values), procedure);
     if (this.ended) return Promise.reject(this.ended);
@@ -118,8 +108,7 @@ export class PendingRequests {
     const pending = this.pending.get(requestID);
     if (pending?.procedure !== procedure) return;
     if (kind === FAILURE) {
-      const [code, text] = values as [FailureCode, string];
-      this.fail(requestID, code === "refused" ? new Refusal(text) : new SyncError(code, text));
+      this.fail(requestID, errorOf(values as Failure));
       return;
     }
     pending.resolve(present(values[0]));
@@ -136,7 +125,7 @@ export class PendingRequests {
   handle(message: WireMessage, run: () => unknown): void {
     try {
       if (message.requestID !== 0 && this.unanswered >= this.context.maxPending)
-        throw tooMany(message.procedure, this.context);
+        throw tooMany(message.procedure.label, this.context.maxPending);
       const result = run();
       if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") void this.await(message, result);
       else this.answer(message, REPLY, [result]);
@@ -182,12 +171,8 @@ export class PendingRequests {
 
   private refuse(message: WireMessage, problem: unknown): void {
     const { label } = message.procedure;
-    // What went wrong inside a handler may be secret, so only a refusal's own text goes back.
-    const told = problem instanceof Refusal || problem instanceof Rejection;
-    if (!told) this.context.report(callbackFailed(`The handler of ${label}`, problem));
     try {
-      const text = told ? problem.message.slice(0, MAX_FAILURE_TEXT) : `The handler of ${label} failed`;
-      this.answer(message, FAILURE, [told ? problem.code : "call-failed", text.slice(0, MAX_FAILURE_TEXT)]);
+      this.answer(message, FAILURE, failureOf(problem, label, this.context.report));
     } catch (cause) {
       this.context.report(callbackFailed(`Answering ${label}`, cause));
     }
@@ -197,8 +182,4 @@ export class PendingRequests {
     if (requestID === 0 || this.ended) return;
     this.enqueue(encodeMessage(this.context, { kind, procedure, requestID, objectID: 0 }, values), procedure);
   }
-}
-
-function tooMany({ label }: Procedure, { maxPending }: MessageContext): Rejection {
-  return new Rejection("too-many-calls", `${label} would make over ${maxPending} unanswered (limits.pendingCalls)`);
 }

@@ -18,6 +18,8 @@ import { ABSENT, DOUBLE, SINGLE, STEPPED, type StateTable } from "./state-table.
  *   WHOLE   one bit and the owner and mode, one bit for a teleport, the ticks that it covers, a list of slots, and their values
  *   LEAVE   the object is no longer on this roster
  *   END     arrivals follow, each after a one bit: ID, class, owner and mode, a list of slots, their values
+ *
+ * A section of last values is a list of such arrivals, for despawned objects. They are gone again when the frame ends.
  */
 export const REPEAT = 0;
 export const LISTED = 1;
@@ -65,6 +67,17 @@ export function maskOf(list: Int32Array, count: number): number {
   let mask = 0;
   for (let i = 0; i < count; i++) mask |= 1 << list[i];
   return count > 0 && list[count - 1] < MASK_SLOTS ? mask : 0;
+}
+
+/** How many ticks a record's changes have taken, so that a display can spread them out. 0 is one send's worth. */
+export function writeSpan(writer: BitWriter, since: number, previousTick: number, tick: number): void {
+  writer.uint(since < previousTick ? tick - since : 0);
+}
+
+/** Returns the tick at which the changes began, or −1 for the send before. */
+export function readSpan(reader: BitReader, tick: number): number {
+  const ticks = reader.uint();
+  return ticks > 0 ? tick - ticks : -1;
 }
 
 export interface Ownership {
@@ -136,6 +149,18 @@ export function writeNumber(
   return isNumber;
 }
 
+/** Passes over what `writeNumber` wrote, and returns what that did. */
+export function skipNumber(reader: BitReader, { kinds, schema }: StateTable, slot: number): boolean {
+  const kind = kinds[slot];
+  if (kind === STEPPED || (kind === DOUBLE && reader.flag())) {
+    if (reader.small() === ESCAPE) schema.slots[slot].codec.read(reader);
+    return true;
+  }
+  if (kind > SINGLE || !reader.flag()) return false;
+  reader.skip(kind === DOUBLE ? 64 : 32);
+  return true;
+}
+
 /** Reads a slot's change. Returns whether it went from one number to another, which can be assigned as it is. */
 export function readSlotChange(
   reader: BitReader,
@@ -205,8 +230,3 @@ function readWithoutDelta(reader: BitReader, slots: StateTable, row: number, slo
   slots.set(row, slot, readChange(reader, slots.schema.slots[slot].codec, before === ABSENT ? undefined : before));
   return false;
 }
-
-/** What a details record says of a field that its receiver may write. */
-export const GRANT = 0;
-export const CORRECT = 1;
-export const REVOKE = 2;

@@ -3,6 +3,7 @@ import { Composite, type Snapshot } from "../codec/snapshot.js";
 import { countOf, valueOfCount } from "../codec/types/numbers.js";
 import { type Field, isFlat } from "../schema/field.js";
 import type { Schema } from "../schema/schema.js";
+import { grown } from "../util/arrays.js";
 
 /** How a slot is kept and how its changes travel. */
 export const STEPPED = 0;
@@ -13,12 +14,6 @@ export const OTHER = 3;
 /** No snapshot. Unlike `undefined`, it is never a field's value. */
 export const ABSENT = Symbol("absent");
 export type SlotValue = Snapshot | typeof ABSENT;
-
-export function grown<T extends { length: number; set(from: never): void }>(array: T, length: number): T {
-  const larger = new (array.constructor as new (length: number) => T)(length);
-  larger.set(array as never);
-  return larger;
-}
 
 /** A whole field from its slots, with its structs put together again. */
 export function gatherField(field: Field, get: (slot: number) => SlotValue): SlotValue {

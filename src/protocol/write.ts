@@ -8,8 +8,9 @@ import type { Field } from "../schema/field.js";
 import type { Registry } from "../schema/registry.js";
 import type { Schema } from "../schema/schema.js";
 import { HEADER_BYTES } from "../transport/channel.js";
-import { asProtocolError, Section } from "./handshake.js";
-import type { Limits } from "./limits.js";
+import type { Limits } from "../transport/limits.js";
+import { asProtocolError } from "../transport/packet.js";
+import { Section } from "./sections.js";
 
 /**
  * A client's new value for one field: ObjectID, ClassID, the field's index, and one bit for what it starts from: the last
@@ -137,3 +138,18 @@ export function readWrite(reader: BitReader, registry: Registry): Write {
 export function merges({ ownerID }: { ownerID: unknown }, field: Field): boolean {
   return ownerID === "everyone" && !field.tolerance;
 }
+
+/** Tells a client how many more of its writes have been dealt with. */
+export function writeProcessed(writer: BitWriter, count: number): void {
+  writer.bits(Section.processed, 8);
+  writer.uint(count);
+  writer.align();
+}
+
+/*
+ * A grants section says what a client may write. Each record follows a one bit, and is an ObjectID, a field's index and one
+ * of these. After the first two come one bit for a lost write, and the change since the last value that came this way.
+ */
+export const GRANT = 0;
+export const CORRECT = 1;
+export const REVOKE = 2;

@@ -1,11 +1,9 @@
-import type { Procedure } from "./procedures.js";
-
 /** Far more than the effects of all the inputs that can be in flight make. */
 const REMEMBERED = 512;
 
 interface Run {
   input: number;
-  procedure: Procedure;
+  procedure: object;
   objectID: number;
   local: boolean;
   outcome(): unknown;
@@ -18,7 +16,7 @@ interface Run {
 export class EffectCalls {
   private readonly runs: Run[] = [];
 
-  runOnce(input: number, procedure: Procedure, objectID: number, local: boolean, call: () => unknown): unknown {
+  runOnce(input: number, procedure: object, objectID: number, local: boolean, call: () => unknown): unknown {
     if (input === 0) return call();
     const { runs } = this;
     const twin = runs.findIndex(

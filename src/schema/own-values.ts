@@ -1,10 +1,10 @@
 import type { Applier, Members } from "../codec/apply.js";
 import { adoptFresh, Holder } from "../codec/holders.js";
 import { Composite, type Snapshot } from "../codec/snapshot.js";
+import type { Binding } from "./binding.js";
 import { initialised } from "./decorators/declarations.js";
 import type { Field } from "./field.js";
 import { unboundCapture } from "./sample.js";
-import type { Binding } from "./synchronisable.js";
 
 export function holderOf(binding: Binding, field: Field): Holder {
   binding.holders ??= [];

@@ -1,19 +1,18 @@
 import { checkOption, SyncError } from "../errors.js";
+import { byName, DeclaredClass } from "./declared-class.js";
 import { declarationsOf } from "./decorators/declarations.js";
 import type { Messages } from "./decorators/message.js";
-import { DIRECTION_NAMES, toClient } from "./direction.js";
-import { installStubs, listProcedures, type Procedure } from "./procedures.js";
-import { byName, Schema } from "./schema.js";
+import type { Description } from "./description.js";
+import { bindProcedure, describeProcedures, type Procedure } from "./procedures.js";
+import { Schema } from "./schema.js";
 import { type Class, isFromAnotherCopy, nameOf, type Synchronisable } from "./synchronisable.js";
 
 /** The classes of a game. The keys name them on the wire. */
 export type Classes = Record<string, new () => Synchronisable>;
 
-/** Everything that two sides must agree on, in words, by name. */
-export type Description = Record<string, string>;
-
-/** Gives each listed class its ClassID: its place among the sorted names, from 1. */
+/** Describes a game's classes and messages, and binds them to that description. A ClassID is a place in it, from 1. */
 export class Registry {
+  readonly description: Description;
   readonly schemas: Schema[];
   readonly procedures: Procedure[];
   private readonly messages = new Map<string, Procedure>();
@@ -21,14 +20,24 @@ export class Registry {
 
   constructor(classes: Classes = {}, messages: Messages = {}) {
     checkOption(!Array.isArray(classes), "classes must be an object such as { Ship }, as its keys name the classes");
-    this.schemas = byName(Object.entries(classes)).map(([name, Class], i) => new Schema(i + 1, name, Class));
+    const declared = byName(Object.entries(classes)).map(([name, Class]) => new DeclaredClass(name, Class));
+    this.description = {
+      classes: declared.map((each) => each.describe()),
+      procedures: describeProcedures(messages, declared),
+    };
+    this.schemas = this.description.classes.map(
+      (described, i) =>
+        new Schema(i + 1, described, declared.find(({ name }) => name === described.name) as DeclaredClass),
+    );
     for (const schema of this.schemas) {
       const twin = this.byClass.get(schema.Class);
       checkOption(!twin, `One class is listed as both ${twin?.name} and ${schema.name}`);
       this.byClass.set(schema.Class, schema);
-      installStubs(schema.Class.prototype, schema);
+      schema.declared.installStubs(schema.Class.prototype);
     }
-    this.procedures = listProcedures(messages, this.schemas);
+    this.procedures = this.description.procedures.map((described, i) =>
+      bindProcedure(described, i, messages, this.schemas),
+    );
     for (const procedure of this.procedures)
       if (procedure.kind === "message") this.messages.set(procedure.name, procedure);
   }
@@ -71,7 +80,7 @@ export class Registry {
       }
     }
     this.byClass.set(Own, schema);
-    installStubs(Own.prototype, schema);
+    schema.declared.installStubs(Own.prototype);
     return schema;
   }
 
@@ -83,21 +92,5 @@ export class Registry {
     if (this.schemas.length > 0 && !this.schemas.some(related)) {
       throw new SyncError("unlisted-class", `${Class.name} is not in "classes". List it there, on both sides`);
     }
-  }
-
-  describe(): Description {
-    const entries = this.schemas.flatMap(({ name, fields, step }) => [
-      [name, step ? `a class predicted by ${step.input.signature}` : "a class"],
-      ...fields.map(({ label, direction, codec, reckoned, tolerance }) => {
-        const words = [direction !== toClient && DIRECTION_NAMES[direction], codec.signature, reckoned && "reckoned"];
-        return [label, [...words, tolerance && `within ${tolerance}`].filter(Boolean).join(" ")];
-      }),
-    ]);
-    for (const { kind, label, direction = 0, parameters, returns } of this.procedures) {
-      if (kind !== "message" && kind !== "method") continue;
-      const types = `(${parameters.map((codec) => codec.signature).join(", ")})${returns ? ` => ${returns.signature}` : ""}`;
-      entries.push([label, DIRECTION_NAMES[direction] + types]);
-    }
-    return Object.fromEntries(entries);
   }
 }

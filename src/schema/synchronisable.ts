@@ -1,11 +1,5 @@
-import type { References } from "../codec/codec.js";
-import type { Holder } from "../codec/holders.js";
-import type { Ref } from "../codec/snapshot.js";
 import { SyncError } from "../errors.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
-import type { Effect } from "./effects.js";
-import type { Procedure } from "./procedures.js";
-import type { Schema } from "./schema.js";
 
 /** The server adds its `world` and `peer` types here, so that this layer need not import them. */
 // biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
@@ -19,25 +13,15 @@ export type OwnerID = number | "everyone" | null;
 
 export type Audience<T = Synchronisable> = "everyone" | "owner" | ((peer: SomePeer, instance: T) => boolean);
 
-/** What ties an instance to the world or client that it lives in. */
-export interface Binding {
+/** What an instance's own members read, once it lives in a world or a client. */
+export interface Placement {
   readonly id: number;
-  readonly instance: Synchronisable;
-  /** By field index. Made only for fields that hold objects. */
-  holders: Holder[] | null;
-  readonly ref: Ref;
-  readonly schema: Schema;
   readonly classID: number;
   readonly ownerID: OwnerID;
   readonly objectMode: Direction;
-  /** False once it has been despawned, or has left this client. */
-  readonly alive: boolean;
   readonly owner?: SomePeer | null;
   readonly world?: SomeWorld;
   readonly isOwner?: boolean;
-  /** The direction of the calls that this side sends. */
-  readonly calls: Direction;
-  call(procedure: Procedure, values: unknown[], effect?: Effect): unknown;
   setObjectMode(mode: Direction): void;
 }
 
@@ -46,27 +30,24 @@ const BINDING = Symbol("binding");
 const PACKAGE = Symbol.for("synchronisable.package");
 
 /** Before its first spawn, an instance holds the mode that it was given, or null. */
-type Bound = { [BINDING]: Binding | Direction | null };
+type Bound = { [BINDING]: Placement | Direction | null };
 
-export function bindingOf(instance: unknown): Binding | undefined {
+export function placementOf(instance: unknown): Placement | undefined {
   const binding = (instance as Bound | undefined)?.[BINDING];
   return typeof binding === "object" && binding !== null ? binding : undefined;
 }
-
-/** For snapshots that stay on this side: they hold on to the instances themselves, and hide none. */
-export const LOCAL_REFERENCES: References = { refTo: (value) => bindingOf(value)?.ref, hides: () => false };
 
 export function presetModeOf(instance: object): Direction | null {
   const binding = (instance as Bound)[BINDING];
   return typeof binding === "number" ? binding : null;
 }
 
-export function bind(instance: object, binding: Binding): void {
+export function bind(instance: object, binding: Placement): void {
   (instance as Bound)[BINDING] = binding;
 }
 
 /** Gives a stand-in the IDs and owner of the object that it stands for. */
-export function shareBinding(instance: object, binding: Binding): void {
+export function shareBinding(instance: object, binding: Placement): void {
   Object.defineProperty(instance, BINDING, { value: binding });
 }
 
@@ -125,30 +106,30 @@ function mixin(Base: Parent): Parent {
       return BINDING;
     }
     get objectID(): number {
-      return bindingOf(this)?.id ?? 0;
+      return placementOf(this)?.id ?? 0;
     }
     get classID(): number {
-      return bindingOf(this)?.classID ?? 0;
+      return placementOf(this)?.classID ?? 0;
     }
     get ownerID(): OwnerID {
-      return bindingOf(this)?.ownerID ?? null;
+      return placementOf(this)?.ownerID ?? null;
     }
     get objectMode(): Direction {
-      return bindingOf(this)?.objectMode ?? presetModeOf(this) ?? toClient;
+      return placementOf(this)?.objectMode ?? presetModeOf(this) ?? toClient;
     }
     get owner(): SomePeer | null {
-      return bindingOf(this)?.owner ?? null;
+      return placementOf(this)?.owner ?? null;
     }
     get world(): SomeWorld | undefined {
-      return bindingOf(this)?.world;
+      return placementOf(this)?.world;
     }
     get isOwner(): boolean {
-      return bindingOf(this)?.isOwner ?? false;
+      return placementOf(this)?.isOwner ?? false;
     }
 
     setObjectMode(mode: Direction): void {
       checkDirection("setObjectMode", mode);
-      const binding = bindingOf(this);
+      const binding = placementOf(this);
       if (binding) binding.setObjectMode(mode);
       else (this as unknown as Bound)[BINDING] = mode;
     }

@@ -1,97 +1,202 @@
 import { checkOption } from "../errors.js";
 import { Registry } from "../schema/registry.js";
+import type { SomeWorld } from "../schema/synchronisable.js";
 import { Events } from "../util/events.js";
+import { StateMap } from "../util/state-map.js";
+import { Priorities } from "./budget/priorities.js";
+import type { WorldEvents } from "./events.js";
+import { FieldMeter } from "./field-meter.js";
+import type { Host } from "./host.js";
+import { Calls } from "./messages/calls.js";
+import { MessageDelivery } from "./messages/delivery.js";
 import { MessageDispatch } from "./messages/dispatch.js";
 import { MessageSender } from "./messages/sender.js";
 import { type Settings, settle, type WorldOptions } from "./options.js";
+import { Aliases } from "./ownership/aliases.js";
+import { ClientSpawns } from "./ownership/client-spawns.js";
+import { FieldStore } from "./ownership/field-store.js";
+import { Grants } from "./ownership/grants.js";
 import { Writes } from "./ownership/writes.js";
-import type { Peer } from "./peer.js";
+import { WrittenObjects } from "./ownership/written-objects.js";
+import { Admissions } from "./peers/admissions.js";
 import { FrameQueue } from "./peers/frame-queue.js";
-import { routeSections } from "./peers/frame-reader.js";
+import { FrameReader } from "./peers/frame-reader.js";
 import { PeerValues } from "./peers/peer-values.js";
 import { Peers } from "./peers/peers.js";
 import { Inputs } from "./prediction/inputs.js";
 import { Rewind } from "./prediction/rewind.js";
+import { Sights } from "./prediction/sights.js";
 import { Problems } from "./problems.js";
 import { OwnerExtrapolation } from "./reckoning/owner-extrapolation.js";
+import { Reckoning } from "./reckoning/reckoning.js";
+import { Baseline, type Baselines } from "./state/baseline.js";
 import { Capturer } from "./state/capture.js";
-import { FrameWriter } from "./state/frame-writer.js";
-import { Objects } from "./state/objects.js";
+import { ChangeLog } from "./state/change-log.js";
+import { WorldObjects } from "./state/objects.js";
+import { Send } from "./state/send.js";
 import { Statistics } from "./stats.js";
 import { TickLoop } from "./tick-loop.js";
-import { Views } from "./visibility/views.js";
+import { WorldTime } from "./time.js";
+import { needViews, Views } from "./visibility/views.js";
 import { Visibility } from "./visibility/visibility.js";
-import type { World, WorldEvents } from "./world.js";
 
-/** Puts the parts of a world together, and sets the order of a tick. */
+/** Puts the parts of a world together, and sets the order of a tick. No part is given the engine itself. */
 export class Engine {
   readonly events = new Events<WorldEvents>(["join", "drop", "resume", "leave", "tick", "error"]);
-  readonly problems = new Problems(this.events.report);
-  /** The peers as the game lists them, and as the library does: a leaving peer still owns things during `leave`. */
-  readonly present = new Set<Peer>();
-  readonly members = new Set<Peer>();
-  /** Listeners that gather arrivals hand them over here. */
-  readonly beforeTick = new Set<(lateMs: number) => void>();
   readonly settings: Settings;
-  readonly registry: Registry;
-  readonly capturer: Capturer;
-  readonly visibility: Visibility;
-  readonly objects: Objects;
-  readonly replicator: FrameWriter;
-  readonly frameQueue: FrameQueue;
-  readonly peers: Peers;
+  readonly time: WorldTime;
   readonly loop: TickLoop;
-  readonly peerValues: PeerValues;
-  readonly writes: Writes;
-  readonly mail: MessageSender;
-  readonly requests: MessageDispatch;
-  readonly statistics: Statistics;
-  /** Whether it has no classes, and so is a plain message server. */
-  readonly stateless: boolean;
+  readonly host: Host;
+  readonly peers: Peers;
+  readonly admissions: Admissions;
+  readonly capturer: Capturer;
+  readonly objects: WorldObjects;
+  readonly views: Views | null;
+  readonly visibility: Visibility;
+  readonly priorities: Priorities;
+  readonly messages: MessageSender;
+  readonly dispatch: MessageDispatch;
+  readonly written: WrittenObjects;
+  readonly clientSpawns: ClientSpawns;
   readonly rewind: Rewind | null;
-  readonly inputs: Inputs;
-  readonly coasting: OwnerExtrapolation;
-  tickNumber = 0;
-  private tickedAt: number;
+  readonly fieldMeter: FieldMeter;
+  readonly statistics: Statistics;
   /** Lets a simulation deliver what is under way while the game stands still. */
   paused = false;
   ticking = false;
+  private readonly problems = new Problems(this.events.report);
+  /** Listeners that gather arrivals hand them over here. */
+  private readonly beforeTick = new Set<(lateMs: number) => void>();
+  private readonly frameQueue: FrameQueue;
+  private readonly extrapolation: OwnerExtrapolation;
+  private readonly inputs: Inputs;
+  private readonly send: Send;
 
-  constructor(world: World, options: WorldOptions) {
-    const { problems } = this;
-    this.settings = settle(options);
-    const { clock, limits, tickRate } = this.settings;
-    this.registry = new Registry(options.classes, options.messages);
-    this.stateless = this.registry.schemas.length === 0;
-    this.capturer = new Capturer(world, this.registry, this.settings, problems);
-    const views = options.interest ? new Views(options.interest(), this.registry, this.capturer, problems) : null;
-    this.visibility = new Visibility(this.members, views, this.capturer, problems);
-    this.objects = new Objects(world, this.registry, this.capturer, this.visibility, problems);
-    this.mail = new MessageSender(this);
-    this.replicator = new FrameWriter(this.capturer, this.visibility, this.objects, this.mail, this.settings);
-    this.frameQueue = new FrameQueue(clock, limits, tickRate, this.stateless);
-    this.peers = new Peers(this);
+  constructor(world: SomeWorld, options: WorldOptions) {
+    const { events, problems } = this;
+    const settings = settle(options);
+    const { clock, limits, tickRate, ticksPerSend } = settings;
+    const registry = new Registry(options.classes, options.messages);
+    // Without classes it is a plain message server, and nothing has to wait for a tick.
+    const stateless = registry.schemas.length === 0;
+    const time = new WorldTime(clock, 1000 / tickRate);
+    const log = new ChangeLog();
+    const baselines: Baselines = new StateMap(() => new Baseline(log));
+
+    const frames = new FrameReader(limits, baselines);
+    const frameQueue = new FrameQueue(frames, clock, limits, tickRate, stateless);
+    const peers: Peers = new Peers(settings, time, frameQueue, events, problems, {
+      limits,
+      checkView: (view) => needViews(views).check(view),
+      send: (...message) => messages.send(...message),
+      request: (...request) => messages.request(...request),
+    });
+    const admissions = new Admissions(settings, registry.description, peers, frameQueue, problems);
+
+    const capturer = new Capturer(world, registry.schemas, log, tickRate / ticksPerSend, problems);
+    const objects = new WorldObjects(world, registry, capturer, peers.members, problems);
+    const views = options.interest ? new Views(options.interest(), registry, objects, capturer, problems) : null;
+    const visibility = new Visibility(objects, log, peers.members, baselines, views, problems);
+    const send = new Send(objects, capturer, visibility, peers.members, baselines);
+    const peerValues = new PeerValues(objects, visibility, capturer);
+    peers.left.add((peer) => objects.releaseOwner(peer));
+    peers.ended.add((session) => send.forget(session));
+
+    const delivery = new MessageDelivery(peers, send, baselines, visibility, problems, settings, stateless);
+    const messages = new MessageSender(registry, peers, objects, capturer.references, delivery, problems);
+    const dispatch = new MessageDispatch(registry, frames, objects, capturer, peerValues, messages, delivery, problems);
+    new Calls(peers, objects, capturer, send, visibility, messages, delivery);
+
+    const priorities = new Priorities(objects, send, log, visibility, settings, (...pair) =>
+      delivery.isUrgent(...pair),
+    );
+    peers.ended.add((session) => priorities.forget(session));
+
+    const { shares } = frameQueue;
+    const written = new WrittenObjects(objects, capturer, send, problems);
+    const grants = new Grants(peers, send, log, written);
+    const store = new FieldStore(capturer, written, shares, problems);
+    const aliases = new Aliases(objects, capturer, send);
+    const writes = new Writes(
+      objects,
+      capturer,
+      visibility,
+      written,
+      grants,
+      aliases,
+      store,
+      peerValues,
+      shares,
+      problems,
+      settings,
+    );
+    writes.listen(frames, registry, time);
+    this.clientSpawns = new ClientSpawns(registry, frames, objects, store, peerValues, messages, problems);
+
+    const reckoning = new Reckoning(objects, capturer, tickRate);
+    this.extrapolation = new OwnerExtrapolation(
+      registry,
+      frames,
+      objects,
+      capturer,
+      written,
+      grants,
+      store,
+      writes,
+      reckoning,
+      time,
+      tickRate,
+    );
+
+    const sights = new Sights(frames, time, settings.rewindMs > 0);
+    this.rewind = settings.rewindMs > 0 ? new Rewind(objects, log, send, sights, time, settings) : null;
+    this.inputs = new Inputs(
+      registry,
+      frames,
+      objects,
+      capturer,
+      send,
+      baselines,
+      sights,
+      dispatch.effectCalls,
+      time,
+      problems,
+      tickRate,
+    );
+    this.inputs.controlChanged.add((object, exact) => reckoning.senderOf(object)?.setExact(object.row, exact));
+
     this.loop = new TickLoop(clock, 1000 / tickRate, () => world.tick());
-    this.peerValues = new PeerValues(this.objects, this.visibility, this.capturer);
-    this.writes = new Writes(this.objects, this.capturer, this.visibility, this.peerValues, problems, this.settings);
-    this.requests = new MessageDispatch(this);
-    this.statistics = new Statistics(this, clock);
-    this.rewind = options.rewindMs ? new Rewind(this, options.rewindMs) : null;
-    this.inputs = new Inputs(this);
-    this.coasting = new OwnerExtrapolation(this);
-    this.tickedAt = clock.now();
-    routeSections(this);
-  }
-
-  /** The world's time, running on evenly between ticks. It stops soon after they do. */
-  get timeMs(): number {
-    const stepMs = 1000 / this.settings.tickRate;
-    return this.tickNumber * stepMs + Math.min(this.settings.clock.now() - this.tickedAt, 6 * stepMs);
-  }
-
-  get views(): Views {
-    checkOption(!!this.visibility.views, "Views need an interest: pass interest: grid({…}) to new World");
-    return this.visibility.views;
+    this.fieldMeter = new FieldMeter(capturer, send.writer);
+    this.statistics = new Statistics(peers, objects, this.loop, this.fieldMeter.bits, clock);
+    this.host = {
+      limits,
+      tickMs: stateless ? 0 : 1000 / tickRate,
+      report: problems.report,
+      beforeTick: (run) => {
+        this.beforeTick.add(run);
+        return () => this.beforeTick.delete(run);
+      },
+      start: () => world.start(),
+      close: (reason, links) => admissions.close(reason, links),
+      stop: (reason) => {
+        world.stop();
+        return admissions.close(reason);
+      },
+    };
+    this.settings = settings;
+    this.time = time;
+    this.frameQueue = frameQueue;
+    this.peers = peers;
+    this.admissions = admissions;
+    this.capturer = capturer;
+    this.objects = objects;
+    this.views = views;
+    this.visibility = visibility;
+    this.send = send;
+    this.messages = messages;
+    this.dispatch = dispatch;
+    this.priorities = priorities;
+    this.written = written;
   }
 
   tick(): void {
@@ -99,30 +204,19 @@ export class Engine {
     const { clock, tickRate, ticksPerSend } = this.settings;
     const startedAt = clock.now();
     for (const run of this.beforeTick) run(this.loop.lateMs);
-    const { views } = this.visibility;
-    const { population } = this.objects;
     this.ticking = true;
-    population.loops = views?.loops ?? null;
+    this.views?.beginTick();
     try {
-      const tick = ++this.tickNumber;
-      this.tickedAt = startedAt - this.loop.lateMs;
+      const tick = this.time.advance(startedAt - this.loop.lateMs);
       this.frameQueue.drain();
-      this.coasting.run(tick);
+      this.extrapolation.run(tick);
       this.inputs.run();
       if (!this.paused) this.events.emit("tick", 1 / tickRate);
-      if (tick % ticksPerSend === 0) this.problems.deferringCallbacks(() => this.send(tick));
+      if (tick % ticksPerSend === 0) this.problems.deferringCallbacks(() => this.send.run(tick, clock.now()));
     } finally {
       this.ticking = false;
-      population.loops = null;
-      views?.endTick();
+      this.views?.endTick();
       this.statistics.noteTick(clock.now() - startedAt);
     }
-  }
-
-  private send(tick: number): void {
-    const touched = this.capturer.run(tick);
-    this.objects.inHand?.clear();
-    this.rewind?.record(touched);
-    this.replicator.send(tick, this.settings.clock.now(), touched);
   }
 }

@@ -1,7 +1,6 @@
 import type { Report, SyncError } from "../errors.js";
-import type { Limits } from "../protocol/limits.js";
+import type { Limits } from "../transport/limits.js";
 import type { Link } from "../transport/link.js";
-import type { World } from "./world.js";
 
 /** What a listener needs of whatever it serves. */
 export interface Host {
@@ -24,23 +23,4 @@ export interface Servable {
   accept(link: Link): void;
   /** @internal */
   readonly host: Host;
-}
-
-export function hostOf(world: World): Host {
-  const { settings, stateless, problems, peers, beforeTick } = world.engine;
-  return {
-    limits: settings.limits,
-    tickMs: stateless ? 0 : 1000 / settings.tickRate,
-    report: problems.report,
-    beforeTick(run) {
-      beforeTick.add(run);
-      return () => beforeTick.delete(run);
-    },
-    start: () => world.start(),
-    close: (reason, links) => peers.close(reason, links),
-    stop: (reason) => {
-      world.stop();
-      return peers.close(reason);
-    },
-  };
 }

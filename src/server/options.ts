@@ -1,7 +1,7 @@
 import { checkKeys, checkOption } from "../errors.js";
-import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.js";
 import type { Messages } from "../schema/decorators/message.js";
 import type { Classes } from "../schema/registry.js";
+import { DEFAULT_LIMITS, type Limits } from "../transport/limits.js";
 import { type Clock, systemClock } from "../util/clock.js";
 import type { GameAuth } from "./peer.js";
 import type { LoginOptions } from "./peers/login.js";
@@ -25,6 +25,7 @@ export interface WorldOptions<M extends Messages = Messages, Auth = GameAuth> ex
 export interface Settings extends LoginOptions {
   tickRate: number;
   ticksPerSend: number;
+  rewindMs: number;
   clock: Clock;
   limits: Limits;
 }
@@ -56,7 +57,7 @@ export function settle(options: WorldOptions): Settings {
     `sendRate ${sendRate} must divide tickRate ${tickRate}: uneven gaps between sends nearly triple the bytes`,
   );
   checkOption(!identify || !!authenticate, "identify needs authenticate, or anyone could take over any player");
-  return { authenticate, identify, tickRate, ticksPerSend, clock, limits: settleLimits(options.limits) };
+  return { authenticate, identify, tickRate, ticksPerSend, rewindMs, clock, limits: settleLimits(options.limits) };
 }
 
 export function settleLimits(given: Partial<Limits> = {}): Limits {

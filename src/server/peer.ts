@@ -1,5 +1,6 @@
 import { checkKeys, checkOption, SyncError } from "../errors.js";
 import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/decorators/message.js";
+import type { Limits } from "../transport/limits.js";
 import type { ConnectionStats } from "../transport/traffic.js";
 import type { Session } from "./peers/session.js";
 import type { View } from "./visibility/interest.js";
@@ -14,6 +15,14 @@ export interface PeerData {
 export interface GameTypes {}
 export type GameAuth = GameTypes extends { auth: infer Auth } ? Auth : unknown;
 
+/** What a peer needs of its world. */
+export interface PeerHost {
+  readonly limits: Limits;
+  checkView(view: View): void;
+  send(session: Session, name: string, body: unknown): void;
+  request(session: Session, name: string, body: unknown, timeoutMs: number | undefined): Promise<unknown>;
+}
+
 /** A client, as the server sees it. It stays the same through a resume, and with `identify` through a reload. */
 export class Peer<M extends Messages = Messages, Auth = GameAuth> {
   /** What `authenticate` returned. */
@@ -23,13 +32,17 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
   /** @internal */
   declare session: Session;
 
+  declare private readonly host: PeerHost;
   private ownView: View | null = null;
   private ownBudget: number | null = null;
 
   /** @internal */
-  constructor(readonly id: number) {
+  constructor(
+    readonly id: number,
+    host: PeerHost,
+  ) {
     // Not enumerable, so that logging a peer shows what the game cares about.
-    Object.defineProperty(this, "connection", { writable: true });
+    Object.defineProperties(this, { session: { writable: true }, host: { value: host } });
   }
 
   /** What it sees of the objects that the world's `interest` places. Without a view it sees only its own. */
@@ -38,13 +51,13 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
   }
 
   set view(view: View | null) {
-    if (view) this.session.engine.views.check(view);
+    if (view) this.host.checkView(view);
     this.ownView = view ?? null;
   }
 
   /** Its byte budget. It starts as `limits.bytesPerSecond`, and `Infinity` is none. */
   get bytesPerSecond(): number {
-    return this.ownBudget ?? this.session.engine.settings.limits.bytesPerSecond;
+    return this.ownBudget ?? this.host.limits.bytesPerSecond;
   }
 
   set bytesPerSecond(bytes: number) {
@@ -70,7 +83,7 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
   /** Sends a named message, after the state of this tick. Sending to a peer that has left does nothing. */
   send<Name extends keyof M & string>(name: Name, ...body: BodyAnd<M[Name], never>): void;
   send(name: string, body?: unknown, _none?: never): void {
-    this.session.engine.mail.send(this as Peer, name, body);
+    this.host.send(this.session, name, body);
   }
 
   request<Name extends keyof M & string>(
@@ -78,9 +91,8 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
     ...rest: BodyAnd<M[Name], RequestOptions>
   ): Promise<ReplyOf<M[Name]>>;
   async request(name: string, body?: unknown, options: RequestOptions = {}): Promise<unknown> {
-    const { requests, engine } = this.session;
     checkKeys("request", options, ["timeoutMs"]);
-    return requests.request(engine.registry.message(name), 0, 0, [body], options.timeoutMs);
+    return this.host.request(this.session, name, body, options.timeoutMs);
   }
 
   /** Ends the connection for good. The client's `status` event gives the code `kicked` and this reason. */

@@ -1,8 +1,9 @@
 import type { Slot } from "../schema/field.js";
 import { Lap, noTraffic, type Traffic } from "../transport/traffic.js";
 import type { Clock } from "../util/clock.js";
-import type { Engine } from "./engine.js";
-import type { Table } from "./state/table.js";
+import type { Peers } from "./peers/peers.js";
+import type { WorldObjects } from "./state/objects.js";
+import type { TickLoop } from "./tick-loop.js";
 
 export interface WorldStats extends Traffic {
   /** The time that the counts cover. */
@@ -23,38 +24,10 @@ export interface WorldStats extends Traffic {
   bytesByField: Record<string, number>;
 }
 
-/** Counts the bits that each slot costs. It exists only while it is switched on. */
-export class FieldMeter {
-  /** How many peers get what is being written. It is 0 while shared records are encoded, before anyone has them. */
-  recipients = 0;
-  /** By table and cell, the bits in this send's shared records. */
-  private readonly shared = new Map<Table, number[]>();
-
-  constructor(private readonly bits: Map<Slot, number>) {}
-
-  count(table: Table, row: number, slot: number, bits: number): void {
-    if (this.recipients === 0) {
-      if (!this.shared.has(table)) this.shared.set(table, []);
-      (this.shared.get(table) as number[])[row * table.width + slot] = bits;
-    } else {
-      const key = table.schema.slots[slot];
-      this.bits.set(key, (this.bits.get(key) ?? 0) + bits * this.recipients);
-    }
-  }
-
-  countShared(table: Table, row: number): void {
-    for (let slot = 0, cell = row * table.width; slot < table.width; slot++, cell++) {
-      if (!table.open[slot] || table.stamps[cell] !== table.log.tick) continue;
-      this.count(table, row, slot, this.shared.get(table)?.[cell] ?? 0);
-    }
-  }
-}
-
 /** Adds up a world's statistics. */
 export class Statistics {
   /** The traffic of peers that have left. */
   private readonly departed = noTraffic();
-  private readonly fieldBits = new Map<Slot, number>();
   private readonly laps = [new Lap(), new Lap()];
   private readonly startedAt: number;
   private ticks = 0;
@@ -64,14 +37,14 @@ export class Statistics {
   private recentMaxTickMs = 0;
 
   constructor(
-    private readonly engine: Engine,
+    private readonly peers: Peers,
+    private readonly objects: WorldObjects,
+    private readonly loop: TickLoop,
+    private readonly fieldBits: ReadonlyMap<Slot, number>,
     private readonly clock: Clock,
   ) {
     this.startedAt = clock.now();
-  }
-
-  measureFields(on: boolean): void {
-    this.engine.capturer.log.meter = on ? new FieldMeter(this.fieldBits) : null;
+    peers.left.add((peer) => add(this.departed, peer.session.meter.traffic));
   }
 
   noteTick(ms: number): void {
@@ -82,13 +55,10 @@ export class Statistics {
     this.recentMaxTickMs = Math.max(this.recentMaxTickMs, ms);
   }
 
-  noteDeparture(traffic: Traffic): void {
-    add(this.departed, traffic);
-  }
-
   /** Since the start, or with `recent`, since the last time that it was set. */
   read(recent: boolean): WorldStats {
-    const { members, objects, loop } = this.engine;
+    const { objects, loop } = this;
+    const { members } = this.peers;
     const traffic = { ...this.departed };
     let roundTrips = 0;
     for (const { session } of members) {

@@ -1,18 +1,22 @@
-import { checkOption, type SyncError } from "../errors.js";
+import { checkKeys, checkOption, type Report } from "../errors.js";
 import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/decorators/message.js";
 import type { Objects } from "../schema/population.js";
 import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
 import type { Link } from "../transport/link.js";
+import { checkPriority } from "./budget/priorities.js";
 import { Engine } from "./engine.js";
-import { type Host, hostOf } from "./host.js";
+import type { WorldEvents } from "./events.js";
+import type { Host } from "./host.js";
 import type { BroadcastOptions } from "./messages/sender.js";
 import type { WorldOptions } from "./options.js";
 import type { AllowSpawnOptions } from "./ownership/client-spawns.js";
 import { type GameAuth, Peer } from "./peer.js";
+import type { Admissions } from "./peers/admissions.js";
 import type { PastView } from "./prediction/rewind.js";
-import type { SpawnOptions } from "./state/objects.js";
+import type { ObjectOptions } from "./state/objects.js";
 import type { WorldStats } from "./stats.js";
 import type { View } from "./visibility/interest.js";
+import { needViews } from "./visibility/views.js";
 
 declare module "../schema/synchronisable.js" {
   interface ServerTypes {
@@ -21,17 +25,9 @@ declare module "../schema/synchronisable.js" {
   }
 }
 
-export interface WorldEvents<P = Peer> {
-  join(peer: P): unknown;
-  /** Its link is gone. It keeps its objects, and has `limits.resumeMs` to come back. */
-  drop(peer: P, reason: SyncError): unknown;
-  /** It is on a new link, after a drop or a reload. */
-  resume(peer: P): unknown;
-  /** The peer still owns its objects while this runs. */
-  leave(peer: P, reason: SyncError): unknown;
-  /** `dt` is the fixed step, in seconds. */
-  tick(dt: number): unknown;
-  error(error: SyncError): unknown;
+export interface SpawnOptions<T = Synchronisable> extends ObjectOptions<T> {
+  /** Under a byte budget, how often it is sent compared with others. Default 1. */
+  priority?: number;
 }
 
 /** The authority: it owns the objects, runs the ticks and keeps every client's copies right. */
@@ -45,20 +41,30 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   /** @internal */
   get host(): Host {
-    return hostOf(this as World);
+    return this.engine.host;
+  }
+
+  /** @internal */
+  get admissions(): Admissions {
+    return this.engine.admissions;
+  }
+
+  /** @internal Where errors go while the game has no `error` listener. */
+  reportUnheard(report: Report): void {
+    this.engine.events.unheard = report;
   }
 
   get peers(): ReadonlySet<Peer<M, Auth>> {
-    return this.engine.present as ReadonlySet<Peer<M, Auth>>;
+    return this.engine.peers.present as ReadonlySet<Peer<M, Auth>>;
   }
 
   get tickNumber(): number {
-    return this.engine.tickNumber;
+    return this.engine.time.tickNumber;
   }
 
   /** Seconds of game time: `tickNumber` steps. */
   get time(): number {
-    return this.engine.tickNumber / this.engine.settings.tickRate;
+    return this.engine.time.tickNumber / this.engine.settings.tickRate;
   }
 
   /** Counted since the world was made. */
@@ -71,9 +77,9 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
     return this.engine.statistics.read(true);
   }
 
-  /** Switches on the counting of `bytesByClass` and `bytesByField`, which makes sends a few times slower. */
+  /** Switches on the counting of `bytesByClass` and `bytesByField`, which reads every frame's values again. */
   measureFields(on = true): void {
-    this.engine.statistics.measureFields(on);
+    this.engine.fieldMeter.measure(on);
   }
 
   /** Returns the function that unsubscribes. */
@@ -86,7 +92,7 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
     name: Name,
     handler: (body: BodyOf<M[Name]>, peer: Peer<M, Auth>) => Answer<M[Name]>,
   ): () => void {
-    return this.engine.requests.handlers.add(name, handler);
+    return this.engine.dispatch.handlers.add(name, handler);
   }
 
   /** Sends a message to every peer, or to those that the options pick. It is encoded once. */
@@ -95,16 +101,20 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
     ...rest: BodyAnd<M[Name], BroadcastOptions<Peer<M, Auth>>>
   ): void;
   broadcast(name: string, body?: unknown, options?: object): void {
-    this.engine.mail.broadcast(name, body, options);
+    this.engine.messages.broadcast(name, body, options);
   }
 
   /** Lets clients make objects of a class with `client.spawn`. `create()` then runs here, and may refuse. */
   allowSpawn<T extends Synchronisable>(Class: Class<T>, options: AllowSpawnOptions<T> = {}): void {
-    this.engine.requests.spawns.allow(Class, options as AllowSpawnOptions);
+    this.engine.clientSpawns.allow(Class, options as AllowSpawnOptions);
   }
 
   spawn<T extends Synchronisable>(instance: T, options: SpawnOptions<T> = {}): T {
-    this.engine.objects.spawn(instance, options as SpawnOptions);
+    const { objects, priorities } = this.engine;
+    checkKeys("spawn", options, ["owner", "audience", "onOwnerLeave", "priority"]);
+    const { priority = 1 } = options;
+    checkPriority(priority);
+    priorities.setPriority(objects.spawn(instance, options as ObjectOptions), priority);
     return instance;
   }
 
@@ -127,14 +137,14 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   /** Under a byte budget, how often the object is sent compared with others. */
   setPriority(instance: Synchronisable, priority: number): void {
-    const { objects } = this.engine;
-    objects.setPriority(objects.objectOf(instance), priority);
+    const { objects, priorities } = this.engine;
+    priorities.setPriority(objects.objectOf(instance), priority);
   }
 
   /** Makes the owner adopt the server's values (of all fields by default), even if they have not changed. */
   override<T extends Synchronisable>(instance: T, ...fields: (keyof T & string)[]): void {
-    const { objects } = this.engine;
-    objects.override(objects.objectOf(instance), fields);
+    const { objects, written } = this.engine;
+    written.override(objects.objectOf(instance), fields);
   }
 
   /** Has clients display this tick's move as a jump, not a glide. It is also an `override`. */
@@ -175,7 +185,7 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   get(objectID: number): Synchronisable | undefined {
     const { objects } = this.engine;
-    const object = objects.population.byID.get(objectID);
+    const object = objects.get(objectID);
     return object && objects.handOut(object);
   }
 
@@ -186,22 +196,22 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   /** The objects of a class that are in an area, in no particular order. It needs an `interest`. */
   near<T extends object>(Class: Class<T>, area: View): T[] {
-    const { views, objects, ticking, tickNumber } = this.engine;
-    return views
-      .near(Class, area, ticking ? tickNumber : null)
-      .map((object) => objects.handOut(object) as unknown as T);
+    const { objects, ticking, time } = this.engine;
+    const found = needViews(this.engine.views).near(Class, area, ticking ? time.tickNumber : null);
+    return found.map((object) => objects.handOut(object) as unknown as T);
   }
 
   ownedBy(peer: Peer): Synchronisable[];
   ownedBy<T extends object>(peer: Peer, Class: Class<T>): T[];
   ownedBy(peer: Peer, Class?: Class<object>): object[] {
-    const entries = [...peer.session.owned].filter(({ instance }) => !Class || instance instanceof Class);
-    return entries.map((object) => this.engine.objects.handOut(object));
+    const { objects } = this.engine;
+    const owned = [...objects.ownedBy(peer)].filter(({ instance }) => !Class || instance instanceof Class);
+    return owned.map((object) => objects.handOut(object));
   }
 
   /** Takes a client's link through the handshake. `serve` calls this for each socket. */
   accept(link: Link): void {
-    this.engine.peers.accept(link);
+    this.admissions.accept(link);
   }
 
   /** Runs one step, and sends what is due. */

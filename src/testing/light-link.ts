@@ -1,7 +1,7 @@
 import { BitReader } from "../codec/bit-reader.js";
-import { Packet } from "../protocol/handshake.js";
 import { openFrame } from "../transport/channel.js";
 import type { Link } from "../transport/link.js";
+import { Packet } from "../transport/packet.js";
 
 const reader = new BitReader();
 

@@ -1,6 +1,6 @@
 import { checkOption, SyncError } from "../errors.js";
-import { Packet } from "../protocol/handshake.js";
 import type { Link, LinkHandlers } from "../transport/link.js";
+import { Packet } from "../transport/packet.js";
 import type { Clock } from "../util/clock.js";
 
 export interface Conditions {

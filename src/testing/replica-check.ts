@@ -3,11 +3,13 @@ import type { ClientObject } from "../client/state/client-object.js";
 import { Applier } from "../codec/apply.js";
 import { Capture, type Codec } from "../codec/codec.js";
 import { Composite, equal, Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
+import { wordsFor } from "../codec/type-description.js";
 import { StructCodec } from "../codec/types/struct.js";
+import { bindingOf } from "../schema/binding.js";
 import { toClient } from "../schema/direction.js";
 import { type Field, isFlat, type Members } from "../schema/field.js";
 import { NOWHERE } from "../schema/sample.js";
-import { type Audience, bindingOf, isSynchronisable } from "../schema/synchronisable.js";
+import { type Audience, isSynchronisable } from "../schema/synchronisable.js";
 import type { Peer } from "../server/peer.js";
 import type { ServerObject } from "../server/state/server-object.js";
 import { isYes } from "../server/visibility/audience.js";
@@ -27,7 +29,7 @@ function firstDifference(path: string, server: Snapshot, client: Snapshot): stri
   if (equal(server, client)) return undefined;
   if (server instanceof Composite && client instanceof Composite && describe(server) === describe(client)) {
     if (server.type !== client.type)
-      return `${path}: server has ${server.type.signature}, client has ${client.type.signature}`;
+      return `${path}: server has ${wordsFor(server.type.description)}, client has ${wordsFor(client.type.description)}`;
     const [ours, theirs] = [server, client].map(itemsOf);
     for (let i = 0; i < ours.length; i++) {
       const key = server.keys?.[i];
@@ -61,7 +63,7 @@ export class ReplicaCheck {
 
   firstDifference(): string | undefined {
     const { objects } = this.world.engine;
-    const { copies } = this.client.connection.replica;
+    const { objects: copies } = this.client.connection.replica;
     for (const [id, copy] of copies) {
       const object = objects.population.byID.get(id);
       if (!object || !this.sees(object)) return `${copy.schema.name} ${id} should be gone from the client`;
@@ -93,10 +95,10 @@ export class ReplicaCheck {
   /** In a view's margin history decides, and there the client's word is taken. */
   private sees(object: ServerObject): boolean {
     const { peer } = this;
-    const { views } = this.world.engine.visibility;
+    const { views } = this.world.engine;
     if (views?.places(object) && object.instance.ownerID !== peer.id) {
       const distance = peer.view ? views.distance(object, peer.view) : Infinity;
-      if (distance === Infinity || (distance > 1 && !this.client.connection.replica.copies.has(object.id)))
+      if (distance === Infinity || (distance > 1 && !this.client.connection.replica.objects.has(object.id)))
         return false;
     }
     return this.admits(object.audience, object);
@@ -126,7 +128,7 @@ export class ReplicaCheck {
   private expected(object: ServerObject, field: Field, clientField: Field): Snapshot {
     const value = (): unknown => (object.instance as unknown as Members)[field.name];
     if (!this.admits(field.audience, object)) return clientField.hidden;
-    const writable = this.owns(object) && object.overrides?.writables[field.index];
+    const writable = this.owns(object) && this.world.engine.written.fieldOf(object, field);
     if (writable) return this.roundOrKeep(field, field.codec, value, writable.value, false);
     if (!(field.direction & toClient)) return clientField.hidden;
     const captured = object.table.gather(object.row, field) as Snapshot;

@@ -1,9 +1,9 @@
-import { Client, type ClientOptions } from "../client/client.js";
+import { Client } from "../client/client.js";
+import type { ClientOptions } from "../client/options.js";
 import { SyncError } from "../errors.js";
 import type { Messages } from "../schema/decorators/message.js";
 import type { WorldOptions } from "../server/options.js";
 import type { GameAuth, Peer } from "../server/peer.js";
-import { ASLEEP } from "../server/state/table.js";
 import { World } from "../server/world.js";
 import { VirtualClock } from "./clock.js";
 import { type Conditions, Network } from "./network.js";
@@ -136,7 +136,7 @@ export function simulate(options: SimulateOptions = {}): Simulation {
   }
 
   async function settle(): Promise<void> {
-    const { registry, capturer } = engine;
+    const isBehind = (peer: Peer | undefined): boolean => !!peer && engine.priorities.isBehind(peer.session);
     let activeAt = clock.now();
     try {
       await tickUntil("Still sending", (seconds) => {
@@ -144,11 +144,10 @@ export function simulate(options: SimulateOptions = {}): Simulation {
         for (const { client, network } of players) {
           const waiting =
             client.status !== "closed" &&
-            (client.status !== "connected" || network.broken || !!peers.get(client.peerID)?.session.baseline.behind);
+            (client.status !== "connected" || network.broken || isBehind(peers.get(client.peerID)));
           if (network.passable) activeAt = waiting || network.busy ? clock.now() : Math.max(activeAt, network.activeAt);
         }
-        const sleepers = registry.schemas.some((schema) => capturer.tableOf(schema).counts[ASLEEP] > 0);
-        const quietTicks = 2 * ticksPerSend + 2 + (sleepers ? tickRate : 0);
+        const quietTicks = 2 * ticksPerSend + 2 + (engine.capturer.hasSleepers ? tickRate : 0);
         return clock.now() - Math.max(activeAt, peerLostAt) >= (quietTicks * 1000) / tickRate;
       });
     } finally {

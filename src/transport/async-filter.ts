@@ -1,7 +1,7 @@
 import { checkOption, SyncError } from "../errors.js";
-import { type Close, decodeJson, encodeJson, Packet } from "../protocol/handshake.js";
 import type { Filter } from "./filter.js";
 import type { Link, LinkHandlers, LinkInfo } from "./link.js";
+import { type Closing, decodeJson, encodeJson, Packet } from "./packet.js";
 
 /** Returns the packet that goes on. It must not write to the bytes that it is given. */
 export type Transform = (bytes: Uint8Array) => Uint8Array | Promise<Uint8Array>;
@@ -180,7 +180,7 @@ class FilteredLink implements Link {
 
 function filterNamedBy(bytes: Uint8Array): string | undefined {
   try {
-    return bytes[0] === Packet.close ? decodeJson<Close>(bytes).filter : undefined;
+    return bytes[0] === Packet.close ? decodeJson<Closing>(bytes).filter : undefined;
   } catch {
     return undefined;
   }

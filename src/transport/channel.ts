@@ -1,10 +1,10 @@
 import { BitReader } from "../codec/bit-reader.js";
 import { BitWriter } from "../codec/bit-writer.js";
 import { malformed, SyncError } from "../errors.js";
-import { Packet } from "../protocol/handshake.js";
-import type { Limits } from "../protocol/limits.js";
 import { type Clock, Timer } from "../util/clock.js";
+import type { Limits } from "./limits.js";
 import type { Line } from "./line.js";
+import { Packet } from "./packet.js";
 import { checkTime, TIME_SAMPLES } from "./remote-time.js";
 import type { Meter } from "./traffic.js";
 

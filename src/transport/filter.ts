@@ -1,5 +1,5 @@
 import { checkOption } from "../errors.js";
-import { SERVER_PACKET_BYTES } from "../protocol/limits.js";
+import { SERVER_PACKET_BYTES } from "./limits.js";
 import type { Link } from "./link.js";
 
 /** Wraps a link. `maxBytes` is the largest packet that it may pass on to the game's side. */

@@ -1,6 +1,6 @@
 import type { SyncError } from "../errors.js";
-import { asProtocolError, type Close, encodeJson, Packet } from "../protocol/handshake.js";
 import type { Link, LinkInfo } from "./link.js";
+import { asProtocolError, type Closing, encodeJson, Packet } from "./packet.js";
 
 export interface LineHandlers {
   packet(bytes: Uint8Array): void;
@@ -44,7 +44,7 @@ export class Line {
   }
 
   /** With a reason the end is final. Without one, the other side takes it for a lost link. */
-  close(reason?: Close): void {
+  close(reason?: Closing): void {
     if (!this.open) return;
     if (reason) {
       const { code, message, description, redirect } = reason;

@@ -1,19 +1,30 @@
-import { grown } from "../protocol/state-table.js";
+type TypedArray = { length: number; set(from: never): void };
 
-/** A growing list of ledger indexes. */
+export function grown<T extends TypedArray>(array: T, length: number): T {
+  const larger = new (array.constructor as new (length: number) => T)(length);
+  larger.set(array as never);
+  return larger;
+}
+
+/** A column by object index, grown if need be so that it has a place for `index`. */
+export function fitted<T extends TypedArray>(column: T, index: number): T {
+  return index < column.length ? column : grown(column, Math.ceil(index * 1.125) + 64);
+}
+
+/** A growing list of indexes. */
 export class IndexList {
   items = new Int32Array(16);
   count = 0;
-  /** What its objects, and no others, have in `ledger.marks`, if whoever filled it saw to that. Otherwise 0. */
-  mark = 0;
 
   push(index: number): void {
     if (this.count === this.items.length) this.items = grown(this.items, this.count * 2);
     this.items[this.count++] = index;
   }
 
-  /** Makes room for `more` items to be written straight into `items`. */
-  reserve(more: number): void {
-    if (this.count + more > this.items.length) this.items = grown(this.items, 2 * (this.count + more));
+  /** Keeps those that `keeps` says yes to, in their order. */
+  filter(keeps: (index: number) => boolean): void {
+    const { items, count } = this;
+    this.count = 0;
+    for (let i = 0; i < count; i++) if (keeps(items[i])) items[this.count++] = items[i];
   }
 }

@@ -77,8 +77,8 @@ test.each(Object.keys(places))(
       for (const [i, value] of values.entries()) {
         const assign = () => Object.assign(box, { value: wrap(value) });
         await cost(assign);
-        expect(copy.value, type.signature).toEqual(wrap(arrivals[i]));
-        expect(await cost(assign), `${type.signature} ${value}`).toBe(0);
+        expect(copy.value, type.description.kind).toEqual(wrap(arrivals[i]));
+        expect(await cost(assign), `${type.description.kind} ${value}`).toBe(0);
       }
     }
   },

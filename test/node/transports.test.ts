@@ -66,7 +66,7 @@ function conformance({ scheme, ...options }) {
     foreign.write("SSH-2.0-client\r\n\r\n");
     const sockets = [mute, stalled, slow, foreign];
     await Promise.all(sockets.map(({ ended }) => ended));
-    test.expect([sockets.filter(({ closed }) => !closed), world.engine.peers.handshakes.size]).toEqual([[], 0]);
+    test.expect([sockets.filter(({ closed }) => !closed), world.admissions.handshakes.size]).toEqual([[], 0]);
   });
 
   test("one burst of any size arrives, but a client that never reads is cut off", async (test) => {

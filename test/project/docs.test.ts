@@ -20,7 +20,7 @@ import { build } from "esbuild";
 import * as library from "synchronisable";
 import ts from "typescript";
 import { beforeAll, expect, test } from "vitest";
-import { DEFAULT_LIMITS } from "../../src/protocol/limits.js";
+import { DEFAULT_LIMITS } from "../../src/transport/limits.js";
 import { type Example, examplesOf, read } from "../support/examples.js";
 import { temporaryFolder, writeFiles } from "../support/packed.js";
 import { freePort } from "../support/port.js";

@@ -12,7 +12,8 @@ const LAYERS = [
   ["util"],
   ["codec"],
   ["schema"],
-  ["transport", "protocol"],
+  ["transport"],
+  ["protocol"],
   ["motion"],
   ["server", "client"],
   ["node"],
@@ -49,6 +50,42 @@ test("every folder imports only from itself and from layers before it", () => {
       (folderOf(file) !== folderOf(target) && rankOf(target) >= rankOf(file)),
   );
   expect(wrong).toEqual([]);
+});
+
+/** Each file with all that it leads to, through type imports too. */
+function reachable() {
+  const direct = new Map<string, string[]>();
+  for (const { file, target } of imports)
+    direct.set(file, [...(direct.get(file) ?? []), target.replace(/\.js$/, ".ts")]);
+  return new Map(
+    [...direct].map(([file, targets]) => {
+      const found = new Set(targets);
+      for (const each of found) for (const next of direct.get(each) ?? []) found.add(next);
+      return [file, found];
+    }),
+  );
+}
+
+test("no more than 8 files import each other in a circle", () => {
+  const reach = reachable();
+  const circles = [...reach].map(([file, found]) => [...found].filter((other) => reach.get(other)?.has(file)));
+  expect(circles.some((circle) => circle.length > 1)).toBe(true);
+  expect(circles.filter((circle) => circle.length > 8)).toEqual([]);
+});
+
+test.each(["server", "client"])("the %s's state leads to none of its other folders", (side) => {
+  const inState = [...reachable()].filter(([file]) => file.startsWith(`src/${side}/state/`));
+  const folders = inState.flatMap(([, found]) => [...found].map(dirname)).filter((path) => path.includes(`/${side}/`));
+  expect([...new Set(folders)]).toEqual([`src/${side}/state`]);
+});
+
+test("only World has the engine, and only the simulation looks into it", () => {
+  const importers = imports.filter(({ target }) => target === "src/server/engine.js").map(({ file }) => file);
+  expect(importers).toEqual(["src/server/world.ts"]);
+  const users = [...new Set(imports.map(({ file }) => file))].filter((file) =>
+    /\.engine\b|\{ engine \}/.test(readFileSync(join(root, file), "utf8")),
+  );
+  expect(users.filter((file) => !file.startsWith("src/testing/"))).toEqual(importers);
 });
 
 test("what browsers load imports nothing of Node's, and no package but its own dependencies", () => {

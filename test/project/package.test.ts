@@ -98,9 +98,9 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
     expect(sources.filter((path) => /\/dist\/(server|node|testing)\/|node_modules\/ws\//.test(path))).toEqual([]);
   });
 
-  test("a browser bundle without Motion holds none of its modules", async () => {
+  test("a browser bundle of a game without Motion, messages or calls holds none of their modules", async () => {
     const { sources } = await bundleClient();
-    const modules = /motion|\/(stage|track|display-clock|convergence|pacing|prediction|controls)\.js/;
+    const modules = /motion|prediction|reckoning|message|pending-requests|stubs/;
     expect(sources.filter((path) => modules.test(path.replace(/.*\/dist/, "")))).toEqual([]);
   });
 

@@ -57,7 +57,7 @@ test("links are served while every tick overruns", async () => {
 
 test.each([15, 16, 31, 32])("every edit applies across tick 2^%i", async (power) => {
   const { world, join, actor, alice, mine, theirs, tick, settle } = await duo({ delay: 40 });
-  world.engine.tickNumber = 2 ** power - 5;
+  world.engine.time.tickNumber = 2 ** power - 5;
   for (let n = 1; n <= 10; n++) {
     actor.x++;
     actor.secret++;

@@ -36,7 +36,7 @@ export class Lifecycle {
       replica.withdraw(object);
       object.observers = null;
     }
-    replica.resolveHolders(refused);
+    replica.resolveReferrers(refused);
   }
 
   notify(arrivals: ClientObject[]): void {

@@ -130,7 +130,7 @@ class ItemWatcher implements Observer {
     const snapshot = this.replica.snapshotOf(this.object, this.field);
     if (!(snapshot instanceof Composite && snapshot.type.hasItems)) {
       this.moveTo(EMPTY);
-    } else if (snapshot !== this.last.snapshot || this.flipped || this.object.grants?.[this.field.index]) {
+    } else if (snapshot !== this.last.snapshot || this.flipped || this.object.local?.[this.field.index]) {
       const items = snapshot.type.itemsOf?.(snapshot) ?? snapshot.items.map(pin);
       this.moveTo({ snapshot, items, keys: snapshot.keys?.map(pin) ?? null });
     }
@@ -210,7 +210,7 @@ export function watchItems(
 ): () => void {
   const watcher = new ItemWatcher(replica, object, object.schema.field(name), handlers);
   // The row of an object that has gone may be another's by now.
-  if (replica.copies.get(object.id) !== object) return () => {};
+  if (replica.objects.get(object.id) !== object) return () => {};
   const unobserve = observe(object, watcher);
   watcher.check();
   return () => {

@@ -2,8 +2,8 @@ import { Applier } from "../../codec/apply.js";
 import { Capture } from "../../codec/codec.js";
 import { type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
 import { guard } from "../../errors.js";
+import { LOCAL_REFERENCES } from "../../schema/binding.js";
 import type { Members } from "../../schema/field.js";
-import { LOCAL_REFERENCES } from "../../schema/synchronisable.js";
 import type { ClientObject, Observer } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
 

@@ -1,23 +1,16 @@
 import { type ErrorCode, malformed, SyncError } from "../../errors.js";
-import { Handlers } from "../../protocol/handlers.js";
-import {
-  asProtocolError,
-  type Close,
-  decodeJson,
-  fingerprint,
-  type Login,
-  Packet,
-  type RoomRequest,
-  type Welcome,
-} from "../../protocol/handshake.js";
-import { type Description, Registry } from "../../schema/registry.js";
+import type { Close, Login, RoomRequest, Welcome } from "../../protocol/handshake.js";
+import { differences, fingerprint } from "../../schema/description.js";
+import { Registry } from "../../schema/registry.js";
 import type { Line } from "../../transport/line.js";
+import { asProtocolError, decodeJson, Packet } from "../../transport/packet.js";
 import { Meter } from "../../transport/traffic.js";
 import { type Clock, systemClock } from "../../util/clock.js";
 import type { Events } from "../../util/events.js";
+import { Hook } from "../../util/hook.js";
 import { randomToken } from "../../util/token.js";
 import { Lifecycle } from "../callbacks/lifecycle.js";
-import type { ClientEvents, ClientOptions, Status } from "../client.js";
+import type { ClientEvents, ClientOptions, Status } from "../options.js";
 import { Replica } from "../state/replica.js";
 import { Dialler, type DiallerHost } from "./dialler.js";
 import { Session, type SessionHost } from "./session.js";
@@ -43,14 +36,14 @@ export class Connection implements SessionHost, DiallerHost {
   readonly clock: Clock;
   readonly replica: Replica;
   readonly lifecycle: Lifecycle;
-  readonly handlers: Handlers;
   readonly meter: Meter;
+  /** A login has begun, and has had no frame yet. */
+  readonly started = new Hook<[Session]>();
   private settleReady!: { resolve(): void; reject(error: SyncError): void };
   roomID: string | undefined;
   private room: RoomRequest | undefined;
   private token = randomToken();
   private readonly dialler: Dialler;
-  private readonly description: Description;
   /** Set from a fresh login that replaces an earlier one until its first state is in. */
   private forgotten: SyncError | undefined;
   /** What came up while a frame was being applied. A link may deliver from inside `send`, and callbacks may close. */
@@ -62,20 +55,19 @@ export class Connection implements SessionHost, DiallerHost {
   ) {
     const registry = new Registry(options.classes, options.messages);
     this.clock = options.clock ?? systemClock;
-    this.replica = new Replica(registry, events.report, (object, procedure, values, input) =>
-      this.liveSession(true).mail.call(object, procedure, values, input),
-    );
+    this.replica = new Replica(registry, events.report);
     this.lifecycle = new Lifecycle(this.replica);
-    this.handlers = new Handlers(registry, events.report);
     this.meter = new Meter(this.clock);
     this.room = options.room;
-    this.description = registry.describe();
     this.ready = new Promise((resolve, reject) => {
       this.settleReady = { resolve, reject };
     });
     // A game may follow `status` instead.
     this.ready.catch(() => {});
     this.dialler = new Dialler(options.dial, options.auth, this.clock, this);
+  }
+
+  open(): void {
     void this.dialler.open();
   }
 
@@ -99,7 +91,7 @@ export class Connection implements SessionHost, DiallerHost {
 
   login(auth: unknown): Login {
     return {
-      schema: fingerprint(this.description),
+      schema: fingerprint(this.replica.registry.description),
       token: this.token,
       room: this.room,
       received: this.session?.channel.received,
@@ -115,7 +107,7 @@ export class Connection implements SessionHost, DiallerHost {
   lost(reason: SyncError): void {
     const { session, dialler } = this;
     session?.channel.detach();
-    session?.extension?.interrupted();
+    session?.interrupted.emit();
     const again = session
       ? PASSING.includes(reason.code)
       : reason.code === "link-lost" && dialler.failures < FIRST_LOGIN_RETRIES;
@@ -163,7 +155,12 @@ export class Connection implements SessionHost, DiallerHost {
         this.room = redirect.room;
         return;
       }
-      this.dialler.lose(new SyncError(code, description ? difference(description, this.description) : String(message)));
+      this.dialler.lose(
+        new SyncError(
+          code,
+          description ? differences(description, this.replica.registry.description) : String(message),
+        ),
+      );
     } else if (this.session?.channel.line === line) {
       this.session.channel.receive(bytes);
       // Packets still arrive in a hidden tab, whose timers may wait a minute. A frame has flushed already.
@@ -192,6 +189,7 @@ export class Connection implements SessionHost, DiallerHost {
       this.session.end(this.forgotten);
     }
     this.session = new Session(welcome, this, (error) => this.dialler.lose(error));
+    this.started.emit(this.session);
     this.session.channel.attach(line, null);
   }
 
@@ -208,12 +206,4 @@ export class Connection implements SessionHost, DiallerHost {
     this.status = status;
     this.events.emit("status", status, reason);
   }
-}
-
-function difference(server: Description, client: Description): string {
-  const has = (side: Description, name: string): string => (Object.hasOwn(side, name) ? side[name] : "nothing");
-  return Object.keys({ ...server, ...client })
-    .filter((name) => has(server, name) !== has(client, name))
-    .map((name) => `${name}: server has ${has(server, name)}, client has ${has(client, name)}`)
-    .join("\n");
 }

@@ -1,7 +1,8 @@
 import { explain, malformed, SyncError } from "../../errors.js";
-import { encodeJson, HELLO, type Login, Packet } from "../../protocol/handshake.js";
+import { HELLO, type Login } from "../../protocol/handshake.js";
 import { Line } from "../../transport/line.js";
 import type { Dial } from "../../transport/link.js";
+import { encodeJson, Packet } from "../../transport/packet.js";
 import { type Clock, Timer } from "../../util/clock.js";
 
 /** How long an attempt may take up to its welcome, which is a little over the server's default `loginMs`. */

@@ -1,9 +1,9 @@
 import type { ValueLimits } from "../../codec/bit-reader.js";
 import { BitWriter } from "../../codec/bit-writer.js";
 import { Unfit } from "../../codec/codec.js";
-import type { Limits } from "../../protocol/limits.js";
 import { valueLimitsOf } from "../../protocol/write.js";
 import { type Channel, HEADER_BYTES } from "../../transport/channel.js";
+import type { Limits } from "../../transport/limits.js";
 import type { Clock } from "../../util/clock.js";
 import { RATE_WINDOW_SECONDS, RateLimit } from "../../util/rate-limit.js";
 

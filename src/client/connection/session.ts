@@ -1,31 +1,24 @@
-import { BitReader } from "../../codec/bit-reader.js";
 import type { Unfit } from "../../codec/codec.js";
 import { malformed, type SyncError } from "../../errors.js";
-import type { Handlers } from "../../protocol/handlers.js";
-import { Section, type Welcome } from "../../protocol/handshake.js";
-import { DEFAULT_LIMITS, type Limits } from "../../protocol/limits.js";
-import { readMessage, type WireMessage } from "../../protocol/message.js";
-import { Channel, type ChannelHandlers, openFrame } from "../../transport/channel.js";
+import type { Welcome } from "../../protocol/handshake.js";
+import { Channel, type ChannelHandlers } from "../../transport/channel.js";
+import { DEFAULT_LIMITS, type Limits } from "../../transport/limits.js";
 import { RemoteTime } from "../../transport/remote-time.js";
 import type { Meter } from "../../transport/traffic.js";
 import { type Clock, soon, Timer } from "../../util/clock.js";
+import { Hook } from "../../util/hook.js";
 import type { Lifecycle } from "../callbacks/lifecycle.js";
-import { ClientMessages } from "../messages/messages.js";
-import { OwnerWrites } from "../ownership/owner-writes.js";
+import { FrameApplier } from "../state/apply.js";
 import type { ClientObject } from "../state/client-object.js";
 import { FrameReader } from "../state/frame-reader.js";
 import { IllegalWrites } from "../state/illegal-writes.js";
 import type { Replica } from "../state/replica.js";
 import { Outbox } from "./outbox.js";
 
-/** How many promises may lie between an answer and the code that awaits it, for its writes to leave at once. */
-const AWAIT_TURNS = 8;
-
 export interface SessionHost {
   readonly clock: Clock;
   readonly replica: Replica;
   readonly lifecycle: Lifecycle;
-  readonly handlers: Handlers;
   readonly meter: Meter;
   /** A frame has been applied. `first` is set for the one that completes the first state. */
   updated(first: boolean): void;
@@ -33,19 +26,7 @@ export interface SessionHost {
   inTurn(run: () => void): void;
 }
 
-/** Where `Motion` plugs in, so that a game without it carries none of it. */
-export interface SessionExtension {
-  /** A frame's values are in, and none of its callbacks has run. */
-  applied(tick: number): void;
-  /** They all have. */
-  finished(): void;
-  /** Writes, inputs or calls are about to be queued. */
-  sending(): void;
-  interrupted(): void;
-  end(): void;
-}
-
-/** One login's worth of a client: its channel, and the order in which a frame is applied. */
+/** One login's worth of a client: its channel, and the order in which a frame is applied. Features plug into it. */
 export class Session {
   readonly channel: Channel;
   readonly limits: Limits;
@@ -54,28 +35,40 @@ export class Session {
   readonly rewinds: boolean;
   resumes: number;
   readonly time: RemoteTime;
-  extension: SessionExtension | undefined;
-  /** By ObjectID: the last input that the frame being applied includes. */
-  readonly stepped = new Map<number, number>();
   readonly outbox: Outbox;
-  readonly mail: ClientMessages;
+  readonly frames: FrameReader;
+  readonly applier: FrameApplier;
+  /** The life of a frame, in order. Before it is decoded; once its values are in, and no callback has run. */
+  readonly receiving = new Hook();
+  readonly applied = new Hook<[tick: number]>();
+  /** Its arrivals and changes have been announced, and what leaves is still here. `first` completes the first state. */
+  readonly delivering = new Hook<[first: boolean]>();
+  /** A message or an answer of it has reached the game, which may go on after an `await`. */
+  readonly delivered = new Hook();
+  /** An object has been destroyed; all of the frame's callbacks have run. */
+  readonly removed = new Hook<[ClientObject]>();
+  readonly finished = new Hook();
+  /** Sending: look for the game's writes, and queue them if there is room. */
+  readonly collecting = new Hook<[exact: boolean]>();
+  readonly flushing = new Hook<[last: boolean]>();
+  /** Something that the server may judge by the screen is about to be queued; and then, whatever must go ahead of it. */
+  readonly sending = new Hook();
+  readonly enqueuing = new Hook();
+  /** The link is gone; the login is over, and its objects are about to be destroyed; they have been. */
+  readonly interrupted = new Hook();
+  readonly ending = new Hook<[reason: SyncError]>();
+  readonly ended = new Hook();
   /** Sends writes and audits the replica. */
   readonly ticker: Timer;
   /** Whether the first state is in. */
   hasState = false;
-  private messages: WireMessage[] = [];
   private flushQueued = false;
-  readonly ownerWrites: OwnerWrites;
-  private readonly frames: FrameReader;
-  private readonly reader = new BitReader();
-  private readonly common: ClientObject[] = [];
-  private readonly personal: ClientObject[] = [];
   /** While a frame's values are going in, the instances are not fit to be read for writes. */
   private applying = false;
 
   constructor(
     welcome: Welcome,
-    private readonly host: SessionHost,
+    readonly host: SessionHost,
     silent: ChannelHandlers["silent"],
   ) {
     const { clock, replica } = host;
@@ -96,9 +89,8 @@ export class Session {
       timed: (sentAt, time, now) => this.time.add(sentAt, time, now),
     });
     this.outbox = new Outbox(this.channel, clock, this.limits);
-    this.ownerWrites = new OwnerWrites(replica, this.outbox, this.limits, clock);
-    this.frames = new FrameReader(replica, this.ownerWrites);
-    this.mail = new ClientMessages(this, host);
+    this.frames = new FrameReader(replica);
+    this.applier = new FrameApplier(replica);
     const audit = new IllegalWrites(replica);
     this.ticker = new Timer(clock, () => {
       this.ticker.start(1000 / this.tickRate);
@@ -112,14 +104,9 @@ export class Session {
 
   /** With `exact`, fields with a tolerance are sent as they are. With `last`, there will be no other chance. */
   flush(exact = false, last = false): void {
-    const { outbox, ownerWrites } = this;
     if (!this.collect(exact)) return;
-    if (!outbox.clear) outbox.flush();
-    if (ownerWrites.hasUnsent && (last || outbox.clear)) {
-      this.extension?.sending();
-      ownerWrites.queue();
-    }
-    outbox.flush(last);
+    this.flushing.emit(last);
+    this.outbox.flush(last);
   }
 
   /** Queues a message, call or answer behind the writes made before it. Those of one turn of the game share a frame. */
@@ -142,102 +129,68 @@ export class Session {
   /** Queues a section behind the writes made before it. `cost` is what it counts against the rate. */
   enqueue(bytes: Uint8Array, cost: number): void {
     this.collect(cost > 0);
-    this.extension?.sending();
-    this.ownerWrites.queue();
+    this.sending.emit();
+    this.enqueuing.emit();
     this.outbox.add(bytes, cost);
   }
 
   /** Stops everything, and destroys every object. */
   end(reason: SyncError): void {
     const { replica } = this.host;
-    this.mail.end(reason);
+    this.ending.emit(reason);
     this.ticker.stop();
     this.channel.detach();
-    const copies = [...replica.copies.values()];
-    for (const object of copies.filter(({ alive }) => alive)) {
+    const objects = [...replica.objects.values()];
+    for (const object of objects.filter(({ alive }) => alive)) {
       replica.withdraw(object);
       replica.references.noteFlip(object);
     }
-    this.remove(copies);
-    this.extension?.end();
+    this.remove(objects);
+    this.ended.emit();
   }
 
   private collect(exact: boolean): boolean {
     if (this.applying) return false;
     this.applying = true;
-    this.ownerWrites.collect(exact);
+    this.collecting.emit(exact);
     this.applying = false;
     return true;
   }
 
   private applyFrame(bytes: Uint8Array): void {
-    const { frames, host } = this;
+    const { host } = this;
     const { lifecycle } = host;
-    if (this.hasState) this.mail.held.release();
+    this.receiving.emit();
     this.flush();
     this.applying = true;
-    const first = this.readSections(bytes);
-    frames.apply();
-    this.mail.spawns.restoreInterimWrites();
-    this.extension?.applied(this.outbox.seenTick);
-    if (this.stepped.size > 0) this.stepped.clear();
+    const frame = this.frames.read(bytes);
+    const { tick, first } = frame;
+    this.outbox.seenTick = tick;
+    this.applier.apply(frame);
+    this.applied.emit(tick);
     this.applying = false;
-    const { arrivals, departures } = frames;
-    frames.arrivals = [];
-    frames.departures = [];
+    const { arrivals, departures } = frame;
     this.channel.consume(host.clock.now());
 
-    this.ownerWrites.reportLosses();
     lifecycle.create(arrivals);
     lifecycle.notify(arrivals);
-    const hasPosts = this.messages.length > 0 || first;
-    if (hasPosts) this.mail.deliver(this.messages.splice(0), first);
+    this.delivering.emit(first);
     this.remove(departures);
     this.hasState ||= first;
-    this.extension?.finished();
+    this.finished.emit();
     host.updated(first);
     // What the callbacks wrote must not wait for a timer, which a hidden tab holds back for up to a minute.
     this.flush();
-    if (hasPosts && this.ownerWrites.grants.size > 0) this.flushSoon(AWAIT_TURNS);
+    if (first) this.delivered.emit();
   }
 
-  private flushSoon(turns: number): void {
-    soon(() => (turns > 0 ? this.flushSoon(turns - 1) : this.host.inTurn(() => this.flush())));
-  }
-
-  private readSections(bytes: Uint8Array): boolean {
-    const { reader, frames } = this;
-    let first = false;
-    const tick = openFrame(reader, bytes);
-    this.outbox.seenTick = tick;
-    while (reader.remaining > 0) {
-      const tag = reader.bits(8);
-      if (tag === Section.common) frames.readRoster(reader, this.common, tick);
-      else if (tag === Section.personal) frames.readRoster(reader, this.personal, tick);
-      else if (tag === Section.processed) this.ownerWrites.processed += reader.uint();
-      else if (tag === Section.details) frames.readDetails(reader, tick);
-      else if (tag === Section.message) this.messages.push(readMessage(reader, this.host.replica.registry.procedures));
-      else if (tag === Section.visitors) frames.readVisitors(reader);
-      else if (tag === Section.adoption) this.readAdoption();
-      else if (tag === Section.stepped) this.stepped.set(reader.uint(), reader.uint());
-      else if (tag === Section.ready) first = true;
-      else malformed("an unknown section");
-      reader.align();
-    }
-    return first;
-  }
-
-  private readAdoption(): void {
-    const instance = this.mail.spawns.adopt(this.reader.uint());
-    this.frames.adopted.set(this.reader.uint(), instance);
-  }
-
-  private remove(copies: ClientObject[]): void {
-    this.host.lifecycle.destroy(copies);
-    this.host.replica.references.forgetFlips();
-    for (const object of copies) {
-      for (const grant of object.grants ?? []) this.ownerWrites.release(grant);
-      this.host.replica.discard(object);
+  private remove(objects: ClientObject[]): void {
+    const { lifecycle, replica } = this.host;
+    lifecycle.destroy(objects);
+    replica.references.forgetFlips();
+    for (const object of objects) {
+      this.removed.emit(object);
+      replica.discard(object);
     }
   }
 }

@@ -2,12 +2,15 @@ import type { SyncError } from "../../errors.js";
 import { type Ticket, ticketMessages } from "../../protocol/tickets.js";
 import type { Dial, Link } from "../../transport/link.js";
 import { Client } from "../client.js";
+import { registered } from "../features.js";
+import { ClientMessages } from "../messages/messages.js";
 import { dialWebSocket } from "./websocket.js";
 
 type Open = (url: string) => Link | Promise<Link>;
 
 /** Shows credentials, or what a function gives, to a login service. `open` dials in place of a plain WebSocket. */
 export async function requestTicket(url: string, credentials: unknown, open: Open = dialWebSocket): Promise<Ticket> {
+  registered.messages = ClientMessages;
   const client = new Client({ messages: ticketMessages(), auth: credentials, reconnect: false, dial: () => open(url) });
   try {
     await client.ready;

@@ -1,11 +1,12 @@
 import Socket from "#websocket";
 import { SyncError } from "../../errors.js";
-import { SERVER_PACKET_BYTES } from "../../protocol/limits.js";
 import type { Messages } from "../../schema/decorators/message.js";
 import { checkFilters, type Filter, filtered } from "../../transport/filter.js";
+import { SERVER_PACKET_BYTES } from "../../transport/limits.js";
 import type { Link, LinkHandlers } from "../../transport/link.js";
 import { pooled } from "../../transport/pooled.js";
-import { Client, type ClientOptions } from "../client.js";
+import { Client } from "../client.js";
+import type { ClientOptions } from "../options.js";
 
 export interface ConnectOptions<M extends Messages = Messages> extends Omit<ClientOptions<M>, "dial"> {
   /** The same list as the server's. */

@@ -1,21 +1,25 @@
+import type { Handlers } from "../../protocol/handlers.js";
 import { ASK, type WireMessage } from "../../protocol/message.js";
 import { soon, Timer } from "../../util/clock.js";
 import type { SessionHost } from "../connection/session.js";
 
 /**
  * `connect` resolves after the first state, so the messages that go with it come before any handler can have been added.
- * They wait here, with the posts behind them, until the game has had its turn.
+ * They wait here, with the messages behind them, until the game has had its turn.
  */
 export class HeldMessages {
   private readonly waiting: { message: WireMessage; run(): void }[] = [];
   private over = false;
   private readonly timer: Timer;
 
-  constructor(private readonly host: SessionHost) {
+  constructor(
+    host: SessionHost,
+    private readonly handlers: Handlers,
+  ) {
     this.timer = new Timer(host.clock, () => host.inTurn(() => this.end()));
   }
 
-  /** Runs a post now, unless it has to wait. */
+  /** Runs a message now, unless it has to wait. */
   offer(message: WireMessage, run: () => void): void {
     if (this.waiting.length > 0 || this.awaitsHandler(message)) this.waiting.push({ message, run });
     else run();
@@ -42,6 +46,6 @@ export class HeldMessages {
   }
 
   private awaitsHandler({ kind, procedure }: WireMessage): boolean {
-    return !this.over && kind === ASK && procedure.kind === "message" && !this.host.handlers.has(procedure);
+    return !this.over && kind === ASK && procedure.kind === "message" && !this.handlers.has(procedure);
   }
 }

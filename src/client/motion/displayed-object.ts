@@ -48,7 +48,7 @@ export class DisplayedObject implements Observer {
     // The screen has shown this client's own writes already, and must not go back over them when it loses the field.
     this.immediate?.marks.forEach((mark, i, marks) => {
       const field = object.schema.fields[i];
-      if (!mark || !field.writable || object.grants?.[i]) return;
+      if (!mark || !field.writable || object.local?.[i]) return;
       marks[i] = 0;
       timeline.backdate(field);
     });
@@ -68,7 +68,7 @@ export class DisplayedObject implements Observer {
     if (this.corrections || prediction) normaliseQuaternions(layout, numbers);
     standIn.show(others, appearances !== this.appearancesShown);
     this.appearancesShown = appearances;
-    return object.grants || prediction ? this.withOwnFields(standIn.instance) : standIn.instance;
+    return object.local || prediction ? this.withOwnFields(standIn.instance) : standIn.instance;
   }
 
   /** What this client writes or predicts is never displayed late. */
@@ -80,7 +80,7 @@ export class DisplayedObject implements Observer {
       for (const { name } of fields) defineField(this.immediate.instance, name, late[name]);
     }
     const { instance, marks } = this.immediate;
-    for (let i = 0; i < fields.length; i++) marks[i] = object.grants?.[i] || (prediction && !fields[i].smooth) ? 1 : 0;
+    for (let i = 0; i < fields.length; i++) marks[i] = object.local?.[i] || (prediction && !fields[i].smooth) ? 1 : 0;
     this.layout.mix(instance, late, object.instance as unknown as Members, marks);
     return instance;
   }

@@ -5,14 +5,15 @@ import { writeScreen } from "../../protocol/motion.js";
 import { Timer } from "../../util/clock.js";
 import { observe } from "../callbacks/watch.js";
 import type { Connection } from "../connection/connection.js";
-import type { Session, SessionExtension } from "../connection/session.js";
+import type { Session } from "../connection/session.js";
+import type { OwnerWrites } from "../ownership/owner-writes.js";
 import { Controls } from "../prediction/controls.js";
 import type { ClientObject } from "../state/client-object.js";
 import { DisplayClock } from "./display-clock.js";
 import { DisplayedObject } from "./displayed-object.js";
 
-/** The display timeline of one login: its clock, its objects' tracks, and what waits for the screen to get there. */
-export class MotionSession implements SessionExtension {
+/** The display timeline of one login: its clock, its objects' timelines, and what waits for the screen to get there. */
+export class MotionSession {
   readonly clock: DisplayClock;
   readonly controls: Controls;
   /** By ObjectID, until they have left the screen. */
@@ -28,13 +29,23 @@ export class MotionSession implements SessionExtension {
   constructor(
     private readonly connection: Connection,
     readonly session: Session,
+    ownerWrites: OwnerWrites,
     delayMs: number | undefined,
   ) {
     this.clock = new DisplayClock(session, delayMs, connection.meter);
     this.clock.update(connection.clock.now());
-    this.controls = new Controls(connection, session, this.clock);
+    this.controls = new Controls(connection, session, ownerWrites, this.clock);
     this.timer = new Timer(connection.clock, () => connection.inTurn(() => this.update()));
-    session.extension = this;
+    session.applied.add((tick) => {
+      const now = connection.clock.now();
+      this.clock.noteFrame(tick, now);
+      this.controls.reconcile(now);
+    });
+    // Arriving frames run the cues too, so that they do not pile up in a tab whose timers are throttled.
+    session.finished.add(() => this.update());
+    if (session.rewinds) session.sending.add(() => this.sendScreen());
+    session.interrupted.add(() => this.controls.interrupt());
+    session.ended.add(() => this.end());
   }
 
   addDisplayed(object: ClientObject): DisplayedObject {
@@ -64,35 +75,20 @@ export class MotionSession implements SessionExtension {
     else this.timer.start(Math.max(1, ((cues[0].tick - clock.tick) * 1000) / this.session.tickRate));
   }
 
-  applied(tick: number): void {
-    const now = this.connection.clock.now();
-    this.clock.noteFrame(tick, now);
-    this.controls.reconcile(now);
-  }
-
-  /** Arriving frames run the cues too, so that they do not pile up in a tab whose timers are throttled. */
-  finished(): void {
-    this.update();
-  }
-
   /** Tells the server what is on the screen, ahead of anything that it may want to judge by that. */
-  sending(): void {
+  private sendScreen(): void {
     const { clock, writer, session } = this;
     const { seenTick } = session.outbox;
     clock.read(this.connection.clock);
     const screen = `${clock.tick} ${seenTick}`;
-    if (!session.rewinds || screen === this.screenSent) return;
+    if (screen === this.screenSent) return;
     this.screenSent = screen;
     writeScreen(writer.reset(), { displayTick: clock.tick, presentTick: clock.presentTick }, seenTick);
     session.outbox.add(writer.finish(), 0);
   }
 
-  interrupted(): void {
-    this.controls.interrupt();
-  }
-
   /** There will be no later frames to wait for. */
-  end(): void {
+  private end(): void {
     this.ended = true;
     this.controls.end();
     this.update();

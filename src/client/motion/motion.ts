@@ -3,6 +3,8 @@ import type { Class, Synchronisable } from "../../schema/synchronisable.js";
 import { EachListeners } from "../callbacks/each.js";
 import type { Client } from "../client.js";
 import type { Connection } from "../connection/connection.js";
+import type { OwnerWrites } from "../ownership/owner-writes.js";
+import type { ClientObject } from "../state/client-object.js";
 import type { DisplayedObject } from "./displayed-object.js";
 import { MotionSession } from "./motion-session.js";
 
@@ -18,6 +20,9 @@ export class Motion {
   private readonly connection: Connection;
   private readonly displayedObjects = new WeakMap<object, DisplayedObject>();
   private readonly subscriptions: EachListeners;
+  private readonly ownerWrites: Client["ownerWrites"];
+  /** The objects that have yet to be taken off the screen. */
+  private readonly onScreen = new WeakSet<ClientObject>();
   private current: MotionSession | null = null;
 
   constructor(
@@ -30,6 +35,8 @@ export class Motion {
     checkOption("connection" in Object(client) && !attached.has(client), "new Motion takes a Client that has none yet");
     attached.add(client);
     this.connection = (client as Client).connection;
+    this.ownerWrites = (client as Client).ownerWrites;
+    this.connection.replica.lingers = (object) => this.onScreen.has(object);
     this.subscriptions = new EachListeners(this.connection.replica);
     let present = true;
     this.connection.lifecycle.each(Object, (instance) => this.follow(instance, present));
@@ -86,7 +93,12 @@ export class Motion {
     const { connection } = this;
     const { session } = connection;
     if (session && this.current?.session !== session)
-      this.current = new MotionSession(connection, session, this.options.delayMs);
+      this.current = new MotionSession(
+        connection,
+        session,
+        this.ownerWrites.get(session) as OwnerWrites,
+        this.options.delayMs,
+      );
     return this.current;
   }
 
@@ -101,7 +113,7 @@ export class Motion {
     let displayed = this.displayedObjects.get(instance);
     if (displayed?.object !== object) {
       checkOption(
-        this.connection.replica.copies.get(object.id) === object,
+        this.connection.replica.objects.get(object.id) === object,
         `This ${object.schema.name} left before Motion was made`,
       );
       displayed = (this.motionSession as MotionSession).addDisplayed(object);
@@ -114,18 +126,18 @@ export class Motion {
     const displayed = this.displayedOf(instance);
     const motionSession = this.motionSession as MotionSession;
     const { object } = displayed;
-    object.displayed = true;
+    this.onScreen.add(object);
     const setVisible = (visible: boolean): void => {
       displayed.visible = visible;
       motionSession.appearances++;
-      // An object that has come back into view meanwhile has a new track under the same ID.
+      // An object that has come back into view meanwhile has a new timeline under the same ID.
       if (!visible && motionSession.displayedObjects.get(object.id) === displayed)
         motionSession.displayedObjects.delete(object.id);
       if (visible) this.subscriptions.arrive(object);
       else this.subscriptions.depart(object);
-      object.displayed = visible;
+      if (!visible) this.onScreen.delete(object);
     };
-    if (present || (object.isOwner && (object.grants || object.schema.step))) setVisible(true);
+    if (present || (object.isOwner && (object.local || object.schema.step))) setVisible(true);
     else motionSession.cue(() => setVisible(true));
     return () => motionSession.cue(() => setVisible(false));
   }

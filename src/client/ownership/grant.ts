@@ -4,11 +4,11 @@ import { equal, type Snapshot } from "../../codec/snapshot.js";
 import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 import { type Edit, encodeEdit, merges, type Write } from "../../protocol/write.js";
 import type { Field } from "../../schema/field.js";
-import type { ClientObject } from "../state/client-object.js";
+import type { ClientObject, LocalField } from "../state/client-object.js";
 import { ReplacedValues } from "./replaced-values.js";
 
 /** A field that this client may write. */
-export class Grant {
+export class Grant implements LocalField {
   /** What the field held when it was last looked at or set. Anything else in it is a new write. */
   value: Snapshot;
   /** What it held before the edits that have not been sent yet. */
@@ -20,11 +20,9 @@ export class Grant {
   inFlight: (Edit & { number: number })[] = [];
   /** Counts its writes and the server's answers. */
   version = 0;
-  /** Set by `Motion` when it decides when to write, and when it has left the server extrapolating. */
-  paced = false;
-  extrapolated = false;
   lostAt = -Infinity;
   readonly replaced = new ReplacedValues();
+  readonly onReplace = this.replaced.add;
 
   constructor(
     readonly object: ClientObject,
@@ -65,7 +63,6 @@ export class Grant {
     this.value = inherit(present, value);
     this.base = Object.is(base, value) ? this.value : base;
     this.version++;
-    this.extrapolated = false;
   }
 
   /** The server has dropped whatever is in flight. */

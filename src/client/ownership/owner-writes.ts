@@ -5,19 +5,28 @@ import { markRepeats } from "../../codec/holders.js";
 import { readChange } from "../../codec/patch.js";
 import { isObject, type Snapshot } from "../../codec/snapshot.js";
 import { callbackFailed, malformed, SyncError } from "../../errors.js";
-import type { Limits } from "../../protocol/limits.js";
-import { CORRECT, GRANT } from "../../protocol/record.js";
-import { type Edit, merges, WriteLimits, writeWrite } from "../../protocol/write.js";
+import { Section } from "../../protocol/sections.js";
+import { type Edit, GRANT, merges, REVOKE, WriteLimits, writeWrite } from "../../protocol/write.js";
 import type { Field, Members } from "../../schema/field.js";
 import { holderOf } from "../../schema/own-values.js";
-import type { Clock } from "../../util/clock.js";
+import { soon } from "../../util/clock.js";
 import type { Outbox } from "../connection/outbox.js";
+import type { Session } from "../connection/session.js";
 import type { ClientObject } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
 import { Grant } from "./grant.js";
 
 /** Two players who drag one thing lose writes at every tick, and are told no more often than this. */
 const LOSS_MS = 1000;
+
+/** How many promises may lie between an answer and the code that awaits it, for its writes to leave at once. */
+const AWAIT_TURNS = 8;
+
+/** What the server has said of a writable field, until the frame's objects have their instances. */
+interface Answer {
+  grant: Grant;
+  kind: number;
+}
 
 /** Adds sections that belong with a write. */
 type More = (writer: BitWriter) => void;
@@ -26,28 +35,47 @@ type More = (writer: BitWriter) => void;
 export class OwnerWrites {
   /** How many writes have been queued, and how many of them the server has dealt with. */
   private written = 0;
-  processed = 0;
+  private processed = 0;
   readonly grants = new Set<Grant>();
+  /** Fields that are written only when asked for exactly, each with whether it is then written even if it has not changed. */
+  readonly paced = new WeakMap<Grant, () => boolean>();
+  private readonly answers: Answer[] = [];
   /** Edits that wait for the channel. Later ones join them, so a slow link gets the present. */
   private readonly unsent = new Map<Grant, More | undefined>();
   private losses: Grant[] = [];
   private readonly writer = new BitWriter();
   private readonly compare: Capture;
   private readonly limits: WriteLimits;
+  private readonly replica: Replica;
+  private readonly outbox: Outbox;
 
-  constructor(
-    private readonly replica: Replica,
-    private readonly outbox: Outbox,
-    limits: Limits,
-    private readonly clock: Clock,
-  ) {
-    this.compare = new Capture(replica);
-    this.limits = new WriteLimits(limits);
-  }
-
-  /** With `exact`, paced fields are collected too. */
-  collect(exact: boolean): void {
-    for (const grant of this.grants) if (exact || !grant.paced) this.collectGrant(grant, grant.extrapolated);
+  constructor(private readonly session: Session) {
+    const { outbox, frames } = session;
+    this.replica = session.host.replica;
+    this.outbox = outbox;
+    this.compare = new Capture(this.replica);
+    this.limits = new WriteLimits(session.limits);
+    frames.sections.set(Section.processed, (reader) => {
+      this.processed += reader.uint();
+    });
+    frames.sections.set(Section.grants, (reader) => {
+      while (reader.flag()) this.readAnswer(reader, frames.readObject(reader));
+    });
+    session.applier.constructed.add(() => this.answers.length > 0 && this.takeAnswers());
+    session.delivering.add(() => this.losses.length > 0 && this.reportLosses());
+    session.delivered.add(() => this.grants.size > 0 && this.flushSoon(AWAIT_TURNS));
+    session.removed.add(({ local }) =>
+      local?.slice().forEach((grant) => void this.release(grant as Grant | undefined)),
+    );
+    session.collecting.add((exact) => this.grants.size > 0 && this.collect(exact));
+    session.enqueuing.add(() => this.queue());
+    session.flushing.add((last) => {
+      if (this.unsent.size === 0) return;
+      if (!outbox.clear) outbox.flush();
+      if (!last && !outbox.clear) return;
+      session.sending.emit();
+      this.queue();
+    });
   }
 
   /** With `always`, it is written even if it has not changed. */
@@ -59,12 +87,21 @@ export class OwnerWrites {
     }
   }
 
-  get hasUnsent(): boolean {
-    return this.unsent.size > 0;
+  /** With `exact`, paced fields are collected too. */
+  private collect(exact: boolean): void {
+    for (const grant of this.grants) {
+      const always = this.paced.get(grant);
+      if (exact || !always) this.collectGrant(grant, !!always?.());
+    }
+  }
+
+  private flushSoon(turns: number): void {
+    const { session } = this;
+    soon(() => (turns > 0 ? this.flushSoon(turns - 1) : session.host.inTurn(() => session.flush())));
   }
 
   /** Numbers the collected writes and hands them to the outbox. */
-  queue(): void {
+  private queue(): void {
     if (this.unsent.size === 0) return;
     for (const [grant, more] of this.unsent) {
       this.unsent.delete(grant);
@@ -81,23 +118,32 @@ export class OwnerWrites {
     }
   }
 
-  /** Reads what the server says of a writable field. Returns whether the field has to be shown again. */
-  readGrant(reader: BitReader, object: ClientObject, field: Field): boolean {
+  /** The format is in protocol/write.ts. */
+  private readAnswer(reader: BitReader, object: ClientObject): void {
+    const field = object.schema.fields[reader.small()];
     const kind = reader.bits(2);
-    let grant = object.grants?.[field.index];
-    if (!field.writable || (!grant && kind !== GRANT)) malformed("an answer about a field that was not granted");
-    if (kind !== GRANT && kind !== CORRECT) {
-      this.release(grant);
-      return true;
-    }
-    if (!grant) {
-      grant = new Grant(object, field);
-      object.grants ??= [];
-      object.grants[field.index] = grant;
-      this.grants.add(grant);
-    }
+    const had = object.local?.[field?.index] as Grant | undefined;
+    if (!field?.writable || (!had && kind !== GRANT)) malformed("an answer about a field that was not granted");
+    const grant = had ?? new Grant(object, field);
+    this.answers.push({ grant, kind });
+    if (kind >= REVOKE) return;
     if (reader.flag()) this.losses.push(grant);
     grant.received = readChange(reader, field.codec, grant.received);
+  }
+
+  private takeAnswers(): void {
+    for (const { grant, kind } of this.answers.splice(0)) {
+      if (kind >= REVOKE) this.release(grant);
+      if (kind >= REVOKE || this.adopt(grant, kind)) this.session.applier.markStale(grant.object, grant.field);
+    }
+  }
+
+  /** Returns whether the field has to be applied again. */
+  private adopt(grant: Grant, kind: number): boolean {
+    const { object, field } = grant;
+    object.local ??= [];
+    object.local[field.index] = grant;
+    this.grants.add(grant);
     this.forgetProcessed(grant);
     if (kind === GRANT) {
       grant.startAfresh();
@@ -114,10 +160,8 @@ export class OwnerWrites {
     return true;
   }
 
-  /** Call it once a frame's values are in. */
-  reportLosses(): void {
-    if (this.losses.length === 0) return;
-    const now = this.clock.now();
+  private reportLosses(): void {
+    const now = this.session.host.clock.now();
     for (const grant of this.losses.splice(0)) {
       if (now - grant.lostAt < LOSS_MS) continue;
       grant.lostAt = now;
@@ -126,13 +170,13 @@ export class OwnerWrites {
     }
   }
 
-  release(grant: Grant | undefined): void {
+  private release(grant: Grant | undefined): void {
     if (!grant) return;
     const { object, field } = grant;
     this.grants.delete(grant);
     this.unsent.delete(grant);
-    if (object.grants) object.grants[field.index] = undefined;
-    if (!object.grants?.some(Boolean)) object.grants = null;
+    if (object.local) object.local[field.index] = undefined;
+    if (!object.local?.some(Boolean)) object.local = null;
   }
 
   private forgetProcessed({ inFlight }: Grant): void {
@@ -175,17 +219,13 @@ export class OwnerWrites {
       this.unsent.set(grant, more);
       grant.value = value;
       grant.version++;
-      grant.extrapolated = false;
       if (field.holdsRefs) this.replica.references.update(object, field, value);
       this.replica.markChanged(object);
     }
     if (grant.replaced.anyEdited(grant.value)) {
       const message = `A value of ${field.label} was edited after the server's had replaced it, so the edit is not sent`;
       const advice = "Edit what the field holds, or assign the value again";
-      this.replica.reportOnce(
-        `replaced ${field.label}`,
-        () => new SyncError("replaced-value", `${message}. ${advice}`),
-      );
+      this.replica.reportOnce(field, "replaced-value", () => new SyncError("replaced-value", `${message}. ${advice}`));
     }
     // A member that is not sent does no harm where it is.
     if (repair?.code === "extra-member") this.report(grant, repair);
@@ -199,7 +239,7 @@ export class OwnerWrites {
   }
 
   private report({ field }: Grant, problem: unknown): void {
-    this.replica.reportOnce(`${problem instanceof Unfit && problem.code} ${field.label}`, () =>
+    this.replica.reportOnce(field, problem instanceof Unfit ? problem.code : "getter", () =>
       problem instanceof Unfit ? problem.toError(field.label) : callbackFailed(`Reading ${field.label}`, problem),
     );
   }

@@ -1,11 +1,14 @@
 import { checkOption, SyncError } from "../../errors.js";
 import { Stepper } from "../../motion/stepper.js";
+import { readStepped } from "../../protocol/motion.js";
+import { Section } from "../../protocol/sections.js";
 import { bidirectional } from "../../schema/direction.js";
 import { Timer } from "../../util/clock.js";
 import type { Connection } from "../connection/connection.js";
 import type { Session } from "../connection/session.js";
 import type { DisplayClock } from "../motion/display-clock.js";
 import type { DisplayedObject } from "../motion/displayed-object.js";
+import type { OwnerWrites } from "../ownership/owner-writes.js";
 import { OwnerSender } from "../reckoning/owner-sender.js";
 import type { ClientObject } from "../state/client-object.js";
 import { Prediction } from "./prediction.js";
@@ -22,21 +25,25 @@ export class Controls {
   private readonly stepper: Stepper;
   private readonly ownerSender: OwnerSender | null;
   private readonly timer: Timer;
+  /** By ObjectID: the last input that the frame being applied includes. */
+  private readonly stepped = new Map<number, number>();
   private serial = 0;
   private tick: number | null = null;
 
   constructor(
     private readonly connection: Connection,
     private readonly session: Session,
+    ownerWrites: OwnerWrites,
     private readonly display: DisplayClock,
   ) {
     const { replica, clock } = connection;
     this.stepper = new Stepper("client", session.tickRate, (schema, describe) =>
-      replica.reportOnce(`step ${schema.name}`, describe),
+      replica.reportOnce(schema, "step", describe),
     );
     const paced = replica.registry.schemas.some(({ writable }) => writable.some((field) => field.tolerance));
-    this.ownerSender = paced ? new OwnerSender(session) : null;
+    this.ownerSender = paced ? new OwnerSender(ownerWrites, session.tickRate) : null;
     this.timer = new Timer(clock, () => connection.inTurn(() => this.wake()));
+    session.frames.sections.set(Section.stepped, (reader) => this.stepped.set(...readStepped(reader)));
     if (paced) this.timer.start(0);
   }
 
@@ -62,12 +69,13 @@ export class Controls {
 
   /** Call it when a frame's values are in, and before any of its callbacks. */
   reconcile(now: number): void {
-    const { stepped } = this.session;
+    const { stepped } = this;
     for (const displayed of this.controlled.keys()) {
       const { object, prediction } = displayed;
       if (this.isOurs(object)) prediction?.reconcile(stepped.get(object.id), now);
       else this.release(displayed, !object.alive);
     }
+    if (stepped.size > 0) stepped.clear();
   }
 
   /** The server drops what was pressed before a link broke. */

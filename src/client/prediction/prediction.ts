@@ -3,8 +3,8 @@ import { BitWriter } from "../../codec/bit-writer.js";
 import { Capture, Unfit } from "../../codec/codec.js";
 import { equal, isObject, type Snapshot } from "../../codec/snapshot.js";
 import { callbackFailed, SyncError } from "../../errors.js";
-import { blend, span } from "../../motion/blend.js";
-import { change, type Layout, layoutOf, wrapAngle } from "../../motion/layout.js";
+import { blend, type Span } from "../../motion/blend.js";
+import { change, type Layout, layoutOf } from "../../motion/layout.js";
 import type { Stepper } from "../../motion/stepper.js";
 import { writeInput } from "../../protocol/motion.js";
 import { ABSENT } from "../../protocol/state-table.js";
@@ -12,6 +12,8 @@ import { withEffect } from "../../schema/effects.js";
 import { type Field, type Members, readPath } from "../../schema/field.js";
 import { applyField, holderOf } from "../../schema/own-values.js";
 import type { Session } from "../connection/session.js";
+import { effectCallsOf } from "../messages/effect-calls.js";
+import { DECAYS, EXPONENTIAL, Fader } from "../motion/fader.js";
 import type { ClientObject } from "../state/client-object.js";
 import { HiddenState } from "./hidden-state.js";
 
@@ -45,9 +47,9 @@ export class Prediction {
   private readonly smoothed: number[];
   /** Two rows of numbers: before the last step, and after it. */
   private readonly rows: Float64Array;
-  /** By slot: how far the display was off when the last correction came. */
-  private readonly errors: Float64Array;
-  private correctedAt = 0;
+  private readonly span: Span;
+  private readonly fader: Fader;
+  private readonly moment = { time: 0.5 };
   /** The tick of the last frame that acknowledged an input. */
   private acknowledgedAt = -Infinity;
   private steppedAt = -Infinity;
@@ -68,7 +70,9 @@ export class Prediction {
     this.layout = layoutOf(object.schema);
     this.smoothed = [...this.layout.interpolated, ...this.layout.reckoned];
     this.rows = new Float64Array(2 * this.layout.width);
-    this.errors = new Float64Array(this.layout.width);
+    this.span = { from: 0, to: this.layout.width, part: 0.5 };
+    const curves = new Uint8Array(this.smoothed.length).fill(EXPONENTIAL);
+    this.fader = new Fader(this.layout, this.smoothed, curves, DECAYS * EASE_MS);
     this.suspicion = new Float64Array(this.layout.width);
     this.capture = new Capture(object.replica, session.outbox.valueLimits);
     this.hidden = new HiddenState(object);
@@ -76,7 +80,7 @@ export class Prediction {
     this.wakeGetters();
     this.readNumbers(0);
     this.readNumbers(this.layout.width);
-    object.predicted = true;
+    object.ahead = true;
   }
 
   /** Whether the object's own timeline has all of its inputs by `displayTick`, so that it can take over without a jump. */
@@ -94,11 +98,11 @@ export class Prediction {
     try {
       input = this.capture.run(schema.step?.input as never, read(), undefined, INPUT);
       const { repair } = this.capture;
-      if (repair) replica.reportOnce(`${repair.code} ${label}`, () => repair.toError(label));
+      if (repair) replica.reportOnce(schema, `input ${repair.code}`, () => repair.toError(label));
       writeInput(this.writer.reset(), { objectID: object.id, schema, serial, resumes: session.resumes, value: input });
       send(session.outbox.checkSize(this.writer.finish()));
     } catch (problem) {
-      replica.reportOnce(label, () =>
+      replica.reportOnce(schema, "input", () =>
         problem instanceof Unfit ? problem.toError(label) : callbackFailed(label, problem),
       );
       return;
@@ -112,7 +116,7 @@ export class Prediction {
       // What an effect changes is not replayed, and so does no harm.
       hidden.look(true);
       try {
-        return withEffect({ input: serial, calls: session.mail.effectCalls }, run);
+        return withEffect({ input: serial, calls: effectCallsOf(session) }, run);
       } finally {
         hidden.look(false);
       }
@@ -125,7 +129,7 @@ export class Prediction {
 
   /** Call it when a frame's values are in. `acknowledged` is the last input that they include, if that is news. */
   reconcile(acknowledged: number | undefined, now: number): void {
-    const { object, rows, errors } = this;
+    const { object, rows, fader } = this;
     const { width, isAngle } = this.layout;
     if (acknowledged !== undefined) {
       const last = this.pending.find(({ serial }) => serial === acknowledged);
@@ -144,34 +148,28 @@ export class Prediction {
     this.readNumbers(width);
 
     const jump = object.teleportedAt === this.session.outbox.seenTick;
-    const left = Math.exp((this.correctedAt - now) / EASE_MS);
-    this.correctedAt = now;
-    for (const slot of this.smoothed) {
+    fader.begin(now);
+    this.smoothed.forEach((slot, i) => {
       const correction = change(shown[slot], rows[width + slot], isAngle[slot] !== 0) || 0;
       rows[slot] = jump ? rows[width + slot] : rows[slot] + correction;
-      errors[slot] = jump ? 0 : errors[slot] * left - correction;
-    }
+      fader.set(i, -correction, 0);
+    });
+    fader.end(jump);
   }
 
   /** The smoothed numbers: on their way through the last step, with what is left of any correction. */
-  read(moment: { now: number }, out: Float64Array): void {
-    const { layout, smoothed, errors } = this;
-    span.from = 0;
-    span.to = layout.width;
-    span.part = Math.min(Math.max(((moment.now - this.steppedAt) * this.session.tickRate) / 1000, 0), 1);
-    blend(layout, smoothed, this.rows, out);
-    const sinceCorrection = (moment.now - this.correctedAt) / EASE_MS;
-    for (let i = 0; i < smoothed.length; i++) {
-      const slot = smoothed[i];
-      const error = errors[slot] * Math.exp(-Math.max(sinceCorrection, 0));
-      if (span.part === 1) out[slot] = this.rows[layout.width + slot];
-      if (Math.abs(error) > 1e-6) out[slot] = layout.isAngle[slot] ? wrapAngle(out[slot] + error) : out[slot] + error;
-    }
+  read({ now }: { now: number }, out: Float64Array): void {
+    const { layout, smoothed, span, rows } = this;
+    span.part = Math.min(Math.max(((now - this.steppedAt) * this.session.tickRate) / 1000, 0), 1);
+    blend(layout, smoothed, rows, span, out);
+    if (span.part === 1) for (let i = 0; i < smoothed.length; i++) out[smoothed[i]] = rows[layout.width + smoothed[i]];
+    this.moment.time = now;
+    this.fader.addTo(out, this.moment);
   }
 
   /** Gives the object back to the server's values. */
   end(): void {
-    this.object.predicted = false;
+    this.object.ahead = false;
     if (this.object.alive) this.restore();
   }
 
@@ -180,7 +178,7 @@ export class Prediction {
     for (const { name } of this.getters)
       if (!Object.hasOwn(object.instance, name)) defineField(object.instance, name, undefined);
     for (const field of object.schema.fields)
-      if (!object.grants?.[field.index]) object.replica.show(object, field, true);
+      if (!object.local?.[field.index]) object.replica.show(object, field, true);
     object.replica.retrySetters();
   }
 
@@ -220,19 +218,17 @@ export class Prediction {
     if (!proven && (++this.oddReplays < ODD_REPLAYS || !names)) return;
     const cause = names ? `It changes ${names}, without @sync` : "It depends on something that is not synchronised";
     const message = `${schema.step?.label} is mispredicted, as its replays come out differently. ${cause}`;
-    replica.reportOnce(`replayed ${schema.name}`, () => new SyncError("mispredicted", message));
+    replica.reportOnce(schema, "replayed", () => new SyncError("mispredicted", message));
   }
 
   /** Fields that this client writes are not wound back, so a replay must not change them a second time. */
   private keepWrites(): () => void {
-    const { instance, grants, replica } = this.object;
-    const kept = (grants ?? []).flatMap((grant) => {
-      if (!grant) return [];
+    const { instance, schema, local, replica } = this.object;
+    const kept = schema.writable.flatMap((field) => {
+      if (!local?.[field.index]) return [];
       try {
-        const value = (instance as unknown as Members)[grant.field.name];
-        return [
-          { field: grant.field, value: Object(value) === value ? this.capture.run(grant.field.codec, value) : value },
-        ];
+        const value = (instance as unknown as Members)[field.name];
+        return [{ field, value: Object(value) === value ? this.capture.run(field.codec, value) : value }];
       } catch {
         return [];
       }
@@ -269,13 +265,13 @@ export class Prediction {
     const { table, row, schema, replica } = object;
     schema.slots.forEach(({ field, label }, slot) => {
       const actual = table.get(row, slot);
-      if (actual === ABSENT || object.grants?.[field.index] || equal(before[slot], after[slot])) return;
+      if (actual === ABSENT || object.local?.[field.index] || equal(before[slot], after[slot])) return;
       const weight = equal(after[slot], actual) ? -4 : 1;
       suspicion[slot] = Math.max(0, suspicion[slot] + weight * this.session.ticksPerSend);
       if (suspicion[slot] < STEADY_SECONDS * this.session.tickRate) return;
       const advice = `${schema.step?.label} must depend only on its input and on synchronised fields`;
       const message = `${label} keeps being mispredicted: ${advice}, and the server should change it nowhere else`;
-      replica.reportOnce(`mispredicted ${label}`, () => new SyncError("mispredicted", message));
+      replica.reportOnce(schema.slots[slot], "mispredicted", () => new SyncError("mispredicted", message));
     });
   }
 

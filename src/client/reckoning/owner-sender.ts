@@ -1,16 +1,16 @@
 import { change, layoutOf } from "../../motion/layout.js";
-import { extrapolate, RENEW_SECONDS } from "../../motion/reckoning.js";
+import { isTooFarOff } from "../../motion/reckoning.js";
 import { writeVelocities } from "../../protocol/motion.js";
 import { readPath } from "../../schema/field.js";
-import type { Session } from "../connection/session.js";
 import type { Grant } from "../ownership/grant.js";
+import type { OwnerWrites } from "../ownership/owner-writes.js";
 
 /** Games move things when they draw, not when they tick, so a velocity is taken over a few ticks, and rest over two. */
 const VELOCITY_TICKS = 3;
 const REST_TICKS = 2;
 
 interface Pace {
-  /** The claim's `version` after the last write from here. Any other means that the server is not extrapolating. */
+  /** The grant's `version` after the last write from here. Any other means that the server is not extrapolating. */
   version: number;
   tick: number;
   values: number[];
@@ -23,24 +23,34 @@ interface Pace {
 export class OwnerSender {
   private readonly paces = new WeakMap<Grant, Pace>();
 
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly ownerWrites: OwnerWrites,
+    private readonly tickRate: number,
+  ) {}
 
   run(tick: number): void {
-    for (const grant of this.session.ownerWrites.grants) {
+    const { paced } = this.ownerWrites;
+    for (const grant of this.ownerWrites.grants) {
       if (!grant.field.tolerance || !grant.object.alive) continue;
-      grant.paced = true;
+      if (!paced.has(grant)) paced.set(grant, () => this.isExtrapolated(grant));
       try {
         this.look(grant, tick);
       } catch {
         // The usual collecting reports a field that cannot be read.
-        grant.paced = false;
+        paced.delete(grant);
       }
     }
   }
 
+  /** Whether the server is carrying the field on, so that a write of the same value is news. */
+  private isExtrapolated(grant: Grant): boolean {
+    const pace = this.paces.get(grant);
+    return pace?.version === grant.version && pace.velocities.some((velocity) => velocity !== 0);
+  }
+
   private look(grant: Grant, tick: number): void {
     const { object, field } = grant;
-    const { ownerWrites, tickRate } = this.session;
+    const { ownerWrites, tickRate } = this;
     const { isAngle } = layoutOf(object.schema);
     const slots = object.schema.slots.slice(field.firstSlot, field.firstSlot + field.valueSlots);
     const values = slots.map(({ path }) => readPath(object.instance, path) as number);
@@ -60,22 +70,17 @@ export class OwnerSender {
     if (recent.push({ tick, values }) > VELOCITY_TICKS) recent.shift();
 
     const sent = pace;
-    const off = values.some((value, i) =>
-      resting[i]
-        ? sent.velocities[i] !== 0 || !Object.is(value, sent.values[i])
-        : !(
-            Math.abs(between(extrapolate(sent.values[i], sent.velocities[i], tick - sent.tick, tickRate), i)) <=
-            (field.tolerance ?? 0)
-          ),
-    );
+    const off = values.some((value, i) => {
+      const course = { value: sent.values[i], velocity: sent.velocities[i], ticks: tick - sent.tick };
+      if (resting[i]) return course.velocity !== 0 || !Object.is(value, course.value);
+      return isTooFarOff(value, isAngle[field.firstSlot + i] !== 0, course, field.tolerance ?? 0, tickRate);
+    });
+    if (!off && pace.version !== -1) return;
     const wasMoving = sent.velocities.some((velocity) => velocity !== 0);
-    const expiring = wasMoving && tick - sent.tick >= RENEW_SECONDS * tickRate;
-    if (!off && !expiring && pace.version !== -1) return;
     const moving = velocities.some((velocity) => velocity !== 0) && velocities.every(Number.isFinite);
     ownerWrites.collectGrant(grant, moving || wasMoving, (writer) => {
       if (moving) writeVelocities(writer, { objectID: object.id, field, velocities }, object.schema);
     });
-    grant.extrapolated = moving;
     Object.assign(pace, { version: grant.version, tick, values, velocities: moving ? velocities : still });
   }
 }

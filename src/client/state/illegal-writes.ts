@@ -25,7 +25,7 @@ export class IllegalWrites {
         return;
       }
       applier.work = 1;
-      if (!next.value.predicted) this.inspect(next.value);
+      if (!next.value.ahead) this.inspect(next.value);
       this.credit -= applier.work;
     }
   }
@@ -39,14 +39,14 @@ export class IllegalWrites {
   private inspect(object: ClientObject): void {
     const { replica } = this;
     for (const field of object.schema.fields) {
-      if (this.isPlainlyRight(object, field) || object.grants?.[field.index]) continue;
+      if (this.isPlainlyRight(object, field) || object.local?.[field.index]) continue;
       if ((field.hasSetter && replica.holds(object, field)) || !replica.show(object, field, true)) continue;
       replica.retrySetters();
       // A setter that will not keep the value has been reported as that.
       if (field.hasSetter && !replica.holds(object, field)) continue;
       const reason = field.writable ? "this client may not write that object" : "only the server writes it";
       const message = `${field.label} was changed here, but ${reason}. The server's value is back`;
-      replica.reportOnce(`audit ${field.label}`, () => new SyncError("not-writable", message));
+      replica.reportOnce(field, "not-writable", () => new SyncError("not-writable", message));
     }
   }
 }

@@ -6,8 +6,10 @@ const NONE: number[] = [];
 
 /** Knows who refers to each ObjectID, so that an arrival or a departure costs only what it touches. */
 export class ReferenceIndex {
-  /** By target: each holder, and how many references to it that holder has. */
-  private readonly holders = new Map<number, Map<ClientObject, number>>();
+  /** By target: each referrer, and how many references to it that one has. */
+  private readonly referrers = new Map<number, Map<ClientObject, number>>();
+  /** By referrer and field index: the IDs that the field refers to. */
+  private readonly targets = new Map<ClientObject, (number[] | undefined)[]>();
 
   /** Counts the times that a target which something refers to has come or gone. */
   flips = 0;
@@ -16,7 +18,7 @@ export class ReferenceIndex {
 
   /** Call it when a target has just come or gone. */
   noteFlip({ id, alive, instance, created, rosters }: ClientObject): void {
-    if (!this.holders.has(id)) return;
+    if (!this.referrers.has(id)) return;
     // One that comes and goes in the same frame has come, as far as those that go with it are concerned.
     const arrives = alive || (!created && rosters === 0);
     this.recent.set(id, [...(this.recent.get(id) ?? []), { flip: ++this.flips, before: arrives ? null : instance }]);
@@ -32,13 +34,18 @@ export class ReferenceIndex {
     if (this.recent.size > 0) this.recent.clear();
   }
 
-  holdersOf(id: number): Iterable<ClientObject> {
-    return this.holders.get(id)?.keys() ?? [];
+  referrersOf(id: number): Iterable<ClientObject> {
+    return this.referrers.get(id)?.keys() ?? [];
+  }
+
+  refers(object: ClientObject, { index }: Field): boolean {
+    return !!this.targets.get(object)?.[index];
   }
 
   /** Notes what a field refers to now. */
   update(object: ClientObject, { index }: Field, snapshot: Snapshot): void {
-    const before = object.targets?.[index] ?? NONE;
+    const targets = this.targets.get(object);
+    const before = targets?.[index] ?? NONE;
     const after = typeof snapshot === "object" ? collectRefs(snapshot, []) : NONE;
     if (before.length + after.length === 0) return;
     let start = 0;
@@ -48,21 +55,21 @@ export class ReferenceIndex {
     while (start + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
     for (let i = start; i < after.length - tail; i++) this.count(after[i], object, 1);
     for (let i = start; i < before.length - tail; i++) this.count(before[i], object, -1);
-    object.targets ??= [];
-    object.targets[index] = after.length > 0 ? after : undefined;
+    if (!targets) this.targets.set(object, []);
+    (this.targets.get(object) as unknown[])[index] = after.length > 0 ? after : undefined;
   }
 
   remove(object: ClientObject): void {
-    for (const ids of object.targets ?? []) for (const id of ids ?? NONE) this.count(id, object, -1);
-    object.targets = null;
+    for (const ids of this.targets.get(object) ?? []) for (const id of ids ?? NONE) this.count(id, object, -1);
+    this.targets.delete(object);
   }
 
   private count(id: number, object: ClientObject, change: number): void {
-    const holders = this.holders.get(id) ?? new Map<ClientObject, number>();
-    const count = (holders.get(object) ?? 0) + change;
-    if (count > 0) holders.set(object, count);
-    else holders.delete(object);
-    if (holders.size > 0) this.holders.set(id, holders);
-    else this.holders.delete(id);
+    const referrers = this.referrers.get(id) ?? new Map<ClientObject, number>();
+    const count = (referrers.get(object) ?? 0) + change;
+    if (count > 0) referrers.set(object, count);
+    else referrers.delete(object);
+    if (referrers.size > 0) this.referrers.set(id, referrers);
+    else this.referrers.delete(id);
   }
 }

@@ -3,13 +3,15 @@ import { type References, Unfit } from "../../codec/codec.js";
 import { Composite, type Ref, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { callbackFailed, type Report, SyncError } from "../../errors.js";
 import { ABSENT } from "../../protocol/state-table.js";
+import { bindingOf } from "../../schema/binding.js";
 import type { Field } from "../../schema/field.js";
 import { applyField, releaseValues } from "../../schema/own-values.js";
 import { Population } from "../../schema/population.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Registry } from "../../schema/registry.js";
 import { NOWHERE } from "../../schema/sample.js";
-import { bindingOf, isSynchronisable, notSpawned } from "../../schema/synchronisable.js";
+import { isSynchronisable, notSpawned } from "../../schema/synchronisable.js";
+import { onceEach, type ReportOnce } from "../../util/report-once.js";
 import { ClientObject } from "./client-object.js";
 import { ReferenceIndex } from "./references.js";
 import { ClientTable } from "./table.js";
@@ -32,7 +34,7 @@ export class Replica implements References {
   /** The objects that the game can see. */
   readonly population: Population<ClientObject>;
   /** Those, and also the refused ones and those leaving in the present frame. */
-  readonly copies = new Map<number, ClientObject>();
+  readonly objects = new Map<number, ClientObject>();
   readonly references = new ReferenceIndex();
   /** Objects whose observers are due to be told. */
   changed: ClientObject[] = [];
@@ -41,13 +43,17 @@ export class Replica implements References {
   seesLeavers = false;
   /** The fields whose setters have run since `retrySetters`. */
   private setters: [ClientObject, Field][] = [];
-  private readonly reported = new Set<string>();
+  readonly reportOnce: ReportOnce;
+  /** Set by messages and calls. */
+  sendCall!: (object: ClientObject, procedure: Procedure, values: unknown[], input: number) => unknown;
+  /** Whether an object that has left is still on the screen. */
+  lingers: (object: ClientObject) => boolean = () => false;
 
   constructor(
     readonly registry: Registry,
     readonly report: Report,
-    readonly call: (object: ClientObject, procedure: Procedure, values: unknown[], input: number) => unknown,
   ) {
+    this.reportOnce = onceEach(report);
     this.tables = registry.schemas.map((schema) => new ClientTable(schema));
     this.population = new Population(registry);
   }
@@ -61,13 +67,13 @@ export class Replica implements References {
   /** The copy of an object that is here, or is leaving in the present frame, or is still on the screen. */
   presentObjectOf(instance: unknown): ClientObject {
     const object = this.objectOf(instance);
-    if (object.alive || object.displayed || (this.copies.get(object.id) === object && object.rosters === 0))
+    if (object.alive || this.lingers(object) || (this.objects.get(object.id) === object && object.rosters === 0))
       return object;
     throw notSpawned(instance);
   }
 
   resolve({ id }: Ref, seesLeavers = this.seesLeavers): object | null {
-    const object = this.copies.get(id);
+    const object = this.objects.get(id);
     return object && (object.alive || (seesLeavers && object.rosters === 0)) ? object.instance : null;
   }
 
@@ -75,7 +81,7 @@ export class Replica implements References {
     const binding = bindingOf(value);
     if (binding instanceof ClientObject && binding.replica === this) {
       // After a fresh login the same ID may be another object's.
-      return this.copies.get(binding.id) === binding ? binding.ref : NOWHERE;
+      return this.objects.get(binding.id) === binding ? binding.ref : NOWHERE;
     }
     if (!isSynchronisable(value)) return undefined;
     capture.repair = UNSPAWNED;
@@ -88,8 +94,8 @@ export class Replica implements References {
 
   /** What a field should hold. */
   snapshotOf(object: ClientObject, field: Field): Snapshot {
-    const grant = object.grants?.[field.index];
-    const known = grant ? grant.value : object.table.gather(object.row, field);
+    const local = object.local?.[field.index];
+    const known = local ? local.value : object.table.gather(object.row, field);
     if (known !== ABSENT) return known;
     if (!(field.hidden instanceof Composite)) return field.hidden;
     object.initials ??= [];
@@ -105,13 +111,13 @@ export class Replica implements References {
     this.seesLeavers = object.rosters === 0;
     applier.thorough = thorough || snapshot === object.initials?.[field.index];
     applier.borrowed = borrowed;
-    applier.onReplace = object.grants?.[field.index]?.replaced.add;
+    applier.onReplace = object.local?.[field.index]?.onReplace;
     try {
       const changed = applyField(object, field, snapshot, applier);
       if (changed && field.hasSetter) this.setters.push([object, field]);
       return changed;
     } catch (cause) {
-      this.reportOnce(`set ${field.label}`, () => callbackFailed(`Setting ${field.label}`, cause));
+      this.reportOnce(field, "set", () => callbackFailed(`Setting ${field.label}`, cause));
       return false;
     } finally {
       this.seesLeavers = seesLeavers;
@@ -140,7 +146,7 @@ export class Replica implements References {
     if (this.setters.length === 0) return;
     const fields = new Map<ClientObject, Set<Field>>();
     for (const [object, field] of this.setters) {
-      const others = fields.get(object) ?? new Set(object.schema.fields.filter(({ index }) => !object.grants?.[index]));
+      const others = fields.get(object) ?? new Set(object.schema.fields.filter(({ index }) => !object.local?.[index]));
       fields.set(object, others.add(field));
     }
     const all = [...fields].flatMap(([object, set]) =>
@@ -156,25 +162,26 @@ export class Replica implements References {
     }
     this.setters = [];
     for (const [object, field] of wrong) {
-      if (object.grants?.[field.index]) continue;
+      if (object.local?.[field.index]) continue;
       const message = `${field.label} does not read as the server's value after being set to it: a setter has changed it`;
-      this.reportOnce(`set ${field.label}`, () => new SyncError("value-not-kept", message));
+      this.reportOnce(field, "set", () => new SyncError("value-not-kept", message));
     }
   }
 
   /** Resolves again the references to objects that have just come or gone. */
-  resolveHolders(targets: ClientObject[]): void {
-    let holders: Set<ClientObject> | undefined;
+  resolveReferrers(targets: ClientObject[]): void {
+    let referrers: Set<ClientObject> | undefined;
     for (const target of targets) {
       this.references.noteFlip(target);
-      for (const holder of this.references.holdersOf(target.id)) {
-        holders ??= new Set();
+      for (const referrer of this.references.referrersOf(target.id)) {
+        referrers ??= new Set();
         // One that is leaving keeps what goes with it, but its watchers must find what has just come.
-        if (holder.alive || (holder.created && (target.alive || !target.created))) holders.add(holder);
+        if (referrer.alive || (referrer.created && (target.alive || !target.created))) referrers.add(referrer);
       }
     }
-    for (const holder of holders ?? []) {
-      for (const field of holder.schema.fields) if (holder.targets?.[field.index]) this.show(holder, field, true);
+    for (const referrer of referrers ?? []) {
+      for (const field of referrer.schema.fields)
+        if (this.references.refers(referrer, field)) this.show(referrer, field, true);
     }
   }
 
@@ -193,15 +200,9 @@ export class Replica implements References {
   }
 
   discard(object: ClientObject): void {
-    this.copies.delete(object.id);
+    this.objects.delete(object.id);
     this.references.remove(object);
     object.table.removeRow(object.row);
-    object.observers = object.grants = null;
-  }
-
-  reportOnce(key: string, describe: () => SyncError): void {
-    if (this.reported.has(key)) return;
-    this.reported.add(key);
-    this.report(describe());
+    object.observers = object.local = null;
   }
 }

@@ -1,8 +1,8 @@
 import { callbackFailed, checkOption, Refusal, SyncError } from "../../errors.js";
 import type { RoomFilter } from "../../protocol/handshake.js";
-import type { Limits } from "../../protocol/limits.js";
 import type { Admission } from "../../server/peers/login.js";
 import { World } from "../../server/world.js";
+import type { Limits } from "../../transport/limits.js";
 import type { Membership } from "../store/lease.js";
 import { randomName } from "../store/process-rpc.js";
 import { Directory, isOpen, type Listing, matches } from "./directory.js";

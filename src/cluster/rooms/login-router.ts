@@ -1,9 +1,9 @@
 import { checkKeys, checkOption, SyncError } from "../../errors.js";
 import type { Login, RoomRequest } from "../../protocol/handshake.js";
-import type { Limits } from "../../protocol/limits.js";
 import { Handshake, type HandshakeHost, serverFull } from "../../server/peers/handshake.js";
 import { type Admission, identifyClient, type LoginOptions, spend } from "../../server/peers/login.js";
 import type { Problems } from "../../server/problems.js";
+import type { Limits } from "../../transport/limits.js";
 import type { Link } from "../../transport/link.js";
 import type { Clock } from "../../util/clock.js";
 import { type LocalRooms, siteOf } from "./local-rooms.js";
@@ -79,7 +79,7 @@ export class LoginRouter implements HandshakeHost {
     const { room: request, token } = login;
     checkRequest(request);
     const home = localRooms.rooms.get(request.id ?? this.recent.get(token) ?? "");
-    if (home?.world?.engine.peers.recognises(token)) {
+    if (home?.world?.admissions.recognises(token)) {
       return home.resume(handshake, login, () => this.login(handshake, login));
     }
     if (request.id !== undefined && siteOf(request.id) !== localRooms.id) return this.redirect(handshake, request);
@@ -115,10 +115,10 @@ export class LoginRouter implements HandshakeHost {
     await room.ready;
     const token = room.reserve(admission.identity, seat);
     try {
-      if (this.localRooms.peers >= this.limits.peers && !room.world.engine.peers.has(admission.identity))
+      if (this.localRooms.peers >= this.limits.peers && !room.world.admissions.has(admission.identity))
         throw serverFull(this.limits);
       // Last of all, so that a ticket is not lost on a room that was full or a schema that differs.
-      if (handshake.line.open && room.world.engine.peers.accepts(handshake, login)) {
+      if (handshake.line.open && room.world.admissions.accepts(handshake, login)) {
         await spend(admission, this.problems);
       }
       if (!handshake.line.open) return room.release(token);

@@ -122,18 +122,9 @@ export class LiveRoom implements Room {
 
   /** Takes over the world that the game has made for it. */
   adopt(world: World): void {
-    const { peers, settings, events } = world.engine;
-    const { messageBytes } = this.localRooms.limits;
-    checkOption(peers.roomID === undefined, "Each room needs a World of its own");
-    checkOption(!settings.authenticate, "Give authenticate to Rooms, not to the World of a room");
-    checkOption(
-      settings.limits.messageBytes <= messageBytes,
-      `The limits of Rooms allow a messageBytes of ${messageBytes}`,
-    );
+    world.admissions.serveRoom(this.id, this.seats, this.localRooms.limits);
+    world.reportUnheard(this.report);
     this.world = world;
-    peers.roomID = this.id;
-    settings.limits.peers = Math.min(settings.limits.peers, this.seats);
-    events.unheard = this.report;
     world.on("join", (peer) => {
       this.localRooms.peers++;
       this.noteSeat(peer.session.identity);
@@ -149,7 +140,7 @@ export class LiveRoom implements Room {
 
   /** Whether a player has a seat here already, taken or kept. */
   seated(identity: Identity): boolean {
-    return identity !== undefined && (!!this.world?.engine.peers.has(identity) || !!this.reservationOf(identity));
+    return identity !== undefined && (!!this.world?.admissions.has(identity) || !!this.reservationOf(identity));
   }
 
   /** Keeps a seat, and returns the token that claims it. One that a player has already needs none. */
@@ -180,13 +171,13 @@ export class LiveRoom implements Room {
       reservation.expiry.stop();
     }
     this.expect(handshake, held);
-    this.world.engine.peers.admit(handshake, login, admission);
+    this.world.admissions.admit(handshake, login, admission);
   }
 
   /** Hands the world a client whose token it knows. If it has forgotten that by its next tick, `otherwise` runs. */
   resume(handshake: Handshake, login: Login, otherwise: () => void): void {
     this.expect(handshake, undefined);
-    this.world.engine.peers.resume(handshake, login, otherwise);
+    this.world.admissions.resume(handshake, login, otherwise);
   }
 
   release(token = ""): void {

@@ -1,11 +1,11 @@
 import { checkKeys, checkOption, guard, SyncError } from "../../errors.js";
 import type { RoomFilter } from "../../protocol/handshake.js";
-import type { Limits } from "../../protocol/limits.js";
 import type { Host } from "../../server/host.js";
 import { settleLimits } from "../../server/options.js";
 import type { LoginOptions } from "../../server/peers/login.js";
 import { Problems } from "../../server/problems.js";
 import type { World } from "../../server/world.js";
+import type { Limits } from "../../transport/limits.js";
 import type { Link } from "../../transport/link.js";
 import { type Clock, systemClock } from "../../util/clock.js";
 import { Events } from "../../util/events.js";

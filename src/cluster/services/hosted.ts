@@ -51,16 +51,17 @@ export class Hosted {
       target.localRooms.made = (room) => this.follow(room.world, room);
       for (const room of target.local) if (room.world) this.follow(room.world, room);
     } else if (target) {
-      target.engine.events.unheard = report;
+      target.reportUnheard(report);
       this.follow(target, undefined);
     }
   }
 
   /** Gives it this `authenticate` unless it has one, and returns whether it did. */
   restrict(authenticate: LoginOptions["authenticate"]): boolean {
-    const login = this.target instanceof Rooms ? this.target.options : this.target?.engine.settings;
-    if (!login || login.authenticate) return false;
-    login.authenticate = authenticate;
+    if (!(this.target instanceof Rooms)) return !!this.target?.admissions.restrict(authenticate);
+    const { options } = this.target;
+    if (options.authenticate) return false;
+    options.authenticate = authenticate;
     return true;
   }
 

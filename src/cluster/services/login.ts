@@ -1,8 +1,8 @@
 import { checkOption, Refusal } from "../../errors.js";
-import type { Limits } from "../../protocol/limits.js";
 import { type Ticket, ticketMessages } from "../../protocol/tickets.js";
 import type { LoginOptions } from "../../server/peers/login.js";
 import { World } from "../../server/world.js";
+import type { Limits } from "../../transport/limits.js";
 import { systemClock } from "../../util/clock.js";
 import { infoOf, type ServiceInfo } from "./discovery.js";
 import type { ServiceOptions } from "./options.js";

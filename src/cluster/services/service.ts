@@ -1,4 +1,5 @@
-import { Client, type ClientOptions } from "../../client/client.js";
+import { Client } from "../../client/client.js";
+import type { ClientOptions } from "../../client/options.js";
 import { callbackFailed, type SyncError } from "../../errors.js";
 import { dialUrl } from "../../node/connect.js";
 import { type Server, serve } from "../../node/index.js";

@@ -40,7 +40,7 @@ function captureObject(value: object, before: Snapshot, capture: Capture): Snaps
 }
 
 export const any: Codec = {
-  signature: "any",
+  description: { kind: "any" },
   float: 64,
   refers: "maybe",
   hasItems: true,

@@ -5,10 +5,11 @@ import { type Collection, captureCollection } from "../capture-collection.js";
 import { type Capture, type Codec, checkCodec, checkDepth, checkLength, wrongType } from "../codec.js";
 import type { Merge } from "../merge.js";
 import { Composite, isPlainObject, NO_ITEMS, type Snapshot } from "../snapshot.js";
+import type { TypeDescription } from "../type-description.js";
 import { readCollectionPatch, writeCollectionPatch } from "./collection-patch.js";
 import { mergeByKey } from "./keyed-merge.js";
 import { mergeLists } from "./list-merge.js";
-import { type MaxLength, string, withMax } from "./scalars.js";
+import { type MaxLength, maxOf, string } from "./scalars.js";
 
 const NATIVES = { array: Array, set: Set, map: Map, record: Object };
 
@@ -19,7 +20,6 @@ export class CollectionCodec implements Collection {
   readonly key: Codec | undefined;
   readonly item: Codec;
   readonly max: number | undefined;
-  private readonly suffix: string;
 
   constructor(
     readonly kind: Collection["kind"],
@@ -30,12 +30,11 @@ export class CollectionCodec implements Collection {
     this.parts = types.map((type) => checkCodec(`t.${kind}`, type));
     this.key = kind === "map" ? this.parts[0] : kind === "record" ? string() : undefined;
     this.item = this.parts[this.parts.length - 1];
-    this.suffix = withMax(`t.${kind}`, options).slice(kind.length + 2);
-    this.max = options.max;
+    this.max = maxOf(`t.${kind}`, options);
   }
 
-  get signature(): string {
-    return `${this.kind}<${this.parts.map((part) => part.signature).join(", ")}>${this.suffix}`;
+  get description(): TypeDescription {
+    return { kind: this.kind, parts: this.parts.map((part) => part.description), max: this.max };
   }
 
   zero(): Snapshot {

@@ -4,7 +4,7 @@ import { checkFinite, number } from "./numbers.js";
 
 /** Its one item is its time. */
 export const date: CompositeCodec = {
-  signature: "date",
+  description: { kind: "date" },
   noun: "a date",
   zero: () => new Composite(date, [0]),
   capture(value, before, capture) {

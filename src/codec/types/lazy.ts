@@ -1,7 +1,7 @@
 import { checkOption } from "../../errors.js";
 import { type Codec, checkCodec } from "../codec.js";
 
-/** The types whose signatures are being put into words, outermost first. */
+/** The types that are being described, outermost first. */
 const describing: Codec[] = [];
 
 /** Stands for a type that is declared later, or that it is itself a part of. */
@@ -22,14 +22,14 @@ export function lazy(target: () => unknown): Codec & { readonly inner: Codec } {
     get hasItems() {
       return get().hasItems;
     },
-    get signature() {
+    get description() {
       const level = describing.indexOf(codec);
-      if (level >= 0) return `recursive(${describing.length - level})`;
+      if (level >= 0) return { kind: "recursive", size: describing.length - level };
       // A function that builds a new type at each call would go on for ever.
       checkOption(describing.length < 100, "t.lazy must return a type that is kept in a variable, not build a new one");
       describing.push(codec);
       try {
-        return `lazy<${get().signature}>`;
+        return { kind: "lazy", parts: [get().description] };
       } finally {
         describing.pop();
       }

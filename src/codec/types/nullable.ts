@@ -4,8 +4,8 @@ import { Ref } from "../snapshot.js";
 export function nullable(type: unknown): Codec {
   const inner = checkCodec("t.nullable", type);
   return {
-    get signature() {
-      return `nullable<${inner.signature}>`;
+    get description() {
+      return { kind: "nullable", parts: [inner.description] };
     },
     get hasItems() {
       return inner.hasItems;

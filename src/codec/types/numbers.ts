@@ -2,6 +2,7 @@ import { checkKeys, checkOption, malformed } from "../../errors.js";
 import type { BitReader, ValueLimits } from "../bit-reader.js";
 import { type BitWriter, widthOf } from "../bit-writer.js";
 import { type Codec, type Steps, Unfit, wrongType } from "../codec.js";
+import { type TypeDescription, wordsFor } from "../type-description.js";
 
 export interface Range {
   min?: number;
@@ -42,12 +43,12 @@ function staysAt(value: number, before: number, { scale, wrap }: Steps): boolean
   return Math.abs(value * scale) < 2 ** 48 && (wrap ? distance << wrap === 0 : distance === 0);
 }
 
-function stepped(signature: string, range: Omit<Steps, "width">): Codec {
+function stepped(description: TypeDescription, range: Omit<Steps, "width">): Codec {
   const { min, max, wrap } = range;
   const steps: Steps = { ...range, width: max - min < 2 ** 32 ? widthOf(max - min) || 1 : 0 };
-  const clamped = new Unfit("out-of-range", `is outside ${signature}, and was clamped`);
+  const clamped = new Unfit("out-of-range", `is outside ${wordsFor(description)}, and was clamped`);
   return {
-    signature,
+    description,
     steps,
     rounds: true,
     zero: () => valueOfCount(Math.min(Math.max(0, min), max), steps),
@@ -85,16 +86,15 @@ export function fixed(name: "int" | "fixed", step: number, range: Range = {}): C
     wrap: 0,
   };
   checkOption(steps.min <= steps.max, `t.${name} has no value between min ${min} and max ${max}`);
-  const details = [name === "fixed" && step, min > -Infinity && `min ${min}`, max < Infinity && `max ${max}`];
-  const detail = details.filter(Boolean).join(", ");
-  return stepped(detail ? `${name}(${detail})` : name, steps);
+  const bound = (value: number): number | undefined => (Number.isFinite(value) ? value : undefined);
+  return stepped({ kind: name, size: name === "fixed" ? step : undefined, min: bound(min), max: bound(max) }, steps);
 }
 
 export function angle(bits: number): Codec {
   checkOption(Number.isInteger(bits) && bits >= 1 && bits <= 24, `t.angle takes 1 to 24 bits, not ${bits}`);
   const half = 2 ** (bits - 1);
   const steps = { scale: half / Math.PI, times: Math.PI, over: half, min: 1 - half, max: half, wrap: 32 - bits };
-  return stepped(`angle(${bits})`, steps);
+  return stepped({ kind: "angle", size: bits }, steps);
 }
 
 export function checkFinite(value: number, limits: ValueLimits): number {
@@ -107,7 +107,7 @@ export function isWhole(value: number): boolean {
 }
 
 export const number: Codec = {
-  signature: "number",
+  description: { kind: "number" },
   zero: () => 0,
   float: 64,
   capture: (value, _before, { limits }) =>
@@ -120,7 +120,7 @@ export const number: Codec = {
 };
 
 export const float32: Codec = {
-  signature: "float32",
+  description: { kind: "float32" },
   zero: () => 0,
   float: 32,
   rounds: true,

@@ -7,16 +7,18 @@ export interface MaxLength {
   max?: number;
 }
 
-export function withMax(name: string, options: MaxLength): string {
+export function maxOf(name: string, options: MaxLength): number | undefined {
   checkKeys(name, options, ["max"]);
   const { max } = options;
-  if (max === undefined) return name;
-  checkOption(Number.isInteger(max) && max >= 0, `The max of ${name} must be a whole number, not ${max}`);
-  return `${name}(max ${max})`;
+  checkOption(
+    max === undefined || (Number.isInteger(max) && max >= 0),
+    `The max of ${name} must be a whole number, not ${max}`,
+  );
+  return max;
 }
 
 export const boolean: Codec = {
-  signature: "boolean",
+  description: { kind: "boolean" },
   zero: () => false,
   capture: (value) => (typeof value === "boolean" ? value : wrongType(value, "a boolean")),
   write: (writer, value) => void writer.flag(value as boolean),
@@ -24,9 +26,9 @@ export const boolean: Codec = {
 };
 
 export function string(options: MaxLength = {}): Codec {
-  const { max } = options;
+  const max = maxOf("string", options);
   return {
-    signature: withMax("string", options),
+    description: { kind: "string", max },
     zero: () => "",
     capture(value, before, { limits }) {
       if (typeof value !== "string") return wrongType(value, "a string");
@@ -46,7 +48,7 @@ export function string(options: MaxLength = {}): Codec {
 
 /** Travels as hexadecimal digits, which unlike decimal ones convert in linear time. */
 export const bigint: Codec = {
-  signature: "bigint",
+  description: { kind: "bigint" },
   zero: () => 0n,
   capture(value, before, { limits }) {
     if (typeof value !== "bigint") return wrongType(value, "a bigint");
@@ -79,7 +81,7 @@ export function oneOf(given: readonly (string | number | boolean | null)[]): Enu
   const width = widthOf(values.length - 1) || 1;
   const list = JSON.stringify(values);
   return {
-    signature: `enum${list}`,
+    description: { kind: "enum", values },
     values,
     zero: () => values[0],
     capture(value) {
@@ -100,7 +102,7 @@ export function ref(target: () => abstract new () => object): Codec {
     "t.ref takes a function that returns the class: write t.ref(() => Ship)",
   );
   return {
-    signature: "ref",
+    description: { kind: "ref" },
     zero: () => null,
     refers: "always",
     capture(value, before, capture) {

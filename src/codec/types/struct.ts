@@ -25,13 +25,14 @@ import {
   Ref,
   type Snapshot,
 } from "../snapshot.js";
+import type { TypeDescription } from "../type-description.js";
 import { fixed } from "./numbers.js";
 
 export interface StructOptions {
   make?: () => object;
   /** For a type that was inferred from an instance: that one. Its members and its class are all that can travel. */
   sample?: object;
-  /** Stands for the members in the signature. Such a type is known to leave out only what can be worked out again. */
+  /** Stands for the members in the description. Such a type is known to leave out only what can be worked out again. */
   alias?: string;
   /** For a union's case: whether an instance is of this case and no other. */
   admits?(value: object): boolean;
@@ -70,8 +71,11 @@ export class StructCodec implements CompositeCodec {
     this.closed = !!sample || (!make && !alias);
   }
 
-  get signature(): string {
-    return this.options.alias ?? `{ ${this.names.map((name, i) => `${name}: ${this.parts[i].signature}`).join(", ")} }`;
+  get description(): TypeDescription {
+    const { names, parts, options } = this;
+    return options.alias
+      ? { kind: options.alias }
+      : { kind: "struct", names, parts: parts.map((part) => part.description) };
   }
 
   get sample(): object | undefined {

@@ -5,8 +5,9 @@ import type { BitWriter } from "../bit-writer.js";
 import { type Capture, type CompositeCodec, checkLength, wrongType } from "../codec.js";
 import type { Merge } from "../merge.js";
 import { Composite, firstDifference, NO_ITEMS, type Snapshot, sameBytes } from "../snapshot.js";
+import type { TypeDescription } from "../type-description.js";
 import { checkFinite } from "./numbers.js";
-import { type MaxLength, withMax } from "./scalars.js";
+import { type MaxLength, maxOf } from "./scalars.js";
 
 export interface TypedArray extends ArrayBufferView, Iterable<number | bigint> {
   readonly length: number;
@@ -50,7 +51,7 @@ function bytesOf(array: TypedArray): Uint8Array {
 
 /** Travels as its bytes, little-endian as every engine holds them. */
 export class TypedArrayCodec implements CompositeCodec {
-  readonly signature: string;
+  readonly description: TypeDescription;
   readonly noun: string;
   readonly hasItems = true;
   private readonly kind: string;
@@ -64,9 +65,10 @@ export class TypedArrayCodec implements CompositeCodec {
     this.kind = Class?.name;
     checkOption(TYPED_ARRAYS.includes(this.kind), "t.typedArray takes a built-in class, such as Uint16Array");
     this.noun = `${this.kind[0] === "I" ? "an" : "a"} ${this.kind}`;
-    this.signature = withMax(this.kind === "Uint8Array" ? "bytes" : this.kind, options);
+    const kind = this.kind === "Uint8Array" ? "bytes" : this.kind;
     this.size = Class.BYTES_PER_ELEMENT;
-    this.max = options.max;
+    this.max = maxOf(kind, options);
+    this.description = { kind, max: this.max };
   }
 
   zero(): Snapshot {

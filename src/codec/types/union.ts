@@ -4,6 +4,7 @@ import type { BitReader } from "../bit-reader.js";
 import { type BitWriter, widthOf } from "../bit-writer.js";
 import { type Capture, type Codec, checkCodec, Unfit, wrongType } from "../codec.js";
 import { type Composite, isObject, isPlainObject, type Snapshot } from "../snapshot.js";
+import type { TypeDescription } from "../type-description.js";
 import { resolved } from "./lazy.js";
 import type { EnumCodec } from "./scalars.js";
 import { StructCodec } from "./struct.js";
@@ -36,8 +37,8 @@ export class UnionCodec implements Codec {
     return this.cases.map(({ codec }) => codec);
   }
 
-  get signature(): string {
-    return `union<${this.types.map((type) => type.signature).join(", ")}>`;
+  get description(): TypeDescription {
+    return { kind: "union", parts: this.types.map((type) => type.description) };
   }
 
   /** That of the first case which does not lead back here. */

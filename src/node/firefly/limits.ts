@@ -1,5 +1,5 @@
 import { checkKeys, checkOption } from "../../errors.js";
-import { DEFAULT_LIMITS } from "../../protocol/limits.js";
+import { DEFAULT_LIMITS } from "../../transport/limits.js";
 
 export interface FireflyLimits {
   /** Open sockets. */

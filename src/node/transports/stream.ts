@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
-import { asProtocolError } from "../../protocol/handshake.js";
 import { type Link, type LinkInfo, tooLarge } from "../../transport/link.js";
+import { asProtocolError } from "../../transport/packet.js";
 import { capBacklog } from "./backlog.js";
 import { PacketReader } from "./framing.js";
 import { CLOSE_MS, type SocketLimits } from "./transport.js";

@@ -42,6 +42,8 @@ export interface MethodDeclaration extends MethodOptions<unknown, Synchronisable
   direction: Direction;
   parameters: Codec[];
   returns: Codec | undefined;
+  /** It comes with the declaration, so that a game without calls carries none of it. */
+  installStub(prototype: object, name: string, Listed: Class): void;
 }
 
 export interface StepDeclaration {

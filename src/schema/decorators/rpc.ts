@@ -1,7 +1,7 @@
-import type { Type, ValueOf } from "../../codec/codec.js";
-import { checkCodec } from "../../codec/codec.js";
+import { checkCodec, type Type, type ValueOf } from "../../codec/codec.js";
 import { checkKeys, checkOption } from "../../errors.js";
 import { toClient, toServer } from "../direction.js";
+import { installStub } from "../stubs.js";
 import type { SomePeer, Synchronisable } from "../synchronisable.js";
 import { type MethodOptions, recorder } from "./declarations.js";
 import { checkAudience, checkParentheses } from "./sync.js";
@@ -56,5 +56,6 @@ export function rpc(direction: unknown, types: unknown = [], options: MethodOpti
     callers,
     audience: audience as "everyone",
     timeoutMs,
+    installStub,
   });
 }

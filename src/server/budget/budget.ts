@@ -8,8 +8,6 @@ const RESERVED = 0.1;
 export class Budget {
   /** Bytes that objects which can wait may still take. The last one chosen may overdraw it, so size starves nothing. */
   credit = 0;
-  /** By ledger index: the tick since which an object has been waiting to arrive. */
-  waitingSince = new Map<number, number>();
   /** Bytes that could not wait, and are yet to be paid for. */
   private owed = 0;
   private bytesCounted: number;

@@ -1,15 +1,18 @@
 import { BitWriter } from "../../codec/bit-writer.js";
+import { checkOption } from "../../errors.js";
 import { writeValue } from "../../protocol/record.js";
 import { toClient } from "../../schema/direction.js";
-import type { IndexList } from "../../util/arrays.js";
+import { fitted } from "../../util/arrays.js";
 import { Heap } from "../../util/heap.js";
 import type { Settings } from "../options.js";
-import type { Session } from "../peers/session.js";
-import type { Capturer } from "../state/capture.js";
+import type { Recipient } from "../state/baseline.js";
 import type { ChangeLog } from "../state/change-log.js";
+import type { Frame } from "../state/frame.js";
+import type { WorldObjects } from "../state/objects.js";
 import type { Roster } from "../state/roster.js";
+import type { Selection, Selector } from "../state/selection.js";
+import type { Send } from "../state/send.js";
 import type { ServerObject } from "../state/server-object.js";
-import type { Visibility } from "../visibility/visibility.js";
 import { Budget } from "./budget.js";
 
 /** In place of the tick up to which a client has an object: it does not have it at all. */
@@ -18,145 +21,236 @@ const ARRIVING = -1;
 const RECORD_BITS = 16;
 const ARRIVAL_BITS = 40;
 
+export function checkPriority(priority: number): void {
+  checkOption(
+    typeof priority === "number" && priority >= 1e-6 && priority <= 1e6,
+    `A priority must be between 0.000001 and 1,000,000, not ${priority}`,
+  );
+}
+
+/** An object that has news for a peer, and can wait. */
+interface Candidate {
+  object: ServerObject;
+  /** The tick up to which the client has it, and whether the client can take its shared record. */
+  since: number;
+  shares: boolean;
+}
+
+/** What is kept for a peer while it has a budget. */
+class Account {
+  /** By object index: the tick since which it has been waiting to arrive. */
+  waitingSince = new Map<number, number>();
+  /** From the selection: the arrivals that can wait, their distances, and those of the personal roster by place. */
+  arrivals: ServerObject[] = [];
+  arrivalDistances: number[] = [];
+  distances = new Float32Array();
+  /** Arrivals that have been paid for, and go with the next frame. */
+  paid = new Set<ServerObject>();
+  /** Whether anything was held back from its last frame. */
+  behind = false;
+
+  constructor(readonly budget: Budget) {}
+}
+
 /**
- * Chooses what a peer's frame leaves out to stay within its budget, by marking it in `log.holds`. The choice shows in
- * the frame, so it must not depend on anything that the peer may not see, such as the size of a secret.
+ * Chooses what a peer's frame leaves out to stay within its budget. The choice shows in the frame, so it must not depend
+ * on anything that the peer may not see, such as the size of a secret.
  */
 export class Priorities {
-  /** Whether the last plan left out anything of the peer's first state. */
-  firstStatePending = false;
+  private readonly accounts = new WeakMap<Recipient, Account>();
+  /** By object index: its priority, and `mark` where the frame at hand holds it back. */
+  private priorities = new Float32Array();
+  private held = new Float64Array();
+  private mark = 0;
   private readonly heap = new Heap();
-  /**
-   * By the number that `heap` knows it by: an object's index, the tick up to which the client has it, and whether
-   * the client can take its shared record.
-   */
-  private readonly indexes: number[] = [];
-  private readonly sinces: number[] = [];
-  private readonly inSteps: boolean[] = [];
-  private count = 0;
+  private candidates: Candidate[] = [];
   private readonly scratch = new BitWriter();
-  private readonly log: ChangeLog;
 
   constructor(
-    private readonly capturer: Capturer,
-    private readonly visibility: Visibility,
+    objects: WorldObjects,
+    send: Send,
+    private readonly log: ChangeLog,
+    private readonly selector: Selector,
     private readonly settings: Settings,
+    /** Whether an object must not wait for a peer, for a reason that another feature has. */
+    private readonly isUrgent: (recipient: Recipient, object: ServerObject) => boolean,
   ) {
-    this.log = capturer.log;
+    objects.spawned.add((object) => {
+      this.priorities = fitted(this.priorities, object.index);
+      this.priorities[object.index] = 1;
+    });
+    send.opening.add((frame) => this.open(frame));
+    send.selected.add((frame, selection) => frame.ranked && this.noteSelection(frame, selection));
+    send.writer.planning.add((frame) => frame.ranked && this.plan(frame));
   }
 
-  /** Returns the mark of what is to be held back, or 0 for a peer without a budget. */
-  plan(session: Session, common: IndexList, personal: IndexList): number {
+  setPriority(object: ServerObject, priority: number): void {
+    checkPriority(priority);
+    this.priorities[object.index] = priority;
+  }
+
+  isBehind(recipient: Recipient): boolean {
+    return !!this.accounts.get(recipient)?.behind;
+  }
+
+  forget(recipient: Recipient): void {
+    this.accounts.delete(recipient);
+  }
+
+  private readonly holds = (index: number): boolean => this.held[index] === this.mark;
+
+  private open(frame: Frame): void {
+    const { recipient } = frame;
+    frame.ranked = recipient.peer.bytesPerSecond < Infinity;
+    if (!frame.ranked) this.accounts.delete(recipient);
+    else if (!this.accounts.has(recipient)) {
+      this.accounts.set(recipient, new Account(new Budget(this.log.tick, recipient.meter.traffic.bytesSent)));
+    }
+  }
+
+  private canWait(recipient: Recipient, object: ServerObject): boolean {
+    return object.ownedBy !== recipient.peer && !this.isUrgent(recipient, object);
+  }
+
+  /**
+   * Showing some objects takes work before the capture, which others notice: a sleeper is woken, or a velocity forgotten.
+   * So that is not done for all that wait, but one send after they have been chosen.
+   */
+  private takesPreparing({ asleep, schema, audience, ownershipAt }: ServerObject, lastTick: number): boolean {
+    return asleep || schema.guarded || (schema.reckons && (audience !== "everyone" || ownershipAt > lastTick));
+  }
+
+  private noteSelection({ recipient, baseline }: Frame, { distances }: Selection): void {
+    const account = this.accounts.get(recipient) as Account;
+    const { common, personal } = baseline;
+    account.distances = fitted(account.distances, personal.count);
+    for (let place = 0; place < personal.count; place++) account.distances[place] = distances[personal.indexes[place]];
+    account.arrivals = [];
+    account.arrivalDistances = [];
+    for (const roster of [common, personal]) {
+      roster.postpone((index) => {
+        const object = this.log.object(index);
+        // One that only changes rosters must not vanish meanwhile.
+        if (account.paid.has(object) || baseline.knows(object) || !this.canWait(recipient, object)) return false;
+        account.arrivals.push(object);
+        account.arrivalDistances.push(roster === personal ? distances[index] : 0);
+        return this.takesPreparing(object, this.log.tick);
+      });
+    }
+    account.paid.clear();
+  }
+
+  private plan(frame: Frame): void {
     const { log, settings, heap } = this;
-    const { baseline, peer, meter } = session;
-    this.firstStatePending = false;
-    if (peer.bytesPerSecond === Infinity) {
-      baseline.budget = null;
-      baseline.behind = false;
-      return 0;
-    }
-    const { bytesSent } = meter.traffic;
-    baseline.budget ??= new Budget(log.previousTick, bytesSent);
-    const { budget } = baseline;
-    budget.earn(peer.bytesPerSecond, log.tick, settings.tickRate, settings.ticksPerSend, bytesSent);
-
-    const hold = log.nextMark();
-    this.count = 0;
+    const { recipient, baseline } = frame;
+    const account = this.accounts.get(recipient) as Account;
+    const { budget, arrivals, arrivalDistances, waitingSince } = account;
+    const { bytesSent } = recipient.meter.traffic;
+    budget.earn(recipient.peer.bytesPerSecond, log.tick, settings.tickRate, settings.ticksPerSend, bytesSent);
+    this.held = fitted(this.held, log.objects.length);
+    this.mark++;
+    frame.holds = this.holds;
     heap.clear();
-    this.gather(session, baseline.common, common, hold);
-    this.gather(session, baseline.personal, personal, hold);
-    for (let item = -1; budget.credit > 0; ) {
-      item = heap.take();
-      if (item < 0) break;
-      const index = this.indexes[item];
-      log.holds[index] = 0;
-      budget.spend(this.bitsOf(session, log.object(index), this.sinces[item], this.inSteps[item]) / 8);
+    for (const roster of [baseline.common, baseline.personal]) {
+      this.rankUpdates(frame, roster, roster === baseline.personal ? account.distances : null);
     }
-    this.noteWaiting(session, budget, hold);
-    return hold;
+    arrivals.forEach((object, i) => {
+      const waitedFrom = waitingSince.get(object.index) ?? log.previousTick;
+      this.rank({ object, since: ARRIVING, shares: false }, waitedFrom, arrivalDistances[i]);
+    });
+    while (budget.credit > 0) {
+      const candidate = this.candidates[heap.take()];
+      if (!candidate) break;
+      const { object, since } = candidate;
+      budget.spend(this.bitsOf(frame, candidate) / 8);
+      if (since === ARRIVING && this.takesPreparing(object, log.previousTick)) account.paid.add(object);
+      else this.held[object.index] = 0;
+    }
+    this.noteWaiting(frame, account);
+    this.candidates = [];
   }
 
-  /** Ranks every visible object that has news and can wait, and marks it as held until it is chosen. */
-  private gather(session: Session, roster: Roster, visible: IndexList, hold: number): void {
+  /** Marks a candidate as held until it is chosen. */
+  private rank(candidate: Candidate, waitedFrom: number, distance: number): void {
+    const { index } = candidate.object;
+    this.held[index] = this.mark;
+    const score = (this.priorities[index] * (this.log.tick - waitedFrom)) / (0.25 + Math.min(distance, 2));
+    this.heap.add(this.candidates.push(candidate) - 1, score);
+  }
+
+  private rankUpdates(frame: Frame, roster: Roster, distances: Float32Array | null): void {
     const { log } = this;
-    const { baseline, peer, mailbag } = session;
-    const { waitingSince } = baseline.budget as Budget;
-    const consider = (index: number, since: number, inStep: boolean): void => {
+    const { leaving } = roster;
+    const anyGuarded = frame.baseline.guarded.size > 0;
+    for (let place = 0, left = 0; place < roster.count; place++) {
+      if (left < leaving.count && leaving.items[left] === place) {
+        left++;
+        continue;
+      }
+      const index = roster.indexes[place];
+      const since = roster.sinceAt(place);
+      const privateSince = anyGuarded ? this.privateSince(frame, log.object(index)) : Infinity;
+      const oldest = Math.min(log.stamps[index] > since ? since : Infinity, privateSince);
+      if (oldest === Infinity) continue;
       const object = log.object(index);
-      const arriving = since === ARRIVING;
-      const detailsSince = object.schema.guarded && !arriving ? this.detailsSince(session, object) : Infinity;
-      const oldest = Math.min(log.stamps[index] > since ? since : Infinity, detailsSince);
-      if (oldest === Infinity) return;
-      if (object.ownedBy === peer || mailbag.urgent.has(object.id)) return;
-      // An object that only changes rosters must not vanish meanwhile.
-      if (arriving ? baseline.knows(object) : object.ownershipAt > since) return;
-      const waited = log.tick - (arriving ? (waitingSince.get(index) ?? log.previousTick) : oldest);
-      const distance = roster === baseline.personal ? log.distances[index] : 0;
-      log.holds[index] = hold;
-      this.heap.add(this.count, (log.priorities[index] * waited) / (0.25 + Math.min(distance, 2)));
-      this.indexes[this.count] = index;
-      this.inSteps[this.count] = inStep;
-      this.sinces[this.count++] = since;
-    };
-    roster.survey(visible, consider, ARRIVING);
+      if (object.ownershipAt > since || !this.canWait(frame.recipient, object)) continue;
+      this.rank({ object, since, shares: roster.sharesAt(place) }, oldest, distances?.[place] ?? 0);
+    }
   }
 
   /** For a class with audience functions, the tick up to which the peer has its restricted fields, if they have news. */
-  private detailsSince({ baseline, peer }: Session, object: ServerObject): number {
+  private privateSince({ baseline }: Frame, object: ServerObject): number {
     const { table, row, schema } = object;
-    const detail = baseline.details.get(object);
+    const state = schema.guarded && baseline.privateStates.get(object);
+    if (!state) return Infinity;
     const hasNews = schema.slots.some(
-      ({ field }, slot) =>
-        !field.open &&
-        detail?.sees[field.index] &&
-        table.stamps[row * table.width + slot] > detail.since &&
-        this.visibility.seesField(peer, object, field),
+      ({ field: { open, index } }, slot) =>
+        !open && state.sees[index] && state.selected[index] && table.stamps[row * table.width + slot] > state.since,
     );
-    return hasNews && detail ? detail.since : Infinity;
+    return hasNews ? state.since : Infinity;
   }
 
-  private bitsOf({ baseline, peer }: Session, object: ServerObject, since: number, inStep: boolean): number {
-    const { log, scratch } = this;
+  /** A field that is revealed later does not wait, and is paid for afterwards. */
+  private bitsOf({ baseline, recipient }: Frame, { object, since, shares }: Candidate): number {
+    const { scratch } = this;
     const { table, row, index, schema } = object;
-    if (since === ARRIVING) this.capturer.refresh(object);
-    const shared = inStep && since === log.previousTick && log.stamps[index] > since ? log.spans[index] >>> 1 : 0;
-    if (shared > 0 && !schema.guarded) return shared;
-    const detail = baseline.details.get(object);
-    // A field that is revealed later does not wait, and is paid for afterwards.
-    const unseenSince = since === ARRIVING ? ARRIVING : Infinity;
+    const shared = shares ? this.log.spans[index] >>> 1 : 0;
+    if (shares && !schema.guarded) return shared;
+    const state = baseline.privateStates.get(object);
     scratch.reset();
     schema.slots.forEach(({ field }, slot) => {
+      const kept = state?.sees[field.index] && state.selected[field.index];
       const from = field.open
-        ? shared > 0
+        ? shares
           ? Infinity
           : since
-        : detail?.sees[field.index]
-          ? detail.since
-          : unseenSince;
+        : kept
+          ? state.since
+          : since === ARRIVING
+            ? since
+            : Infinity;
       if (table.stamps[row * table.width + slot] <= from || !(field.direction & toClient)) return;
-      if (field.open || this.visibility.seesField(peer, object, field)) writeValue(scratch, table, row, slot);
+      if (field.open || kept || this.selector.seesField(recipient.peer, object, field))
+        writeValue(scratch, table, row, slot);
     });
     return shared + scratch.length + (since === ARRIVING ? ARRIVAL_BITS : RECORD_BITS);
   }
 
-  private noteWaiting({ baseline }: Session, budget: Budget, hold: number): void {
-    const { log } = this;
-    const before = budget.waitingSince;
+  private noteWaiting(frame: Frame, account: Account): void {
+    const { log, holds } = this;
+    const before = account.waitingSince;
     let waiting = 0;
-    baseline.behind = false;
-    for (let item = 0; item < this.count; item++) {
-      const index = this.indexes[item];
-      const held = log.holds[index] === hold;
-      baseline.behind ||= held;
-      if (this.sinces[item] !== ARRIVING) continue;
-      const since = before.get(index);
-      if (!held) before.delete(index);
-      else if (since === undefined) before.set(index, log.previousTick);
-      if (held) waiting++;
-      this.firstStatePending ||= held && (since ?? log.previousTick) <= budget.openedAt;
+    account.behind = this.candidates.some(({ object }) => holds(object.index));
+    for (const { index } of account.arrivals) {
+      if (!holds(index)) {
+        before.delete(index);
+        continue;
+      }
+      if (!before.has(index)) before.set(index, log.previousTick);
+      waiting++;
+      frame.incomplete ||= (before.get(index) as number) <= account.budget.openedAt;
     }
-    // Objects that went out of view while they waited are cleared away in bulk.
-    if (before.size > 2 * waiting)
-      budget.waitingSince = new Map([...before].filter(([index]) => log.holds[index] === hold));
+    // Objects that have arrived, or went out of view while they waited, are cleared away in bulk.
+    if (before.size > 2 * waiting) account.waitingSince = new Map([...before].filter(([index]) => holds(index)));
   }
 }

@@ -1,29 +1,49 @@
 import { collectRefs } from "../../codec/snapshot.js";
 import { malformed } from "../../errors.js";
 import { Handlers } from "../../protocol/handlers.js";
-import { ASK, type WireMessage } from "../../protocol/message.js";
-import { Rejection } from "../../protocol/pending-requests.js";
+import { ASK, readMessage, type WireMessage } from "../../protocol/message.js";
+import { Section } from "../../protocol/sections.js";
 import { toClient } from "../../schema/direction.js";
-import type { Engine } from "../engine.js";
-import { ClientSpawns } from "../ownership/client-spawns.js";
+import { EffectCalls } from "../../schema/effects.js";
+import type { Registry } from "../../schema/registry.js";
+import { StateMap } from "../../util/state-map.js";
 import type { Peer } from "../peer.js";
+import type { FrameReader } from "../peers/frame-reader.js";
+import type { PeerValues } from "../peers/peer-values.js";
 import type { Session } from "../peers/session.js";
-import type { ServerObject } from "../state/server-object.js";
+import type { Problems } from "../problems.js";
+import type { Capturer } from "../state/capture.js";
+import type { WorldObjects } from "../state/objects.js";
+import type { MessageDelivery } from "./delivery.js";
+import type { MessageSender } from "./sender.js";
 
 /** Runs what peers ask of a world, and hands their answers to whoever asked. */
 export class MessageDispatch {
   readonly handlers: Handlers;
-  readonly spawns: ClientSpawns;
+  readonly effectCalls = new StateMap<Session, EffectCalls>(() => new EffectCalls());
 
-  constructor(private readonly engine: Engine) {
-    this.handlers = new Handlers(engine.registry, engine.problems.report);
-    this.spawns = new ClientSpawns(engine);
+  constructor(
+    registry: Registry,
+    frames: FrameReader,
+    private readonly objects: WorldObjects,
+    private readonly capturer: Capturer,
+    private readonly peerValues: PeerValues,
+    private readonly sender: MessageSender,
+    private readonly delivery: MessageDelivery,
+    problems: Problems,
+  ) {
+    this.handlers = new Handlers(registry, problems.once);
+    frames.registerMessage(Section.message, (reader, session) => {
+      const message = readMessage(reader, registry.procedures);
+      return () => this.apply(session, message);
+    });
   }
 
-  apply({ peer, requests, meter }: Session, message: WireMessage): void {
-    const { peerValues } = this.engine;
+  private apply(session: Session, message: WireMessage): void {
+    const { peerValues } = this;
+    const { peer } = session;
+    const requests = this.sender.requests.of(session);
     const { label, parameters, returns, direction } = message.procedure;
-    meter.traffic.messagesReceived++;
     if (message.kind !== ASK) {
       requests.settle(message, (result) => peerValues.value(peer, label, returns, result));
       return;
@@ -45,34 +65,20 @@ export class MessageDispatch {
     });
   }
 
-  /** What a handler does to the objects that a post names arrives together, and no later than its answer. */
+  /** What a handler does to the objects that a message names arrives together, and no later than its answer. */
   private handOut(peer: Peer, ids: number[]): void {
-    const { peerValues, objects } = this.engine;
     for (const id of ids) {
-      const object = peerValues.visibleObject(peer, id);
-      if (object) peer.session.mailbag.urgent.add(objects.handOut(object).objectID);
+      const object = this.peerValues.visibleObject(peer, id);
+      if (object) this.delivery.queues.of(peer.session).urgent.add(this.objects.handOut(object).objectID);
     }
   }
 
-  private run(peer: Peer, message: WireMessage, values: unknown[]): unknown {
-    const { procedure } = message;
+  private run(peer: Peer, { procedure, objectID, input = 0 }: WireMessage, values: unknown[]): unknown {
     if (procedure.kind === "message") return this.handlers.run(procedure, values[0], peer);
-    if (procedure.kind === "spawn") return this.spawns.spawn(peer, message, values);
-    const object = this.targetOf(peer, message);
-    if (procedure.kind === "despawn") return this.spawns.despawn(object);
-    this.engine.capturer.touch(object);
+    const object = this.peerValues.target(peer, objectID, procedure);
+    this.capturer.touch(object);
     const instance = object.instance as unknown as Record<string, (...values: unknown[]) => unknown>;
     const call = (): unknown => instance[procedure.name](...values, peer);
-    return peer.session.effectCalls.runOnce(message.input ?? 0, procedure, object.id, false, call);
-  }
-
-  private targetOf(peer: Peer, { procedure, objectID }: WireMessage): ServerObject {
-    const { label, schema, callers } = procedure;
-    const object = this.engine.peerValues.visibleObject(peer, objectID);
-    // Hidden and despawned get one answer, which gives nothing away.
-    if (!object || object.schema !== schema) throw new Rejection("object-gone", `The object of ${label} is gone`);
-    if (callers !== "everyone" && !object.isOwnedBy(peer))
-      throw new Rejection("not-owner", `${label} is for the owner`);
-    return object;
+    return this.effectCalls.of(peer.session).runOnce(input, procedure, object.id, false, call);
   }
 }

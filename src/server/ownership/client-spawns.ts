@@ -1,15 +1,30 @@
+import { BitWriter } from "../../codec/bit-writer.js";
 import { hashOf } from "../../codec/diff.js";
 import { checkKeys, checkOption, guard, Refusal } from "../../errors.js";
-import type { WireMessage } from "../../protocol/message.js";
+import { failureOf } from "../../protocol/failure.js";
+import { Section } from "../../protocol/sections.js";
+import {
+  labelOf,
+  readSpawnRequest,
+  type SpawnOutcome,
+  type SpawnRequest,
+  writeSpawnOutcome,
+} from "../../protocol/spawn.js";
 import type { Field, Members } from "../../schema/field.js";
 import { adoptValues } from "../../schema/own-values.js";
+import type { Registry } from "../../schema/registry.js";
 import { unboundCapture } from "../../schema/sample.js";
 import type { Schema } from "../../schema/schema.js";
 import type { Audience, Class, Synchronisable } from "../../schema/synchronisable.js";
-import type { Engine } from "../engine.js";
+import type { MessageSender } from "../messages/sender.js";
 import type { Peer } from "../peer.js";
-import { checkSpawnOptions } from "../state/objects.js";
+import type { FrameReader } from "../peers/frame-reader.js";
+import type { PeerValues } from "../peers/peer-values.js";
+import type { Session } from "../peers/session.js";
+import type { Problems } from "../problems.js";
+import { checkSpawnOptions, type WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
+import type { FieldStore } from "./field-store.js";
 
 export interface AllowSpawnOptions<T = Synchronisable> {
   /** Fields that the client sets once, beside those that clients write anyway. */
@@ -31,16 +46,27 @@ export class ClientSpawns {
   private readonly permits = new Map<Schema, Permit>();
   /** By object: the function that winds it up when it is despawned. */
   private readonly made = new Map<ServerObject, () => void>();
+  private readonly writer = new BitWriter(16);
 
-  constructor(private readonly engine: Engine) {
-    engine.objects.despawned = (object) => {
-      if (this.made.size > 0) this.made.get(object)?.();
-    };
+  constructor(
+    private readonly registry: Registry,
+    frames: FrameReader,
+    private readonly objects: WorldObjects,
+    private readonly store: FieldStore,
+    private readonly peerValues: PeerValues,
+    private readonly messages: MessageSender,
+    private readonly problems: Problems,
+  ) {
+    objects.despawned.add((object) => this.made.size > 0 && this.made.get(object)?.());
+    frames.registerMessage(Section.spawn, (reader, session) => {
+      const request = readSpawnRequest(reader, registry);
+      return () => this.answer(session, request);
+    });
   }
 
   allow(Class: Class, options: AllowSpawnOptions): void {
     checkKeys("allowSpawn", options, ["fields", "maxPerPeer", "audience", "onOwnerLeave"]);
-    const schema = this.engine.registry.schemaOfClass(Class);
+    const schema = this.registry.schemaOfClass(Class);
     const { maxPerPeer = 100 } = options;
     checkOption(maxPerPeer >= 0, "maxPerPeer must be a number");
     checkOption(Array.isArray(options.fields ?? []), "The fields of allowSpawn must be a list of names");
@@ -55,10 +81,25 @@ export class ClientSpawns {
     });
   }
 
-  /** `values` has two for each field: a list of its value or of none, and a hash or null. Returns the ObjectID. */
-  spawn(peer: Peer, { procedure, requestID }: WireMessage, values: unknown[]): number {
-    const { objects, writes, problems, mail } = this.engine;
-    const schema = procedure.schema as Schema;
+  private answer(session: Session, request: SpawnRequest): void {
+    const { peer } = session;
+    const { requestID, schema, objectID, fields } = request;
+    const label = labelOf(request);
+    const values = fields.map(({ value }, i) => this.peerValues.value(peer, label, schema.fields[i].codec, value));
+    const outcome: SpawnOutcome = { requestID, objectID: 0 };
+    try {
+      if (objectID) this.despawn(this.peerValues.target(peer, objectID, { label, schema }));
+      else outcome.objectID = this.spawn(peer, request, values);
+    } catch (problem) {
+      outcome.failure = failureOf(problem, label, this.problems.report);
+    }
+    writeSpawnOutcome(this.writer.reset(), outcome);
+    this.messages.answer(session, this.writer.finish());
+  }
+
+  /** Returns the ObjectID. */
+  private spawn(peer: Peer, { schema, fields }: SpawnRequest, values: unknown[]): number {
+    const { objects } = this;
     const permit = this.permits.get(schema);
     if (!permit) throw new Refusal(`Clients may not spawn a ${schema.name}: the server has not called allowSpawn`);
     const { counts, maxPerPeer, audience, onOwnerLeave } = permit;
@@ -75,13 +116,13 @@ export class ClientSpawns {
           permit.fields.filter((field) => !field.writable),
         );
       for (const field of permit.fields) {
-        const hash = values[2 * field.index + 1];
+        const sent = fields[field.index];
         const initial = (): number =>
           hashOf(unboundCapture.run(field.codec, (instance as unknown as Members)[field.name]));
-        if (hash !== null && hash !== initial()) {
+        if (sent.hash !== undefined && sent.hash !== initial()) {
           throw new Refusal(`${field.label} is too large for a client to send, and starts differently on the server`);
         }
-        for (const value of values[2 * field.index] as unknown[]) writes.store(object, field, value, peer);
+        if ("value" in sent) this.store.put(object, field, values[field.index], peer);
       }
       const result = object.alive && instance.create();
       if (result instanceof Promise) {
@@ -97,17 +138,16 @@ export class ClientSpawns {
     this.made.set(object, () => {
       this.made.delete(object);
       count(-1);
-      guard(problems.report, `${schema.name}.destroy()`, () => instance.destroy());
+      guard(this.problems.report, `${schema.name}.destroy()`, () => instance.destroy());
     });
-    peer.session.baseline.adoptions.push(requestID, object.id);
-    mail.announce(peer.session, object);
+    this.messages.announce(peer.session, object);
     return object.id;
   }
 
-  despawn(object: ServerObject): void {
+  private despawn(object: ServerObject): void {
     if (!this.made.has(object) || object.ownedBy === "everyone") {
       throw new Refusal(`A client may despawn only a ${object.schema.name} that a client made, and that it alone owns`);
     }
-    this.engine.objects.despawn(object);
+    this.objects.despawn(object);
   }
 }

@@ -54,40 +54,37 @@ export class WrittenField {
 /** Tells the server's own changes from an owner's writes. It lasts as long as the object's owner, mode and audience do. */
 export class Overrides {
   /** By field index. */
-  readonly writables: (WrittenField | undefined)[] = [];
+  readonly fields: (WrittenField | undefined)[] = [];
 
   constructor(
     private readonly object: ServerObject,
     private readonly capturer: Capturer,
   ) {
     for (const field of object.schema.writable) {
-      this.writables[field.index] = new WrittenField(
-        field,
-        unlinked(object.table.gather(object.row, field) as Snapshot),
-      );
+      this.fields[field.index] = new WrittenField(field, unlinked(object.table.gather(object.row, field) as Snapshot));
     }
   }
 
   noticeChanges(): void {
-    for (const field of this.object.schema.writable) this.noticeChange(this.writables[field.index] as WrittenField);
+    for (const field of this.object.schema.writable) this.noticeChange(this.fields[field.index] as WrittenField);
   }
 
-  noticeChange(writable: WrittenField): void {
-    const value = this.read(writable);
-    if (Object.is(value, writable.value)) return;
-    writable.value = value;
-    this.override(writable);
+  noticeChange(written: WrittenField): void {
+    const value = this.read(written);
+    if (Object.is(value, written.value)) return;
+    written.value = value;
+    this.override(written);
   }
 
-  override(writable: WrittenField): void {
-    writable.writes++;
-    writable.overriddenAt = this.capturer.log.stamp;
+  override(written: WrittenField): void {
+    written.writes++;
+    written.overriddenAt = this.capturer.log.stamp;
     this.capturer.log.touch(this.object);
   }
 
-  answer(writable: WrittenField, knownTo: Peer | null): void {
-    writable.answeredAt = this.capturer.log.stamp;
-    writable.knownTo = knownTo;
+  answer(written: WrittenField, knownTo: Peer | null): void {
+    written.answeredAt = this.capturer.log.stamp;
+    written.knownTo = knownTo;
   }
 
   read({ field, value }: WrittenField): Snapshot {

@@ -1,14 +1,10 @@
-import { BitReader } from "../../codec/bit-reader.js";
-import { malformed, SyncError } from "../../errors.js";
-import { asProtocolError, Section } from "../../protocol/handshake.js";
-import type { Limits } from "../../protocol/limits.js";
-import { valueLimitsOf } from "../../protocol/write.js";
-import { openFrame } from "../../transport/channel.js";
+import { SyncError } from "../../errors.js";
+import type { Limits } from "../../transport/limits.js";
+import { asProtocolError } from "../../transport/packet.js";
 import type { Clock } from "../../util/clock.js";
+import { StateMap } from "../../util/state-map.js";
+import type { Action, FrameReader } from "./frame-reader.js";
 import type { Session } from "./session.js";
-
-/** Reads one section of a client's frame, and returns what to do about it once the whole frame has proved sound. */
-export type SectionReader = (reader: BitReader, session: Session, seenTick: number) => () => void;
 
 /** What a queued frame costs in memory beyond its bytes, roughly. */
 const FRAME_OVERHEAD = 256;
@@ -28,7 +24,7 @@ export class Share {
   messages = 0;
   /** Whether something of its own is waiting, which nothing later may overtake. */
   blocked = false;
-  /** Its frames in the inbox, and their size. */
+  /** Its frames in the queue, and their size. */
   queuedFrames = 0;
   queuedBytes = 0;
   /** Names its present run of writes, in which each field comes once. No two peers have the same. */
@@ -39,11 +35,6 @@ export class Share {
     this.turn = ++lastTurn;
     return ++this.messages;
   }
-}
-
-interface Action {
-  run(): void;
-  isMessage: boolean;
 }
 
 interface Item {
@@ -60,23 +51,20 @@ interface Item {
  * its share waits for later ticks, and as frames are acknowledged only once applied, an honest one slows down.
  */
 export class FrameQueue {
-  readonly sections = new Map<number, SectionReader>();
-  /** Told of each frame before its sections. */
-  opened: ((session: Session, seenTick: number) => void) | undefined;
+  readonly shares = new StateMap<Session, Share>(() => new Share());
   private queue: Item[] = [];
   private round = 0;
-  private readonly reader: BitReader;
   private readonly messagesPerTick: number;
   private draining = false;
 
   constructor(
+    private readonly reader: FrameReader,
     private readonly clock: Clock,
     private readonly limits: Limits,
     tickRate: number,
     /** Whether to apply everything as it arrives, as a world without classes has no state to keep still. */
     private readonly immediate: boolean,
   ) {
-    this.reader = new BitReader(valueLimitsOf(limits));
     this.messagesPerTick = immediate ? Infinity : Math.ceil((4 * limits.perSecond) / tickRate) + 1;
   }
 
@@ -85,7 +73,7 @@ export class FrameQueue {
   }
 
   addFrame(session: Session, bytes: Uint8Array): void {
-    const { share } = session;
+    const share = this.shares.of(session);
     const { unackedBytes, messageBytes, perSecond } = this.limits;
     share.queuedBytes += bytes.length;
     const cost = share.queuedBytes + ++share.queuedFrames * FRAME_OVERHEAD;
@@ -97,7 +85,7 @@ export class FrameQueue {
   }
 
   afterFrames(session: Session, run: () => void): void {
-    if (session.share.queuedFrames > 0) this.push({ session, frame: null, run, actions: null, done: 0 });
+    if (this.shares.of(session).queuedFrames > 0) this.push({ session, frame: null, run, actions: null, done: 0 });
     else run();
   }
 
@@ -121,7 +109,7 @@ export class FrameQueue {
   private apply(item: Item): boolean {
     const { session } = item;
     if (session) {
-      const { share } = session;
+      const share = this.shares.of(session);
       if (!session.open) return true;
       if (share.round !== this.round) {
         share.round = this.round;
@@ -129,7 +117,7 @@ export class FrameQueue {
         share.blocked = false;
       }
       try {
-        share.blocked ||= !!item.frame && !this.applyFrame(session, item, item.frame);
+        share.blocked ||= !!item.frame && !this.applyFrame(session, share, item, item.frame);
       } catch (problem) {
         session.end(asProtocolError(problem));
       }
@@ -140,13 +128,12 @@ export class FrameQueue {
   }
 
   /** Applies as much of a frame as the peer's share allows. Returns whether that was all of it. */
-  private applyFrame(session: Session, item: Item, frame: Uint8Array): boolean {
-    const { share } = session;
+  private applyFrame(session: Session, share: Share, item: Item, frame: Uint8Array): boolean {
     if (!item.actions) {
       share.bytes += frame.length;
       if (!this.immediate && (share.bytes > this.limits.messageBytes || share.count() > this.messagesPerTick))
         return false;
-      item.actions = this.read(session, frame);
+      item.actions = this.reader.read(session, frame);
     }
     for (; item.done < item.actions.length && session.open; item.done++) {
       const { run, isMessage } = item.actions[item.done];
@@ -158,21 +145,5 @@ export class FrameQueue {
     share.queuedBytes -= frame.length;
     session.channel.consume(this.clock.now());
     return true;
-  }
-
-  private read(session: Session, frame: Uint8Array): Action[] {
-    const { reader } = this;
-    const seenTick = openFrame(reader, frame);
-    if (seenTick > session.baseline.sentTick) malformed("a frame names a tick that was never sent");
-    const actions: Action[] = [{ run: () => this.opened?.(session, seenTick), isMessage: false }];
-    while (reader.remaining > 0) {
-      const tag = reader.bits(8);
-      const read = this.sections.get(tag) ?? malformed("an unknown section");
-      const isMessage = tag === Section.message;
-      if (isMessage) session.charge();
-      actions.push({ run: read(reader, session, seenTick), isMessage });
-      reader.align();
-    }
-    return actions;
   }
 }

@@ -1,44 +1,64 @@
-import { Section } from "../../protocol/handshake.js";
-import { readMessage } from "../../protocol/message.js";
-import { readInput, readScreen, readVelocities, type Screen } from "../../protocol/motion.js";
-import { readWrite } from "../../protocol/write.js";
-import type { Engine } from "../engine.js";
+import { BitReader } from "../../codec/bit-reader.js";
+import { malformed } from "../../errors.js";
+import { valueLimitsOf } from "../../protocol/write.js";
+import { openFrame } from "../../transport/channel.js";
+import type { Limits } from "../../transport/limits.js";
+import { Hook } from "../../util/hook.js";
+import type { Baselines } from "../state/baseline.js";
 import type { Session } from "./session.js";
 
-/** Says who reads each section of a client's frame, and who acts on it. */
-export function routeSections(engine: Engine): void {
-  const { frameQueue, registry, inputs } = engine;
-  const see = (session: Session, screen: Screen, seenTick: number): void => {
-    session.sight = { ...screen, seenTick, appliedAt: engine.tickNumber };
-  };
-  if (engine.rewind) {
-    // Unless the frame goes on to say otherwise, its sender displays what it last said, or else its last frame.
-    frameQueue.opened = (session, seenTick) => {
-      see(session, session.reportsScreen ? session.sight : { displayTick: seenTick, presentTick: seenTick }, seenTick);
-    };
+/** Reads one section of a client's frame, and returns what to do about it once the whole frame has proved sound. */
+export type SectionReader = (reader: BitReader, session: Session, seenTick: number) => () => void;
+
+export interface Action {
+  run(): void;
+  /** Whether it counts against the peer's rate, as a message does. */
+  isMessage: boolean;
+}
+
+/** Turns a client's frame into actions. Each feature registers the sections that it takes. */
+export class FrameReader {
+  /** Before a frame's first section is acted on, and before each that is a message. */
+  readonly opened = new Hook<[Session, seenTick: number]>();
+  readonly beforeMessage = new Hook<[Session]>();
+  private readonly sections = new Map<number, { read: SectionReader; isMessage: boolean }>();
+  private readonly reader: BitReader;
+
+  constructor(
+    limits: Limits,
+    private readonly baselines: Baselines,
+  ) {
+    this.reader = new BitReader(valueLimitsOf(limits));
   }
-  frameQueue.sections.set(Section.screen, (reader, session, seenTick) => {
-    const screen = readScreen(reader, seenTick);
-    session.reportsScreen = true;
-    return () => see(session, screen, seenTick);
-  });
-  frameQueue.sections.set(Section.input, (reader, session, seenTick) => {
-    const input = readInput(reader, registry);
-    return () => inputs.add(session, input, seenTick);
-  });
-  frameQueue.sections.set(Section.velocities, (reader, { peer }) => {
-    const velocities = readVelocities(reader, registry);
-    return () => engine.coasting.start(peer, velocities);
-  });
-  frameQueue.sections.set(Section.message, (reader, session) => {
-    const message = readMessage(reader, registry.procedures);
-    return () => {
-      inputs.catchUp(session);
-      if (session.open) engine.requests.apply(session, message);
-    };
-  });
-  frameQueue.sections.set(Section.write, (reader, { peer }, seenTick) => {
-    const write = readWrite(reader, registry);
-    return () => engine.writes.apply(peer, write, seenTick, engine.tickNumber);
-  });
+
+  register(tag: number, read: SectionReader): void {
+    this.sections.set(tag, { read, isMessage: false });
+  }
+
+  registerMessage(tag: number, read: SectionReader): void {
+    this.sections.set(tag, { read, isMessage: true });
+  }
+
+  read(session: Session, frame: Uint8Array): Action[] {
+    const { reader } = this;
+    const seenTick = openFrame(reader, frame);
+    if (seenTick > (this.baselines.get(session)?.sentTick ?? 0)) malformed("a frame names a tick that was never sent");
+    const actions: Action[] = [];
+    if (this.opened.used) actions.push({ run: () => this.opened.emit(session, seenTick), isMessage: false });
+    while (reader.remaining > 0) {
+      const { read, isMessage } = this.sections.get(reader.bits(8)) ?? malformed("an unknown section");
+      if (isMessage) session.charge();
+      const act = read(reader, session, seenTick);
+      actions.push({ run: isMessage ? () => this.runMessage(session, act) : act, isMessage });
+      reader.align();
+    }
+    return actions;
+  }
+
+  private runMessage(session: Session, act: () => void): void {
+    this.beforeMessage.emit(session);
+    if (!session.open) return;
+    session.meter.traffic.messagesReceived++;
+    act();
+  }
 }

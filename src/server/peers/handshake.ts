@@ -1,8 +1,9 @@
 import { malformed, SyncError } from "../../errors.js";
-import { type Close, decodeJson, HELLO, type Login, Packet, PROTOCOL_VERSION } from "../../protocol/handshake.js";
-import type { Limits } from "../../protocol/limits.js";
+import { type Close, HELLO, type Login, PROTOCOL_VERSION } from "../../protocol/handshake.js";
+import type { Limits } from "../../transport/limits.js";
 import { Line } from "../../transport/line.js";
 import type { Link } from "../../transport/link.js";
+import { decodeJson, Packet } from "../../transport/packet.js";
 import { type Clock, Timer } from "../../util/clock.js";
 import { isToken } from "../../util/token.js";
 

@@ -1,11 +1,13 @@
 import { Applier } from "../../codec/apply.js";
 import { Capture, type Codec, traitsOf } from "../../codec/codec.js";
 import { collectRefs, type Ref, type Snapshot } from "../../codec/snapshot.js";
-import { asProtocolError } from "../../protocol/handshake.js";
+import { objectGone, Rejection } from "../../protocol/failure.js";
 import type { Field } from "../../schema/field.js";
+import type { Procedure } from "../../schema/procedures.js";
+import { asProtocolError } from "../../transport/packet.js";
 import type { Peer } from "../peer.js";
 import type { Capturer } from "../state/capture.js";
-import type { Objects } from "../state/objects.js";
+import type { WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import type { Visibility } from "../visibility/visibility.js";
 
@@ -14,7 +16,7 @@ export class PeerValues {
   private readonly check: Capture;
 
   constructor(
-    private readonly objects: Objects,
+    private readonly objects: WorldObjects,
     private readonly visibility: Visibility,
     capturer: Capturer,
   ) {
@@ -22,8 +24,22 @@ export class PeerValues {
   }
 
   visibleObject(peer: Peer, objectID: number): ServerObject | undefined {
-    const object = this.objects.population.byID.get(objectID);
-    return object && peer.session.baseline.knows(object) && this.visibility.sees(peer, object) ? object : undefined;
+    const object = this.objects.get(objectID);
+    return object && this.visibility.isKnownTo(peer, object) && this.visibility.sees(peer, object) ? object : undefined;
+  }
+
+  /** The object that a peer asks something of. Throws what that peer may be told. */
+  target(
+    peer: Peer,
+    objectID: number,
+    { label, schema, callers }: Pick<Procedure, "label" | "schema" | "callers">,
+  ): ServerObject {
+    const object = this.visibleObject(peer, objectID);
+    // Hidden and despawned get one answer, which gives nothing away.
+    if (!object || object.schema !== schema) throw objectGone(label);
+    if (callers !== "everyone" && !object.isOwnedBy(peer))
+      throw new Rejection("not-owner", `${label} is for the owner`);
+    return object;
   }
 
   /** For a write, `present` is the value that it replaces: a hidden reference may be left in place. */
@@ -38,7 +54,7 @@ export class PeerValues {
     const { holdsRefs, namesRefs } = traitsOf(codec);
     const kept = write && namesRefs ? collectRefs(write.present, []) : [];
     const resolve = ({ id }: Ref): object | null => {
-      const object = kept.includes(id) ? this.objects.population.byID.get(id) : this.visibleObject(peer, id);
+      const object = kept.includes(id) ? this.objects.get(id) : this.visibleObject(peer, id);
       return object ? this.objects.handOut(object) : null;
     };
     const shown = new Applier(resolve).copy(value);

@@ -1,118 +1,124 @@
 import { SyncError } from "../../errors.js";
-import {
-  asProtocolError,
-  encodeJson,
-  fingerprint,
-  type Login,
-  Packet,
-  type Welcome,
-} from "../../protocol/handshake.js";
-import type { Limits } from "../../protocol/limits.js";
-import type { Description } from "../../schema/registry.js";
+import type { Welcome } from "../../protocol/handshake.js";
+import type { Limits } from "../../transport/limits.js";
 import type { Line } from "../../transport/line.js";
-import type { Link } from "../../transport/link.js";
+import { asProtocolError, encodeJson, Packet } from "../../transport/packet.js";
+import { Meter } from "../../transport/traffic.js";
 import { type Clock, Timer } from "../../util/clock.js";
-import { randomToken } from "../../util/token.js";
-import type { Engine } from "../engine.js";
-import { Peer } from "../peer.js";
-import { Handshake, type HandshakeHost, serverFull } from "./handshake.js";
-import { type Admission, identifyClient, spend } from "./login.js";
-import { Session } from "./session.js";
+import type { Events } from "../../util/events.js";
+import { Hook } from "../../util/hook.js";
+import type { WorldEvents } from "../events.js";
+import type { Settings } from "../options.js";
+import { Peer, type PeerHost } from "../peer.js";
+import type { Problems } from "../problems.js";
+import type { WorldTime } from "../time.js";
+import type { FrameQueue } from "./frame-queue.js";
+import type { Admission } from "./login.js";
+import { Session, type SessionHost } from "./session.js";
 import { Tokens } from "./tokens.js";
 
-/** Lets peers in, lets them back in, and sees them out. */
-export class Peers implements HandshakeHost {
-  readonly handshakes = new Set<Handshake>();
-  readonly logins = new Map<string, Handshake>();
+/** A world's peers and their sessions: what becomes of them once they are in. Features follow them through the hooks. */
+export class Peers implements SessionHost {
+  /** The peers as the game lists them, and as the library does: a leaving peer still owns things during `leave`. */
+  readonly present = new Set<Peer>();
+  readonly members = new Set<Peer>();
+  readonly identities = new Map<Admission["identity"], Peer>();
+  readonly tokens = new Tokens();
   readonly clock: Clock;
   readonly limits: Limits;
   lastID = 0;
-  roomID: string | undefined;
+  /** A login has begun. After a reload, the one before it is about to end. */
+  readonly opened = new Hook<[Session, previous: Session | undefined]>();
+  /** It may have room for another frame: it has a new link, or a packet has come. */
+  readonly active = new Hook<[Session]>();
+  /** A session is ending, and still has its line. */
+  readonly ending = new Hook<[Session, reason: SyncError]>();
+  /** The game has seen a peer out. */
+  readonly left = new Hook<[Peer]>();
+  /** Nothing more will be sent to a session. */
+  readonly ended = new Hook<[Session]>();
   /** The `leave` listeners that are async and still running. */
   private readonly leaving = new Set<Promise<unknown>>();
-  private readonly tokens = new Tokens();
-  private readonly identities = new Map<Admission["identity"], Peer>();
-  private readonly description: Description;
-  private readonly fingerprint: string;
 
-  constructor(private readonly engine: Engine) {
-    this.clock = engine.settings.clock;
-    this.limits = engine.settings.limits;
-    this.description = engine.registry.describe();
-    this.fingerprint = fingerprint(this.description);
+  constructor(
+    { clock, limits }: Settings,
+    readonly time: WorldTime,
+    private readonly frameQueue: FrameQueue,
+    private readonly events: Events<WorldEvents>,
+    private readonly problems: Problems,
+    private readonly peerHost: PeerHost,
+  ) {
+    this.clock = clock;
+    this.limits = limits;
   }
 
-  accept(link: Link): void {
-    new Handshake(link, this).start();
+  /** Makes a peer, or takes over the one with the same identity. */
+  open({ auth, identity }: Admission, token: string): Session {
+    const reloaded = this.identities.get(identity);
+    const previous = reloaded?.session;
+    const peer = reloaded ?? new Peer(++this.lastID, this.peerHost);
+    const session = new Session(this, peer, identity, token, previous?.meter ?? new Meter(this.clock));
+    peer.auth = auth;
+    peer.session = session;
+    this.opened.emit(session, previous);
+    previous?.end(new SyncError("replaced", "The same player has logged in elsewhere"));
+    if (identity !== undefined) this.identities.set(identity, peer);
+    this.members.add(peer);
+    this.present.add(peer);
+    return session;
   }
 
-  login(handshake: Handshake, login: Login): void {
-    const { settings } = this.engine;
-    if (this.recognises(login.token)) this.resume(handshake, login, () => this.login(handshake, login));
-    else if (settings.authenticate) this.authenticate(handshake, login).catch((error) => handshake.refuse(error));
-    else if (this.accepts(handshake, login)) this.admit(handshake, login, { auth: undefined, identity: undefined });
-  }
-
-  recognises(token: string): boolean {
-    return !!(this.tokens.connectionOf(token) ?? this.tokens.verdictOn(token));
-  }
-
-  has(identity: Admission["identity"]): boolean {
-    return this.identities.has(identity);
-  }
-
-  /** Refuses a client whose schema differs. Call it only after login, as the refusal spells the schema out. */
-  accepts(handshake: Handshake, login: Login): boolean {
-    if (login.schema === this.fingerprint) return true;
-    handshake.refuse({ code: "schema-mismatch", message: "The schemas differ", description: this.description });
-    return false;
-  }
-
-  /** Both take effect at the start of a tick. If the token has been forgotten by then, `otherwise` runs. */
-  resume(handshake: Handshake, login: Login, otherwise: () => void): void {
-    this.engine.frameQueue.add(() => this.reenter(handshake, login) || otherwise());
-  }
-
-  admit(handshake: Handshake, login: Login, admission: Admission): void {
-    this.engine.frameQueue.add(() => this.reenter(handshake, login) || this.enter(handshake, login, admission));
-  }
-
-  /** The link is gone, and the peer may yet resume. */
-  drop(peer: Peer, reason: SyncError): void {
-    this.engine.problems.whenSafe(() => this.engine.events.emit("drop", peer, reason));
-  }
-
-  /** The client has shown that it has its newest token. */
-  confirm(session: Session): void {
-    this.tokens.assign(session, session.tokens.slice(-1));
-  }
-
-  ended(session: Session, reason: SyncError): void {
-    const { engine } = this;
-    const { peer } = session;
-    this.tokens.retire(session, reason);
-    engine.problems.whenSafe(() => {
-      if (peer.session === session) {
-        engine.present.delete(peer);
-        this.identities.delete(session.identity);
-        for (const listener of engine.events.emit("leave", peer, reason)) {
-          const forget = (): boolean => this.leaving.delete(listener);
-          this.leaving.add(listener);
-          listener.then(forget, forget);
-        }
-        engine.objects.releaseOwner(peer);
-        engine.members.delete(peer);
-        engine.statistics.noteDeparture(session.meter.traffic);
+  /** Puts a session on a line, and tells the game. */
+  attach(session: Session, line: Line, welcome: Welcome, clientReceived: number, event: "join" | "resume"): void {
+    const { problems } = this;
+    problems.deferringCallbacks(() => {
+      problems.whenSafe(() => session.open && this.events.emit(event, session.peer));
+      try {
+        session.attach(line, encodeJson(Packet.welcome, welcome), clientReceived);
+      } catch (problem) {
+        line.close(asProtocolError(problem));
+        session.end(asProtocolError(problem));
       }
-      engine.replicator.forget(session);
+    });
+    this.active.emit(session);
+  }
+
+  heard(session: Session): void {
+    // The client has shown that it has its newest token.
+    if (session.tokens.length > 1) this.tokens.assign(session, session.tokens.slice(-1));
+    this.active.emit(session);
+  }
+
+  frame(session: Session, bytes: Uint8Array): void {
+    this.frameQueue.addFrame(session, bytes);
+  }
+
+  /** What it sent before saying goodbye still counts. */
+  goodbye(session: Session): void {
+    this.frameQueue.afterFrames(session, () =>
+      session.end(new SyncError("closed", "The client closed the connection")),
+    );
+  }
+
+  dropped({ peer }: Session, reason: SyncError): void {
+    this.problems.whenSafe(() => this.events.emit("drop", peer, reason));
+  }
+
+  closing(session: Session, reason: SyncError): void {
+    this.ending.emit(session, reason);
+  }
+
+  closed(session: Session, reason: SyncError): void {
+    this.tokens.retire(session, reason);
+    this.problems.whenSafe(() => {
+      if (session.peer.session === session) this.seeOut(session, reason);
+      this.ended.emit(session);
     });
   }
 
-  /** Closes everyone, or those who came by one of `links`. Resolves when the game has seen them out. */
-  async close(reason: SyncError, links?: ReadonlySet<Link>): Promise<void> {
-    const chosen = (line: Line | null): boolean => !links || (!!line && links.has(line.link));
-    for (const handshake of this.handshakes) if (chosen(handshake.line)) handshake.refuse(reason);
-    for (const { session } of this.engine.members) if (chosen(session.channel.line)) session.end(reason);
+  /** Ends the sessions whose line is chosen. Resolves when the game has seen them out. */
+  async close(reason: SyncError, chosen: (line: Line | null) => boolean): Promise<void> {
+    for (const { session } of this.members) if (chosen(session.channel.line)) session.end(reason);
     // If this is the middle of a send, the listeners have yet to start.
     await null;
     if (this.leaving.size === 0) return;
@@ -120,7 +126,7 @@ export class Peers implements HandshakeHost {
     await new Promise<void>((resolve) => {
       const deadline = new Timer(this.clock, () => {
         const message = `A "leave" listener was still running ${leaveMs} ms after the close (limits.leaveMs)`;
-        this.engine.problems.report(new SyncError("timeout", message));
+        this.problems.report(new SyncError("timeout", message));
         resolve();
       });
       deadline.start(leaveMs);
@@ -128,79 +134,15 @@ export class Peers implements HandshakeHost {
     });
   }
 
-  private async authenticate(handshake: Handshake, login: Login): Promise<void> {
-    const { settings, problems } = this.engine;
-    const admission = await identifyClient(settings, login.auth, handshake.line.info, problems);
-    if (!handshake.line.open || !this.accepts(handshake, login)) return;
-    // Asked again on entry, but a ticket should not be lost on a world that is full already.
-    if (!this.hasPlaceFor(admission)) throw serverFull(this.limits);
-    await spend(admission, problems);
-    this.admit(handshake, login, admission);
-  }
-
-  /** Returns whether the token, or the link's end, has settled the matter. */
-  private reenter(handshake: Handshake, login: Login): boolean {
-    if (!handshake.line.open) return true;
-    const known = this.tokens.connectionOf(login.token);
-    const verdict = this.tokens.verdictOn(login.token);
-    if (verdict) handshake.refuse(verdict);
-    else if (known) this.welcome(handshake, known, login, "resume");
-    return !!(verdict ?? known);
-  }
-
-  private enter(handshake: Handshake, login: Login, admission: Admission): void {
-    const reloaded = this.identities.get(admission.identity);
-    if (!this.hasPlaceFor(admission)) handshake.refuse(serverFull(this.limits));
-    else this.welcome(handshake, this.connect(admission, login, reloaded), login, reloaded ? "resume" : "join");
-  }
-
-  private connect({ auth, identity }: Admission, login: Login, reloaded: Peer | undefined): Session {
-    const { engine } = this;
-    const peer = reloaded ?? new Peer(++this.lastID);
-    const previous = reloaded?.session;
-    const session = new Session(engine, peer, identity, login.token, previous);
-    peer.auth = auth;
-    peer.session = session;
-    previous?.end(new SyncError("replaced", "The same player has logged in elsewhere"));
-    if (identity !== undefined) this.identities.set(identity, peer);
-    engine.members.add(peer);
-    engine.present.add(peer);
-    return session;
-  }
-
-  private welcome(handshake: Handshake, session: Session, login: Login, event: "join" | "resume"): void {
-    const { engine, limits } = this;
-    const { peer, channel } = session;
-    const token = randomToken();
-    // A client that still shows the token that it came with has had no welcome, and so nothing else, from this login.
-    const resumed = login.token !== session.firstToken;
-    const welcome: Welcome = {
-      peerID: peer.id,
-      roomID: this.roomID,
-      tickRate: engine.settings.tickRate,
-      ticksPerSend: engine.settings.ticksPerSend,
-      time: engine.timeMs,
-      rewinds: engine.rewind !== null,
-      resumes: ++session.resumes,
-      limits,
-      token,
-      received: resumed ? channel.received : undefined,
-    };
-    handshake.finish();
-    this.tokens.assign(session, [login.token, token]);
-    engine.problems.deferringCallbacks(() => {
-      engine.problems.whenSafe(() => session.open && engine.events.emit(event, peer));
-      try {
-        session.attach(handshake.line, encodeJson(Packet.welcome, welcome), resumed ? (login.received ?? 0) : 0);
-      } catch (problem) {
-        handshake.line.close(asProtocolError(problem));
-        session.end(asProtocolError(problem));
-      }
-    });
-    engine.mail.hurry(session);
-  }
-
-  private hasPlaceFor({ identity }: Admission): boolean {
-    return this.has(identity) || this.engine.members.size < this.limits.peers;
+  private seeOut({ peer, identity }: Session, reason: SyncError): void {
+    this.present.delete(peer);
+    this.identities.delete(identity);
+    for (const listener of this.events.emit("leave", peer, reason)) {
+      const forget = (): boolean => this.leaving.delete(listener);
+      this.leaving.add(listener);
+      listener.then(forget, forget);
+    }
+    this.left.emit(peer);
+    this.members.delete(peer);
   }
 }

@@ -2,16 +2,16 @@ import type { SyncError } from "../../errors.js";
 import type { Close } from "../../protocol/handshake.js";
 import type { Session } from "./session.js";
 
-/** How many tokens of closed connections are remembered. */
+/** How many tokens of closed sessions are remembered. */
 const MAX_VERDICTS = 4096;
 
-/** Finds the connection that a resume token belongs to. */
+/** Finds the session that a resume token belongs to. */
 export class Tokens {
   private readonly live = new Map<string, Session>();
   /** A client that was away when it was thrown out must not take that for being forgotten, and log in afresh. */
   private readonly verdicts = new Map<string, Close>();
 
-  connectionOf(token: string): Session | undefined {
+  sessionOf(token: string): Session | undefined {
     return this.live.get(token);
   }
 
@@ -19,7 +19,7 @@ export class Tokens {
     return this.verdicts.get(token);
   }
 
-  /** Makes these the only tokens of a connection. */
+  /** Makes these the only tokens of a session. */
   assign(session: Session, tokens: string[]): void {
     for (const token of session.tokens) this.live.delete(token);
     session.tokens = tokens;

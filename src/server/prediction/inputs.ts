@@ -1,11 +1,21 @@
 import { Stepper } from "../../motion/stepper.js";
-import type { Input } from "../../protocol/motion.js";
+import { type Input, readInput, writeStepped } from "../../protocol/motion.js";
+import { Section } from "../../protocol/sections.js";
 import { bidirectional } from "../../schema/direction.js";
-import { withEffect } from "../../schema/effects.js";
-import type { Engine } from "../engine.js";
+import { type EffectCalls, withEffect } from "../../schema/effects.js";
+import type { Registry } from "../../schema/registry.js";
+import { Hook } from "../../util/hook.js";
+import { StateMap } from "../../util/state-map.js";
+import type { FrameReader } from "../peers/frame-reader.js";
 import type { Session } from "../peers/session.js";
+import type { Problems } from "../problems.js";
+import type { Baselines, Recipient } from "../state/baseline.js";
+import type { Capturer } from "../state/capture.js";
+import type { WorldObjects } from "../state/objects.js";
+import type { Send } from "../state/send.js";
 import type { ServerObject } from "../state/server-object.js";
-import type { Sight } from "./rewind.js";
+import type { WorldTime } from "../time.js";
+import type { Sight, Sights } from "./sights.js";
 
 /** How many ticks without input can be made up for, and so how many inputs may wait. */
 const BACKLOG_SECONDS = 1;
@@ -25,26 +35,59 @@ interface Stream {
   heardAt: number;
 }
 
+/** One session's objects that it sends inputs to, and by ObjectID, the last input dealt with that it has yet to hear of. */
+interface Controller {
+  readonly controlled: Set<ServerObject>;
+  readonly stepped: Map<number, number>;
+}
+
 /** Runs owners' inputs through their objects' `@predicted` methods. Every input is acknowledged, run or not. */
 export class Inputs {
+  /** An owner has begun to send an object inputs, or has ceased to. */
+  readonly controlChanged = new Hook<[ServerObject, controlled: boolean]>();
   private readonly streams = new Map<ServerObject, Stream>();
+  private readonly controllers = new StateMap<Recipient, Controller>(() => ({
+    controlled: new Set(),
+    stepped: new Map(),
+  }));
   private readonly stepper: Stepper;
   private readonly backlog: number;
 
-  constructor(private readonly engine: Engine) {
-    const { tickRate } = engine.settings;
+  constructor(
+    registry: Registry,
+    frames: FrameReader,
+    private readonly objects: WorldObjects,
+    private readonly capturer: Capturer,
+    send: Send,
+    private readonly baselines: Baselines,
+    private readonly sights: Sights,
+    private readonly effectCalls: StateMap<Session, EffectCalls>,
+    private readonly time: WorldTime,
+    problems: Problems,
+    tickRate: number,
+  ) {
     this.backlog = Math.max(BACKLOG_SECONDS * tickRate, BUFFERED + 1);
-    this.stepper = new Stepper("server", tickRate, (schema, describe) =>
-      engine.problems.once(schema, "step", describe),
-    );
+    this.stepper = new Stepper("server", tickRate, (schema, describe) => problems.once(schema, "step", describe));
+    frames.register(Section.input, (reader, session, seenTick) => {
+      const input = readInput(reader, registry);
+      return () => this.add(session, input, seenTick);
+    });
+    if (!registry.schemas.some(({ step }) => step)) return;
+    frames.beforeMessage.add((session) => this.catchUp(session));
+    send.writer.sections.add((writer, { recipient }) => {
+      const stepped = this.controllers.get(recipient)?.stepped;
+      if (!stepped?.size) return;
+      for (const [objectID, serial] of stepped) writeStepped(writer, objectID, serial);
+      stepped.clear();
+    });
   }
 
-  add(session: Session, input: Input, seenTick: number): void {
-    const object = this.engine.objects.population.byID.get(input.objectID);
+  private add(session: Session, input: Input, seenTick: number): void {
+    const object = this.objects.get(input.objectID);
     if (object?.schema !== input.schema) return;
     if (object.ownedBy !== session.peer) {
       // It may get the object back before it hears of losing it, and would then wait for these for ever.
-      if (session.baseline.knows(object)) this.acknowledge(session, input);
+      if (this.baselines.get(session)?.knows(object)) this.acknowledge(session, input);
       return;
     }
     let stream = this.streams.get(object);
@@ -56,15 +99,15 @@ export class Inputs {
         ownershipAt,
         queue: [],
         heardAt: 0,
-        credit: Math.min(this.engine.tickNumber - ownershipAt, this.backlog),
+        credit: Math.min(this.time.tickNumber - ownershipAt, this.backlog),
       };
       this.streams.set(object, stream);
-      session.controlled.add(object);
-      object.table.reckoner?.setExact(object.row, true);
+      this.controllers.of(session).controlled.add(object);
+      this.controlChanged.emit(object, true);
     }
-    stream.heardAt = this.engine.tickNumber;
+    stream.heardAt = this.time.tickNumber;
     if (seenTick < object.ownershipAt || object.objectMode !== bidirectional) this.acknowledge(session, input);
-    else if (stream.queue.push({ input, sight: session.sight }) > this.backlog) this.skip(stream);
+    else if (stream.queue.push({ input, sight: this.sights.of(session) }) > this.backlog) this.skip(stream);
   }
 
   run(): void {
@@ -77,14 +120,15 @@ export class Inputs {
         if (this.isCurrent(object, stream)) this.step(object, stream);
       }
       // Control has ended, so tolerances apply again. A new stream starts with the credit that this one has by now.
-      const idle = queue.length === 0 && this.engine.tickNumber - stream.heardAt > this.backlog;
+      const idle = queue.length === 0 && this.time.tickNumber - stream.heardAt > this.backlog;
       if (idle || !this.isCurrent(object, stream)) this.close(object, stream);
     }
   }
 
   /** Runs a peer's waiting inputs, so that a call or message does not overtake them. It may borrow this tick's credit. */
-  catchUp({ controlled }: Session): void {
-    if (controlled.size === 0) return;
+  private catchUp(session: Session): void {
+    const controlled = this.controllers.get(session)?.controlled;
+    if (!controlled?.size) return;
     for (const object of controlled) {
       const stream = this.streams.get(object) as Stream;
       this.skipStale(stream);
@@ -102,15 +146,15 @@ export class Inputs {
   private step(object: ServerObject, stream: Stream): void {
     const { session } = stream;
     const { input, sight } = stream.queue.shift() as Stream["queue"][0];
-    const latest = session.sight;
+    const latest = this.sights.of(session);
     stream.credit--;
-    this.engine.capturer.touch(object);
-    this.engine.objects.handOut(object);
+    this.capturer.touch(object);
+    this.objects.handOut(object);
     // While it runs, `seenBy` gives the screen that this input was made on.
-    session.sight = { ...sight, appliedAt: this.engine.tickNumber };
-    const effect = { input: input.serial, calls: session.effectCalls, peer: session.peer };
+    this.sights.set(session, { ...sight, appliedAt: this.time.tickNumber });
+    const effect = { input: input.serial, calls: this.effectCalls.of(session), peer: session.peer };
     this.stepper.run(object, input.value, (run) => withEffect(effect, run));
-    session.sight = latest;
+    this.sights.set(session, latest);
     this.acknowledge(session, input);
   }
 
@@ -121,15 +165,16 @@ export class Inputs {
   private close(object: ServerObject, stream: Stream): void {
     while (stream.queue.length > 0) this.skip(stream);
     this.streams.delete(object);
-    stream.session.controlled.delete(object);
-    if (object.alive) object.table.reckoner?.setExact(object.row, false);
+    this.controllers.of(stream.session).controlled.delete(object);
+    if (object.alive) this.controlChanged.emit(object, false);
   }
 
   private skip({ session, queue }: Stream): void {
     this.acknowledge(session, (queue.shift() as Stream["queue"][0]).input);
   }
 
-  private acknowledge({ baseline }: Session, { objectID, serial }: Input): void {
-    baseline.stepped.set(objectID, Math.max(serial, baseline.stepped.get(objectID) ?? 0));
+  private acknowledge(session: Session, { objectID, serial }: Input): void {
+    const { stepped } = this.controllers.of(session);
+    stepped.set(objectID, Math.max(serial, stepped.get(objectID) ?? 0));
   }
 }

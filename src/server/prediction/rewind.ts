@@ -4,18 +4,17 @@ import { layoutOf, wrapAngle } from "../../motion/layout.js";
 import { anchorOf, extrapolate, velocitySlot } from "../../motion/reckoning.js";
 import { StandIn } from "../../motion/stand-in.js";
 import { Timeline } from "../../motion/timeline.js";
-import type { Screen } from "../../protocol/motion.js";
+import { bindingOf } from "../../schema/binding.js";
 import type { Members } from "../../schema/field.js";
-import { bindingOf, notSpawned, type Synchronisable } from "../../schema/synchronisable.js";
-import type { Engine } from "../engine.js";
+import { notSpawned, type Synchronisable } from "../../schema/synchronisable.js";
+import type { Settings } from "../options.js";
 import type { Peer } from "../peer.js";
+import type { ChangeLog } from "../state/change-log.js";
+import type { WorldObjects } from "../state/objects.js";
+import type { Send } from "../state/send.js";
 import { ServerObject } from "../state/server-object.js";
-
-/** What a client said of its screen, the last frame that it had then, and the tick in which the server took that in. */
-export interface Sight extends Screen {
-  seenTick: number;
-  appliedAt: number;
-}
+import type { WorldTime } from "../time.js";
+import type { Sights } from "./sights.js";
 
 /** The world as one peer's screen had it. */
 export interface PastView {
@@ -40,22 +39,26 @@ interface History {
 
 /** Keeps what was sent in the last `rewindMs`, in the same timelines that clients display from. */
 export class Rewind {
-  /** By ledger index. */
+  /** By object index. */
   private readonly histories: (History | undefined)[] = [];
   private readonly ticks: number;
 
   constructor(
-    private readonly engine: Engine,
-    rewindMs: number,
+    private readonly objects: WorldObjects,
+    private readonly log: ChangeLog,
+    send: Send,
+    private readonly sights: Sights,
+    private readonly time: WorldTime,
+    private readonly settings: Settings,
   ) {
-    this.ticks = (rewindMs * engine.settings.tickRate) / 1000;
+    this.ticks = (settings.rewindMs * settings.tickRate) / 1000;
+    send.captured.add((touched) => this.record(touched));
   }
 
-  /** Call it when a send has captured. */
-  record(touched: ServerObject[]): void {
-    const { entries, stamps, previousTick } = this.engine.capturer.log;
-    for (let index = 0; index < entries.length; index++) {
-      const object = entries[index];
+  private record(touched: ServerObject[]): void {
+    const { objects, stamps, previousTick } = this.log;
+    for (let index = 0; index < objects.length; index++) {
+      const object = objects[index];
       if (!object?.alive) this.histories[index] = undefined;
       else if (stamps[index] > previousTick) this.recordObject(object);
     }
@@ -63,8 +66,9 @@ export class Rewind {
   }
 
   seenBy(peer: Peer): PastView {
-    const { tickNumber, settings } = this.engine;
-    const { displayTick, presentTick, seenTick, appliedAt } = peer.session.sight;
+    const { settings } = this;
+    const { tickNumber } = this.time;
+    const { displayTick, presentTick, seenTick, appliedAt } = this.sights.of(peer.session);
     const elapsed = tickNumber - appliedAt;
     const clamp = (tick: number): number => Math.min(Math.max(tick + elapsed, tickNumber - this.ticks), tickNumber);
     // A screen that had run out of frames held the last one. What it has had since is not known.
@@ -77,7 +81,7 @@ export class Rewind {
   }
 
   private recordObject(object: ServerObject): void {
-    const { tick, previousTick } = this.engine.capturer.log;
+    const { tick, previousTick } = this.log;
     let history = this.histories[object.index];
     if (history?.object !== object) {
       history = { object, timeline: new Timeline(layoutOf(object.schema)), standIn: null };
@@ -90,7 +94,7 @@ export class Rewind {
 
   private display(peer: Peer, instance: object, { tick, frameTick, presentTick }: Moments): object {
     const object = bindingOf(instance);
-    if (!(object instanceof ServerObject) || object.objects !== this.engine.objects) throw notSpawned(instance);
+    if (!(object instanceof ServerObject) || object.home !== this.objects) throw notSpawned(instance);
     const history = this.histories[object.index];
     // A peer sees what it predicts as it is, and what was never sent has no past.
     if (history?.object !== object || (object.ownedBy === peer && object.schema.step)) return instance;
@@ -103,12 +107,7 @@ export class Rewind {
     const reckoned = layout.reckoned.map((slot) => {
       const field = layout.fieldOf(slot);
       const ticks = presentTick - anchorOf(numbers, 0, field);
-      const value = extrapolate(
-        numbers[slot],
-        numbers[velocitySlot(field, slot)],
-        ticks,
-        this.engine.settings.tickRate,
-      );
+      const value = extrapolate(numbers[slot], numbers[velocitySlot(field, slot)], ticks, this.settings.tickRate);
       return layout.isAngle[slot] ? wrapAngle(value) : value;
     });
     const others = timeline.read({ tick, until: Infinity }, numbers);
@@ -116,7 +115,7 @@ export class Rewind {
       numbers[slot] = reckoned[i];
     });
     standIn.show(others, false);
-    if (!object.overrides || !object.isOwnedBy(peer)) return standIn.instance;
+    if (!object.takesWrites || !object.isOwnedBy(peer)) return standIn.instance;
     // What a peer writes is never late on its own screen.
     const own = Object.create(standIn.instance);
     for (const { name } of object.schema.writable) defineField(own, name, (instance as Members)[name]);

@@ -1,12 +1,12 @@
 import { change, type Layout, layoutOf } from "../../motion/layout.js";
-import { extrapolate, RENEW_SECONDS, velocitySlot } from "../../motion/reckoning.js";
-import { grown } from "../../protocol/state-table.js";
+import { isTooFarOff, velocitySlot } from "../../motion/reckoning.js";
 import { type Field, readPath } from "../../schema/field.js";
+import { grown } from "../../util/arrays.js";
 import { ASLEEP, AWAKE, type Table } from "../state/table.js";
 
 /**
  * Stands between the reckoned fields of one class and its scan. It runs the clients' extrapolation, and lets a new value
- * and velocity through to `table.reckoned` only when that is too far off.
+ * and velocity through to `table.substitutes` only when that is too far off.
  */
 export class ReckoningSender {
   private readonly layout: Layout;
@@ -43,12 +43,13 @@ export class ReckoningSender {
       this.stated = grown(this.stated, rows * width);
       this.lookedAt = grown(this.lookedAt, rows);
       this.exact = grown(this.exact, rows);
-      table.reckoned = grown(table.reckoned, rows * width);
+      table.substitutes = grown(table.substitutes, rows * width);
     }
-    table.reckoned.fill(0, row * width, (row + 1) * width);
-    for (const slot of this.layout.reckoned) table.reckoned[row * width + slot] = this.stated[row * width + slot] = NaN;
+    table.substitutes.fill(0, row * width, (row + 1) * width);
+    for (const slot of this.layout.reckoned)
+      table.substitutes[row * width + slot] = this.stated[row * width + slot] = NaN;
     for (const { anchorSlot } of this.groups[0].slice(1))
-      table.reckoned[row * width + anchorSlot] = ~this.groups[0][0].anchorSlot;
+      table.substitutes[row * width + anchorSlot] = ~this.groups[0][0].anchorSlot;
     this.exact[row] = 0;
     this.forget(row);
   }
@@ -67,7 +68,7 @@ export class ReckoningSender {
   tellsOfPast(row: number): boolean {
     const { layout, table } = this;
     return layout.reckoned.some(
-      (slot) => table.reckoned[row * table.width + this.anchors[layout.fieldOf(slot).index]] !== 0,
+      (slot) => table.substitutes[row * table.width + this.anchors[layout.fieldOf(slot).index]] !== 0,
     );
   }
 
@@ -88,11 +89,11 @@ export class ReckoningSender {
   look(row: number, tick: number): void {
     const elapsed = tick - this.lookedAt[row];
     this.lookedAt[row] = tick;
-    const { reckoned, width } = this.table;
+    const { substitutes, width } = this.table;
     for (const group of this.groups) {
       let off = false;
       for (const field of group) off = this.isOff(row, field, tick, elapsed) || off;
-      if (Number.isNaN(elapsed) && group.length > 0) reckoned[row * width + group[0].anchorSlot] = 0;
+      if (Number.isNaN(elapsed) && group.length > 0) substitutes[row * width + group[0].anchorSlot] = 0;
       if (off) for (const field of group) this.publish(row, field, tick);
     }
   }
@@ -108,38 +109,37 @@ export class ReckoningSender {
       const value = this.read(row, slot);
       const moved = elapsed > 0 ? change(last[base + slot], value, isAngle) / elapsed : NaN;
       const velocity = (Number.isNaN(moved + stated[base + slot]) ? moved : stated[base + slot]) || 0;
-      const sentVelocity = table.reckoned[base + velocitySlot(field, slot)];
+      const sentVelocity = table.substitutes[base + velocitySlot(field, slot)];
       last[base + slot] = value;
       stated[base + slot] = NaN;
       this.velocities[slot] = velocity;
       if (velocity === 0) {
-        off ||= sentVelocity !== 0 || !Object.is(value, table.reckoned[base + slot]);
+        off ||= sentVelocity !== 0 || !Object.is(value, table.substitutes[base + slot]);
       } else {
         const ticks = tick - sent(this.anchors[field.index]);
-        const expected = extrapolate(sent(slot), sent(velocitySlot(field, slot)), ticks, this.tickRate);
-        off ||= tolerance === 0 || ticks >= RENEW_SECONDS * this.tickRate;
-        off ||= !(Math.abs(change(expected, value, isAngle)) <= tolerance);
+        const course = { value: sent(slot), velocity: sent(velocitySlot(field, slot)), ticks };
+        off ||= isTooFarOff(value, isAngle, course, tolerance, this.tickRate);
       }
     }
     return off;
   }
 
   private publish(row: number, field: Field, tick: number): void {
-    const { reckoned, width } = this.table;
+    const { substitutes, width } = this.table;
     let moving = false;
     for (let slot = field.firstSlot; slot < field.firstSlot + field.valueSlots; slot++) {
-      reckoned[row * width + slot] = this.last[row * width + slot];
+      substitutes[row * width + slot] = this.last[row * width + slot];
       // Held to what its slot can carry, as there is nothing to report about a mere velocity.
-      reckoned[row * width + velocitySlot(field, slot)] = Math.min(Math.max(this.velocities[slot], -1e9), 1e9);
+      substitutes[row * width + velocitySlot(field, slot)] = Math.min(Math.max(this.velocities[slot], -1e9), 1e9);
       moving ||= this.velocities[slot] !== 0;
     }
-    if (moving) reckoned[row * width + this.anchors[field.index]] = tick;
+    if (moving) substitutes[row * width + this.anchors[field.index]] = tick;
   }
 
   /** NaN for anything but a finite number, which has the scan read the field itself. */
   private read(row: number, slot: number): number {
     try {
-      const value = readPath(this.table.objects[row] as object, this.table.schema.slots[slot].path);
+      const value = readPath(this.table.instances[row] as object, this.table.schema.slots[slot].path);
       return Number.isFinite(value) ? (value as number) : NaN;
     } catch {
       return NaN;

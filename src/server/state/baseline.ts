@@ -1,17 +1,26 @@
-import { Section } from "../../protocol/handshake.js";
-import type { Budget } from "../budget/budget.js";
-import type { Grant } from "../ownership/grant.js";
-import type { Capturer } from "./capture.js";
+import { Section } from "../../protocol/sections.js";
+import type { SomePeer } from "../../schema/synchronisable.js";
+import type { Channel } from "../../transport/channel.js";
+import type { Meter } from "../../transport/traffic.js";
+import type { StateMap } from "../../util/state-map.js";
+import type { ChangeLog } from "./change-log.js";
 import { Roster } from "./roster.js";
 import type { ServerObject } from "./server-object.js";
 
-/** What one peer has of one object beyond its open fields. Both lists are by field index. */
-export interface Detail {
+/** Whoever frames are written for: one login of a peer. */
+export interface Recipient {
+  readonly peer: SomePeer;
+  readonly channel: Channel;
+  readonly meter: Meter;
+}
+
+/** What one peer has of an object beyond its open fields. The lists are by field index. */
+export interface PrivateState {
   /** The tick up to which it has the fields that it sees. */
   since: number;
   sees: boolean[];
-  /** The fields that it may write. */
-  grants: (Grant | undefined)[];
+  /** What it may see now. */
+  selected: boolean[];
 }
 
 /** What one peer has been sent. */
@@ -21,57 +30,27 @@ export class Baseline {
   /** Shared with other peers while they are all in step. */
   common: Roster;
   readonly personal: Roster;
-  readonly details = new Map<ServerObject, Detail>();
-  /** Objects whose details its next frame has to look at, and those that every frame has to. */
+  readonly privateStates = new Map<ServerObject, PrivateState>();
+  /** Objects whose private state its next frame has to look at, and those that every frame has to. */
   readonly due = new Set<ServerObject>();
   readonly guarded = new Set<ServerObject>();
-  /** How many of its writes have been dealt with, and how many it has been told of. */
-  processed = 0;
-  processedTold = 0;
-  /** Pairs of a spawn request's number and the ObjectID that it got. */
-  adoptions: number[] = [];
-  /** By ObjectID: the last input dealt with, where it has not been told yet. */
-  readonly stepped = new Map<number, number>();
+  /** Whether it has been told that its first state is complete. */
   ready = false;
-  /** The `place` of its last search. */
-  place = 0;
-  budget: Budget | null = null;
-  /** Whether its budget held anything back from its last frame. */
-  behind = false;
 
-  constructor(private readonly capturer: Capturer) {
-    this.common = new Roster(Section.common, capturer);
-    this.personal = new Roster(Section.personal, capturer);
+  constructor(log: ChangeLog) {
+    this.common = new Roster(Section.common, log);
+    this.personal = new Roster(Section.personal, log);
   }
 
-  knows(object: ServerObject): boolean {
-    return this.common.has(object) || this.personal.has(object);
-  }
-
-  /** The objects that leave in the frame being written. */
-  leaving(): Set<ServerObject> {
-    const indexes = [this.common, this.personal].flatMap(({ departures }) => [
-      ...departures.items.subarray(0, departures.count),
-    ]);
-    return new Set(indexes.map((index) => this.capturer.log.object(index)));
-  }
-
-  review(object: ServerObject): void {
-    if (this.knows(object)) this.due.add(object);
-  }
-
-  /** For a peer that has gone. Objects name their owners, so one kept peer would keep all that it met, and so on back. */
-  clear(): void {
-    this.common = new Roster(Section.common, this.capturer);
-    this.details.clear();
-    this.due.clear();
-    this.guarded.clear();
-    this.budget = null;
+  knows({ index }: ServerObject): boolean {
+    return this.common.has(index) || this.personal.has(index);
   }
 
   forget(object: ServerObject): void {
-    if (this.details.size > 0) this.details.delete(object);
-    if (this.due.size > 0) this.due.delete(object);
-    if (this.guarded.size > 0) this.guarded.delete(object);
+    this.privateStates.delete(object);
+    this.due.delete(object);
+    this.guarded.delete(object);
   }
 }
+
+export type Baselines = StateMap<Recipient, Baseline>;

@@ -107,7 +107,7 @@ export class Comparer {
     const { slots, structs } = table.schema;
     for (let i = 0; i < structs.length; i++) {
       try {
-        this.struct(table, row, i, read(table.objects[row], structs[i].path));
+        this.struct(table, row, i, read(table.instances[row], structs[i].path));
       } catch (problem) {
         this.report(structs[i].field, structs[i].field.label, problem);
       }
@@ -116,8 +116,8 @@ export class Comparer {
     for (let slot = 0; slot < slots.length; slot++) {
       try {
         const { path, codec, field } = slots[slot];
-        const stated = field.reckoned ? table.reckoned[row * table.width + slot] : NaN;
-        const value = Number.isNaN(stated) ? read(table.objects[row], path) : stated;
+        const stated = field.reckoned ? table.substitutes[row * table.width + slot] : NaN;
+        const value = Number.isNaN(stated) ? read(table.instances[row], path) : stated;
         const number = codec.steps && typeof value === "number" ? countWithin(value, codec.steps) : NaN;
         if (Number.isNaN(number)) {
           if (Object.is(value, table.snapshot(row, slot)) || !this.slot(table, row, slot, value)) continue;

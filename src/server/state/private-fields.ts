@@ -1,185 +1,162 @@
 import type { BitWriter } from "../../codec/bit-writer.js";
-import { Section } from "../../protocol/handshake.js";
-import { CORRECT, GRANT, REVOKE, writeList, writeOwnership } from "../../protocol/record.js";
-import { toClient } from "../../schema/direction.js";
+import { writeList, writeSpan } from "../../protocol/record.js";
+import { Section } from "../../protocol/sections.js";
 import type { Field } from "../../schema/field.js";
+import type { SomePeer } from "../../schema/synchronisable.js";
 import { IndexList } from "../../util/arrays.js";
-import { Grant } from "../ownership/grant.js";
-import type { Peer } from "../peer.js";
-import type { Visibility } from "../visibility/visibility.js";
-import type { Baseline, Detail } from "./baseline.js";
+import type { Baselines, PrivateState } from "./baseline.js";
 import type { Capturer } from "./capture.js";
-import { type Roster, writeSpan } from "./roster.js";
+import type { Frame } from "./frame.js";
+import type { Roster } from "./roster.js";
+import type { Selector } from "./selection.js";
 import type { ServerObject } from "./server-object.js";
 
 /**
- * Writes what differs from peer to peer: restricted fields, the right to write, and a despawned object's last values.
- * Each record follows a one bit, and is an ObjectID, one bit and the owner and mode, then four lists:
+ * Writes the fields that only some peers see. Each record follows a one bit, and is an ObjectID and three lists:
  *
  *   fields that are now hidden
  *   slots, and their changes
  *   slots, and their values, and if there are any, the ticks that they cover
- *   writable fields, each with REVOKE, or with GRANT or CORRECT, one bit for a lost write, and the change since the last
  */
-export class DetailsWriter {
+export class PrivateFields {
   private readonly hidden = new IndexList();
   private readonly changed = new IndexList();
   private readonly whole = new IndexList();
-  private readonly claims = new IndexList();
-  private readonly claimKinds = new IndexList();
-  private readonly visible: boolean[] = [];
-  private writer!: BitWriter;
-  private peer!: Peer;
-  private baseline!: Baseline;
-  private hold = 0;
+  private readonly anyGuarded: boolean;
   private begun = false;
 
   constructor(
     private readonly capturer: Capturer,
-    private readonly visibility: Visibility,
-  ) {}
+    private readonly selector: Selector,
+    private readonly peers: ReadonlySet<SomePeer>,
+    private readonly baselines: Baselines,
+  ) {
+    this.anyGuarded = capturer.tables.some(({ schema }) => schema.guarded);
+  }
 
-  /** Call it after the peer's rosters have been written. */
-  write(writer: BitWriter, peer: Peer, visitors: ServerObject[], hold: number): void {
-    const { baseline } = peer.session;
-    const { due, guarded } = baseline;
-    this.writer = writer;
-    this.peer = peer;
-    this.baseline = baseline;
-    this.hold = hold;
-    this.begun = false;
-    this.follow(baseline.common);
-    this.follow(baseline.personal);
-    for (const object of visitors) {
-      this.writeRecord(object, Infinity);
-      baseline.forget(object);
+  /** Has the next frame to each of an object's owners look at it. */
+  tellOwners(object: ServerObject): void {
+    if (!object.table.hasPrivateState || !object.ownedBy) return;
+    for (const { session } of object.ownedBy === "everyone" ? this.peers : [object.ownedBy]) {
+      const baseline = this.baselines.get(session);
+      if (baseline?.knows(object)) baseline.due.add(object);
     }
+  }
+
+  /** Asks the functions that are the audiences of fields. Call it once the frame's objects have been selected. */
+  select(frame: Frame): void {
+    if (!this.anyGuarded) return;
+    const { capturer } = this;
+    const { baseline, recipient } = frame;
+    for (const object of baseline.guarded) {
+      const { sees, selected } = baseline.privateStates.get(object) as PrivateState;
+      this.selectFields(recipient.peer, object, selected);
+      if (selected.some((yes, i) => yes && !sees[i])) capturer.reveal(object);
+    }
+    for (const { entering } of [baseline.common, baseline.personal]) {
+      for (let i = 0; i < entering.count; i++) {
+        const object = capturer.log.object(entering.items[i]);
+        if (!object.schema.guarded || baseline.guarded.has(object)) continue;
+        frame.selectedFields ??= new Map();
+        frame.selectedFields.set(object, this.selectFields(recipient.peer, object, []));
+      }
+    }
+  }
+
+  /** Call it after the frame's rosters have been written. */
+  write(writer: BitWriter, frame: Frame): void {
+    const { baseline } = frame;
+    const { common, personal, due, guarded } = baseline;
+    this.begun = false;
+    this.follow(frame, common);
+    this.follow(frame, personal);
+    for (const object of frame.passing ?? NONE) if (object.table.hasPrivateState) this.noteGone(frame, object);
     if (due.size > 0) {
-      for (const object of due) if (!object.schema.guarded) this.writeRecord(object, Infinity);
+      for (const object of due) if (!guarded.has(object)) this.writeRecord(writer, frame, object);
       due.clear();
     }
-    if (guarded.size > 0) for (const object of guarded) this.writeRecord(object, Infinity);
+    if (guarded.size > 0) for (const object of guarded) this.writeRecord(writer, frame, object);
     if (!this.begun) return;
     writer.flag(false);
     writer.align();
   }
 
-  private follow({ arrivals, departures, departedSince }: Roster): void {
-    const { baseline, peer } = this;
-    const { log } = this.capturer;
-    for (let i = 0; i < departures.count; i++) {
-      if (log.detailed[departures.items[i]] === 0) continue;
-      const object = log.object(departures.items[i]);
-      // It may only have moved from one roster to the other.
-      if (baseline.knows(object)) continue;
-      if (!object.alive && this.visibility.sees(peer, object)) this.writeRecord(object, departedSince[i]);
-      baseline.forget(object);
-    }
-    for (let i = 0; i < arrivals.count; i++) {
-      if (log.detailed[arrivals.items[i]] === 0) continue;
-      const object = log.object(arrivals.items[i]);
+  private selectFields(peer: SomePeer, object: ServerObject, into: boolean[]): boolean[] {
+    for (const field of object.schema.fields)
+      into[field.index] = field.open || this.selector.seesField(peer, object, field);
+    return into;
+  }
+
+  private follow(frame: Frame, { arrived, left }: Roster): void {
+    const { baseline, recipient } = frame;
+    // One that is known still has only moved from one roster to the other.
+    for (const object of left) if (!baseline.knows(object) && !frame.passing?.has(object)) this.noteGone(frame, object);
+    for (const object of arrived) {
       if (object.schema.guarded) baseline.guarded.add(object);
-      else if (object.isOwnedBy(peer)) baseline.due.add(object);
+      else if (object.isOwnedBy(recipient.peer)) baseline.due.add(object);
     }
   }
 
-  /** Open slots that changed after `openSince` are included. */
-  private writeRecord(object: ServerObject, openSince: number): void {
-    const { baseline, visible, hidden, changed, whole, claims } = this;
-    const { fields } = object.schema;
-    let detail = baseline.details.get(object);
-    if (!detail) {
-      detail = { since: 0, sees: fields.map(() => false), grants: [] };
-      baseline.details.set(object, detail);
-    }
-    const { log } = this.capturer;
-    // Only values wait for the budget. Hiding a field, and answering a write, never do.
-    const held = this.hold !== 0 && log.holds[object.index] === this.hold && object.schema.guarded;
-    for (const field of fields) {
-      visible[field.index] = field.open || this.visibility.seesField(this.peer, object, field);
-      const revealed = visible[field.index] && !detail.sees[field.index];
-      if (revealed && (!field.open || field.writable)) this.capturer.refresh(object);
-    }
-    hidden.count = changed.count = whole.count = claims.count = this.claimKinds.count = 0;
-    for (const field of fields) {
-      if (field.direction & toClient) this.listSlots(object, field, detail, openSince, held);
-      if (field.writable) this.listClaim(object, field, detail);
-      detail.sees[field.index] = visible[field.index];
-    }
-    const since = object.schema.guarded ? detail.since : baseline.sentTick;
-    if (!held) detail.since = log.tick;
-    const ownership = object.ownershipAt > openSince;
-    if (ownership || hidden.count + changed.count + whole.count + claims.count > 0)
-      this.writeLists(object, detail, ownership, since);
+  /** A despawned object gets one more record, if the peer could see it to the last. */
+  private noteGone(frame: Frame, object: ServerObject): void {
+    const { baseline, recipient } = frame;
+    const concerned = object.schema.guarded || object.isOwnedBy(recipient.peer) || baseline.privateStates.has(object);
+    if (!concerned) return;
+    frame.gone ??= [];
+    frame.gone.push(object);
+    baseline.guarded.delete(object);
+    if (!object.alive && this.selector.sawLast(object, recipient.peer)) baseline.due.add(object);
+    else baseline.due.delete(object);
   }
 
-  private listSlots(object: ServerObject, field: Field, detail: Detail, openSince: number, held: boolean): void {
-    const { table, row } = object;
+  private writeRecord(writer: BitWriter, frame: Frame, object: ServerObject): void {
+    const { hidden, changed, whole } = this;
+    const { baseline, recipient } = frame;
+    const { schema } = object;
+    let state = baseline.privateStates.get(object);
+    if (!state) {
+      state = { since: 0, sees: schema.fields.map(() => false), selected: frame.selectedFields?.get(object) ?? [] };
+      baseline.privateStates.set(object, state);
+    }
+    // These take no game code to work out.
+    if (!schema.guarded || !object.alive) this.selectFields(recipient.peer, object, state.selected);
+    // Only values can be held back, and only where a record is written for every frame. Hiding a field never is.
+    const held = schema.guarded && !!frame.holds?.(object.index);
+    const since = schema.guarded ? state.since : baseline.sentTick;
+    hidden.count = changed.count = whole.count = 0;
+    for (const field of schema.restricted) {
+      const had = state.sees[field.index];
+      if (!state.selected[field.index]) had && hidden.push(field.index);
+      else if (!held || !had) this.listSlots(object, field, had ? since : -1);
+    }
+    for (let i = 0; i < state.sees.length; i++) state.sees[i] = state.selected[i];
+    if (!held) state.since = this.capturer.log.tick;
+    frame.reviewed ??= [];
+    frame.reviewed.push(object);
+    if (hidden.count + changed.count + whole.count > 0) this.writeLists(writer, object, since);
+  }
+
+  private listSlots({ table, row, capturedAsideAt }: ServerObject, field: Field, since: number): void {
     const { previousTick } = this.capturer.log;
-    const had = field.open || detail.sees[field.index];
-    if (!this.visible[field.index]) {
-      if (had) this.hidden.push(field.index);
-      return;
-    }
-    if (held && had) return;
-    // Without audience functions a record is written whenever there is news, and never held back.
-    const heldSince = object.schema.guarded ? detail.since : this.baseline.sentTick;
-    const since = field.open ? openSince : had ? heldSince : -1;
-    const hasLastValue = !field.open && since === previousTick && object.capturedAsideAt <= previousTick;
+    const list = since === previousTick && capturedAsideAt <= previousTick ? this.changed : this.whole;
     for (let slot = field.firstSlot; slot < field.endSlot; slot++) {
-      if (table.stamps[row * table.width + slot] > since) (hasLastValue ? this.changed : this.whole).push(slot);
+      if (table.stamps[row * table.width + slot] > since) list.push(slot);
     }
   }
 
-  private listClaim(object: ServerObject, { index }: Field, detail: Detail): void {
-    const { peer } = this;
-    const since = this.baseline.sentTick;
-    const writable = this.visible[index] && object.isOwnedBy(peer) ? object.overrides?.writables[index] : undefined;
-    const grant = detail.grants[index];
-    let kind: number;
-    if (!writable) {
-      if (!grant) return;
-      detail.grants[index] = undefined;
-      kind = REVOKE;
-    } else if (!grant || Math.max(object.ownershipAt, writable.overriddenAt, grant.brokenAt) > since) {
-      detail.grants[index] ??= new Grant(this.capturer.log.tick);
-      kind = GRANT;
-    } else if (grant.lost || (writable.answeredAt > since && writable.knownTo !== peer)) {
-      kind = CORRECT;
-    } else {
-      return;
-    }
-    this.claims.push(index);
-    this.claimKinds.push(kind);
-  }
-
-  private writeLists(object: ServerObject, { grants }: Detail, ownership: boolean, since: number): void {
-    const { writer, hidden, changed, whole, claims } = this;
-    const { table, row } = object;
-    const { log } = this.capturer;
-    if (!this.begun) writer.bits(Section.details, 8);
+  private writeLists(writer: BitWriter, { id, table, row }: ServerObject, since: number): void {
+    const { hidden, changed, whole } = this;
+    const { previousTick, tick } = this.capturer.log;
+    if (!this.begun) writer.bits(Section.privateFields, 8);
     this.begun = true;
     writer.flag(true);
-    writer.uint(object.id);
-    if (writer.flag(ownership)) writeOwnership(writer, object);
+    writer.uint(id);
     writeList(writer, hidden.items, hidden.count);
     writeList(writer, changed.items, changed.count);
-    for (let i = 0; i < changed.count; i++) {
-      table.writeSlotChange(writer, row, changed.items[i], 0);
-    }
-    table.writeValues(writer, row, whole.items, whole.count);
-    if (whole.count > 0) writeSpan(writer, log, since);
-    writeList(writer, claims.items, claims.count);
-    for (let i = 0; i < claims.count; i++) {
-      const kind = this.claimKinds.items[i];
-      const writable = object.overrides?.writables[claims.items[i]];
-      const grant = grants[claims.items[i]];
-      writer.bits(kind, 2);
-      if (!writable || !grant) continue;
-      writer.flag(grant.lost);
-      grant.lost = false;
-      writable.writeChangeFrom(writer, grant.lastSent?.value);
-      grant.noteSent(log.tick, writable.value, kind === GRANT, this.peer.session.channel.inFlight);
-    }
+    for (let i = 0; i < changed.count; i++) table.records.writeSlotChange(writer, row, changed.items[i]);
+    table.records.writeValues(writer, row, whole.items, whole.count);
+    if (whole.count > 0) writeSpan(writer, since, previousTick, tick);
   }
 }
+
+const NONE: ServerObject[] = [];

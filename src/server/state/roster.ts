@@ -1,9 +1,7 @@
-import type { BitWriter } from "../../codec/bit-writer.js";
-import { Section } from "../../protocol/handshake.js";
-import { END, LEAVE, WHOLE, writeKind, writeOwnership } from "../../protocol/record.js";
-import { grown } from "../../protocol/state-table.js";
-import { IndexList } from "../../util/arrays.js";
-import type { Capturer } from "./capture.js";
+import { type BitWriter, wordAt } from "../../codec/bit-writer.js";
+import { END, LEAVE, writeKind } from "../../protocol/record.js";
+import { Section } from "../../protocol/sections.js";
+import { fitted, grown, IndexList } from "../../util/arrays.js";
 import type { ChangeLog } from "./change-log.js";
 import type { ServerObject } from "./server-object.js";
 
@@ -11,142 +9,145 @@ import type { ServerObject } from "./server-object.js";
 const IN_STEP = 0;
 /** The client was last sent plain values. It has no deltas to predict from, as a delta gives away the value before. */
 const NO_DELTAS = -1;
-// A state above 0 is the tick up to which the client has an object that its budget has been holding back.
+// A state above 0 is the tick up to which the client has an object that has been held back.
+
+/** What a roster has to be told for one frame. */
+export interface RosterRules {
+  /** Whether an object that has news, or is entering, has to wait. */
+  holds: ((index: number) => boolean) | null;
+  /** Whether a despawned object's last values go with its leaving. */
+  sawLast(object: ServerObject): boolean;
+  /** This send's short records, if they have been gathered. */
+  briefs: Int32Array | null;
+}
 
 /** Scratch space for `writeStreak`. */
 let packed = new Int32Array(64);
 
-/** How many ticks a record's changes have taken, so that a display can spread them out. 0 is one send's worth. */
-export function writeSpan(writer: BitWriter, { tick, previousTick }: ChangeLog, since: number): void {
-  writer.uint(since < previousTick ? tick - since : 0);
-}
-
-export function writeArrival(writer: BitWriter, object: ServerObject, lastID: number): void {
-  writer.flag(true);
-  writer.int(object.id - lastID - 1);
-  writer.small(object.classID - 1);
-  writeOwnership(writer, object);
-  object.table.writeOpen(writer, object.row);
+/** Despawned objects' last values: those that changed after each one's tick, or with −1, all of them. */
+export function writeLastValues(writer: BitWriter, objects: Iterable<[ServerObject, since: number]>): void {
+  let lastID = 0;
+  for (const [object, since] of objects) {
+    if (lastID === 0) writer.bits(Section.lastValues, 8);
+    object.table.records.writeArrival(writer, object, lastID, since);
+    lastID = object.id;
+  }
+  if (lastID === 0) return;
+  writer.flag(false);
+  writer.align();
 }
 
 /**
- * The objects that a client has, in the order in which it has them. Turning that and what it may see now into a section
- * is all that joining, coming into view and catching up are.
+ * The objects that a client has, in the order in which it has them. A selection says which enter and leave, and turning
+ * that into a section is all that joining, coming into view and catching up are.
  */
 export class Roster {
   /** The tick of the last send that was written. */
   sentTick = 0;
-  /** Who came and who went in that send, and the tick up to which the client had each of those that went. */
-  readonly arrivals = new IndexList();
-  readonly departures = new IndexList();
-  readonly departedSince: number[] = [];
+  count = 0;
+  indexes = new Int32Array(16);
+  /** From the selection: the indexes of the objects that enter, and the places in `indexes` of those that leave. */
+  readonly entering = new IndexList();
+  readonly leaving = new IndexList();
+  /** Which list of objects it has been selected from, or −1. While that is the same, nothing enters or leaves. */
+  version = -1;
+  /** Of the objects with private state: those that came and those that went in the last send. */
+  readonly arrived: ServerObject[] = [];
+  readonly left: ServerObject[] = [];
   /** How many objects are not simply in step. */
   unsettled = 0;
-  /** Whether its objects are in the order in which they were offered. A budget lets some overtake others. */
+  /** Whether its objects are in the order in which they were offered. Holding some back lets others overtake them. */
   ordered = true;
-  /** Lets `write` skip the search for arrivals and departures when its list is the same as last time. */
-  private version = -1;
-  private count = 0;
-  private indexes = new Int32Array(16);
   private states = new Float64Array(16);
-  /** One bit for each ledger index. */
+  /** One bit for each object index. */
   private members = new Int32Array(1);
-  private readonly log: ChangeLog;
+  private readonly lastValues: [ServerObject, number][] = [];
 
   constructor(
     private readonly tag: number,
-    private readonly capturer: Capturer,
-  ) {
-    this.log = capturer.log;
-  }
+    private readonly log: ChangeLog,
+  ) {}
 
-  has(object: ServerObject): boolean {
-    return this.hasIndex(object.index);
-  }
-
-  hasIndex(index: number): boolean {
+  has(index: number): boolean {
     return index >>> 5 < this.members.length && ((this.members[index >>> 5] >>> index) & 1) === 1;
   }
 
+  /** The tick up to which the client has the object at a place. */
+  sinceAt(place: number): number {
+    return this.states[place] > 0 ? this.states[place] : this.sentTick;
+  }
+
+  /** Whether the next `write` can give the object at a place the record that all share. */
+  sharesAt(place: number): boolean {
+    const { spans, stamps, previousTick } = this.log;
+    const index = this.indexes[place];
+    const since = this.sinceAt(place);
+    const predictable = this.states[place] === IN_STEP || (spans[index] & 1) === 0;
+    return since === previousTick && stamps[index] > since && spans[index] !== 0 && predictable;
+  }
+
+  /** Takes objects out of `entering`, to be offered again. */
+  postpone(waits: (index: number) => boolean): void {
+    const { count } = this.entering;
+    this.entering.filter((index) => !waits(index));
+    if (this.entering.count === count) return;
+    this.ordered = false;
+    this.version = -1;
+  }
+
   clone(): Roster {
-    const twin = Object.assign(new Roster(this.tag, this.capturer), {
-      sentTick: this.sentTick,
-      unsettled: this.unsettled,
-      version: this.version,
-      count: this.count,
-      indexes: this.indexes.slice(),
-      states: this.states.slice(),
-      members: this.members.slice(),
-    } as object);
-    for (let i = 0; i < this.count; i++) this.log.hold(this.indexes[i]);
+    const twin = new Roster(this.tag, this.log);
+    const { sentTick, unsettled, version, count } = this;
+    Object.assign(twin, { sentTick, unsettled, version, count });
+    twin.indexes = this.indexes.slice();
+    twin.states = this.states.slice();
+    twin.members = this.members.slice();
+    for (let i = 0; i < count; i++) this.log.retain(this.indexes[i]);
     return twin;
   }
 
   dispose(): void {
     for (let i = 0; i < this.count; i++) this.log.release(this.indexes[i]);
-    this.count = 0;
+    this.count = this.arrived.length = this.left.length = 0;
     this.members.fill(0);
   }
 
-  /** Gives each visible object's index, and the tick up to which the client has it, or else `missing`. */
-  survey(visible: IndexList, visit: (index: number, since: number, inStep: boolean) => void, missing: number): void {
-    const mark = this.mark(visible);
-    for (let i = 0; i < this.count; i++) {
-      const index = this.indexes[i];
-      const state = this.states[i];
-      if (this.log.marks[index] === mark) visit(index, state > 0 ? state : this.sentTick, state === IN_STEP);
-    }
-    for (let i = 0; i < visible.count; i++)
-      if (!this.hasIndex(visible.items[i])) visit(visible.items[i], missing, false);
-  }
-
-  /**
-   * Writes the section that brings the client to `visible`, or nothing if it is there already. Objects with the mark
-   * `hold` in `log.holds` are left as they are.
-   */
-  write(writer: BitWriter, visible: IndexList, version: number, hold: number): void {
-    const { log } = this;
-    const sameMembers = version === -1 ? visible.count + this.count === 0 : version === this.version;
-    this.arrivals.count = this.departures.count = 0;
-    if (!sameMembers || (this.count > 0 && (log.latest > this.sentTick || this.unsettled > 0))) {
+  /** Writes the section that brings the client to what was selected, or nothing if it is there already. */
+  write(writer: BitWriter, rules: RosterRules): void {
+    const { log, entering, leaving, lastValues } = this;
+    if (this.arrived.length + this.left.length > 0) this.arrived.length = this.left.length = 0;
+    if (rules.holds) this.postpone(rules.holds);
+    if (entering.count + leaving.count > 0 || (this.count > 0 && (log.latest > this.sentTick || this.unsettled > 0))) {
       const start = writer.length;
       writer.bits(this.tag, 8);
-      const mark = sameMembers ? 0 : (hold === 0 && visible.mark) || this.mark(visible);
-      this.writeUpdates(writer, mark, hold);
-      const empty = writer.length === start + 8;
-      writer.small(0);
-      writeKind(writer, END);
-      if (visible.count > this.count) this.writeArrivals(writer, visible, mark, hold);
-      writer.flag(false);
-      writer.align();
-      if (empty && this.arrivals.count === 0) writer.truncate(start);
+      this.writeUpdates(writer, rules);
+      if (writer.length === start + 8 && entering.count === 0) writer.truncate(start);
+      else this.writeArrivals(writer);
+      if (lastValues.length > 0) writeLastValues(writer, lastValues.splice(0));
     }
-    this.version = this.count === visible.count ? version : -1;
+    entering.count = leaving.count = 0;
     this.sentTick = log.tick;
   }
 
-  private mark({ items, count }: IndexList): number {
-    const mark = this.log.nextMark();
-    const { marks } = this.log;
-    for (let i = 0; i < count; i++) marks[items[i]] = mark;
-    return mark;
-  }
-
-  /** Walks what the client has. With a `mark`, objects without it leave, and those that stay lose it. */
-  private writeUpdates(writer: BitWriter, mark: number, hold: number): void {
-    const { indexes, states, count, sentTick } = this;
-    const { marks, holds, stamps, spans, starts, records, previousTick, meter } = this.log;
+  /** Walks what the client has, and closes the gaps that those who leave make. */
+  private writeUpdates(writer: BitWriter, rules: RosterRules): void {
+    const { indexes, states, count, sentTick, leaving } = this;
+    const { stamps, spans, starts, records, previousTick } = this.log;
+    const { holds, briefs } = rules;
     let kept = 0;
     let gap = 0;
     // Shared records that are still to be copied. Neighbours here are mostly neighbours there, and go in one piece.
     let runStart = 0;
     let runEnd = 0;
-    // Then nothing has to be moved down or changed, and a run of records need only be measured.
-    const steady = mark === 0 && hold === 0 && this.unsettled === 0 && sentTick === previousTick && !meter;
+    let left = 0;
+    let nextLeaver = leaving.count > 0 ? leaving.items[0] : count;
+    // Two fast paths skip ahead over objects that are in step and have a shared record. The rest of the loop does any object.
+    const inStep = !holds && sentTick === previousTick;
+    const steady = inStep && !briefs && leaving.count === 0 && this.unsettled === 0;
     this.unsettled = 0;
-    const scattered = this.tag === Section.personal && mark !== 0 && hold === 0 && sentTick === previousTick && !meter;
     for (let i = 0; i < count; i++) {
       if (steady && gap === 0) {
+        // Nothing has to be moved down or changed, so a run of records need only be measured.
         for (; i < count; i++) {
           const next = indexes[i];
           if (starts[next] !== runEnd || stamps[next] <= sentTick || spans[next] === 0) break;
@@ -154,26 +155,24 @@ export class Roster {
         }
         kept = i;
         if (i === count) break;
-      } else if (scattered && gap === 0) {
+      } else if (inStep && briefs && gap === 0) {
         writer.copy(records, runStart, runEnd - runStart);
         runStart = runEnd = 0;
-        const streak = this.writeStreak(writer, mark, i, kept);
+        const streak = this.writeStreak(writer, briefs, i, nextLeaver, kept);
         kept += streak;
         i += streak;
         if (i === count) break;
       }
       const index = indexes[i];
-      const leaves = mark !== 0 && marks[index] !== mark;
-      if (mark !== 0) marks[index] = 0;
+      const leaves = i === nextLeaver;
       let state = IN_STEP;
       const since = states[i] > 0 ? states[i] : sentTick;
-      if (hold !== 0 && !leaves && holds[index] === hold) {
+      if (!leaves && holds?.(index)) {
         state = since;
         this.unsettled++;
         gap++;
       } else if (leaves || stamps[index] > since) {
-        const span = spans[index];
-        const shares = !leaves && since === previousTick && span !== 0 && (states[i] === IN_STEP || (span & 1) === 0);
+        const shares = !leaves && this.sharesAt(i);
         if (!shares || gap !== 0 || starts[index] !== runEnd) {
           writer.copy(records, runStart, runEnd - runStart);
           runStart = runEnd = shares ? starts[index] : 0;
@@ -183,10 +182,10 @@ export class Roster {
         }
         gap = 0;
         if (shares) {
-          runEnd += span >>> 1;
-          meter?.countShared(this.log.object(index).table, this.log.object(index).row);
+          runEnd += spans[index] >>> 1;
         } else if (leaves) {
-          this.writeDeparture(writer, index, since);
+          this.writeDeparture(writer, index, since, rules);
+          nextLeaver = ++left < leaving.count ? leaving.items[left] : count;
           continue;
         } else {
           state = this.writeOwnRecord(writer, index, since);
@@ -202,23 +201,20 @@ export class Roster {
   }
 
   /**
-   * A shortcut through the usual case in a view: objects, from `from` on, that stay, are in step and have a short shared
-   * record. They move down to `to`. Their records are packed into words here, as they are too scattered to form runs.
-   * Returns how many there were.
+   * For a view, whose records are too scattered to form runs: packs the short ones into words, from the place `from` up to
+   * at most `end`, and moves their objects down to `to`. Returns how many there were.
    */
-  private writeStreak(writer: BitWriter, mark: number, from: number, to: number): number {
+  private writeStreak(writer: BitWriter, briefs: Int32Array, from: number, end: number, to: number): number {
     const { indexes, states, count } = this;
-    const { marks, briefs } = this.log;
     if (packed.length <= count) packed = new Int32Array(2 * count);
     const words = packed;
     let length = 0;
     let pending = 0;
     let i = from;
-    for (; i < count; i++) {
+    for (; i < end; i++) {
       const index = indexes[i];
       const brief = briefs[index];
-      if (marks[index] !== mark || states[i] !== IN_STEP || brief === 0) break;
-      marks[index] = 0;
+      if (states[i] !== IN_STEP || brief === 0) break;
       indexes[to] = index;
       states[to++] = IN_STEP;
       const record = brief >>> 5;
@@ -241,42 +237,36 @@ export class Roster {
     const { log } = this;
     const object = log.object(index);
     if (since === log.previousTick && log.spans[index] !== 0) {
-      object.table.writeUnpredicted(writer, object.row);
+      object.table.records.writeUnpredicted(writer, object.row);
       return IN_STEP;
     }
-    writeKind(writer, WHOLE);
-    if (writer.flag(object.ownershipAt > since)) writeOwnership(writer, object);
-    writer.flag(object.teleportedAt > since);
-    writeSpan(writer, log, since);
-    object.table.writeOpenSince(writer, object.row, since);
+    object.table.records.writeWhole(writer, object, since);
     this.unsettled++;
     return NO_DELTAS;
   }
 
-  private writeDeparture(writer: BitWriter, index: number, since: number): void {
+  private writeDeparture(writer: BitWriter, index: number, since: number, rules: RosterRules): void {
+    const object = this.log.object(index);
     writeKind(writer, LEAVE);
+    if (!object.alive && this.log.stamps[index] > since && rules.sawLast(object)) this.lastValues.push([object, since]);
+    if (object.table.hasPrivateState) this.left.push(object);
     this.members[index >>> 5] &= ~(1 << index);
-    this.departedSince[this.departures.count] = since;
-    this.departures.push(index);
     this.log.release(index);
   }
 
-  private writeArrivals(writer: BitWriter, { items, count }: IndexList, mark: number, hold: number): void {
-    const { marks } = this.log;
-    let lastID = 0;
-    for (let i = 0; i < count; i++) {
-      if (marks[items[i]] !== mark) continue;
-      if (hold !== 0 && this.log.holds[items[i]] === hold) {
-        this.ordered = false;
-        continue;
-      }
+  private writeArrivals(writer: BitWriter): void {
+    const { items, count } = this.entering;
+    writer.small(0);
+    writeKind(writer, END);
+    for (let i = 0, lastID = 0; i < count; i++) {
       const object = this.log.object(items[i]);
-      this.capturer.refresh(object);
-      writeArrival(writer, object, lastID);
+      object.table.records.writeArrival(writer, object, lastID, -1);
       lastID = object.id;
+      if (object.table.hasPrivateState) this.arrived.push(object);
       this.append(object.index);
-      if (this.count === count) return;
     }
+    writer.flag(false);
+    writer.align();
   }
 
   private append(index: number): void {
@@ -284,12 +274,28 @@ export class Roster {
       this.indexes = grown(this.indexes, this.count * 2);
       this.states = grown(this.states, this.count * 2);
     }
-    if (index >>> 5 >= this.members.length) this.members = grown(this.members, (this.log.marks.length >>> 5) + 1);
+    if (index >>> 5 >= this.members.length) this.members = grown(this.members, (this.log.stamps.length >>> 5) + 1);
     this.members[index >>> 5] |= 1 << index;
     this.indexes[this.count] = index;
     this.states[this.count++] = NO_DELTAS;
     this.unsettled++;
-    this.arrivals.push(index);
-    this.log.hold(index);
+    this.log.retain(index);
   }
+}
+
+/**
+ * By object index: this send's record again if it is short, its bits shifted up by five and their count, and otherwise 0.
+ * A view's objects are scattered, so each array that its frame reads costs a cache miss.
+ */
+export function gatherBriefs(
+  { objects, stamps, spans, starts, records, tick }: ChangeLog,
+  into: Int32Array,
+): Int32Array {
+  const briefs = fitted(into, objects.length);
+  for (let index = 0; index < objects.length; index++) {
+    const length = spans[index] >>> 1;
+    const short = stamps[index] === tick && length !== 0 && length <= 26;
+    briefs[index] = short ? ((wordAt(records.words, starts[index]) & ~(-1 << length)) << 5) | length : 0;
+  }
+  return briefs;
 }

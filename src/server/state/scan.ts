@@ -1,11 +1,11 @@
-import { BitWriter } from "../../codec/bit-writer.js";
 import type { Steps } from "../../codec/codec.js";
 import { QUICK_COUNT } from "../../codec/types/numbers.js";
-import { codeOf, MASK_SLOTS, MAX_DELTA } from "../../protocol/record.js";
+import { MASK_SLOTS, MAX_DELTA } from "../../protocol/record.js";
 import { DOUBLE, SINGLE, STEPPED } from "../../protocol/state-table.js";
 import { access, generate } from "../../util/generate.js";
 import type { Comparer } from "./compare.js";
 import { addShortcuts, isExtra } from "./generated-compare.js";
+import { commitSource, SURPRISES, surpriseBits } from "./record-writer.js";
 import type { Table } from "./table.js";
 
 /** Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. */
@@ -14,25 +14,12 @@ export type Scan = (table: Table, comparer: Comparer, first: number, stride: num
 export const plainScan: Scan = (table, comparer, first, stride, state) => {
   for (let row = first; row < table.rows; row += stride) {
     const count = table.states[row] === state ? comparer.row(table, row) : 0;
-    if (count > 0) table.commit(row, count);
+    if (count > 0) table.records.commit(row, count);
   }
 };
 
-/** Surprises below this size have their bits looked up. */
-const SURPRISES = 2048;
-let surpriseBits: Int32Array | undefined;
-
-/** By surprise plus `SURPRISES`: its bits, shifted up by five, and their count. */
-function tabulateSurprises(): Int32Array {
-  const writer = new BitWriter();
-  return Int32Array.from({ length: 2 * SURPRISES }, (_, i) => {
-    writer.reset().small(codeOf(i - SURPRISES));
-    return (writer.peek().reduceRight((word, byte) => (word << 8) | byte, 0) << 5) | writer.length;
-  });
-}
-
 /*
- * The generated loop keeps, for one row: `count` and `changed`, as `Table.commit` wants them, and `mask`, the changed
+ * The generated loop keeps, for one row: `count` and `changed`, as `RecordWriter.commit` wants them, and `mask`, the changed
  * slots as bits. A change that is anything but a small surprise in an open, stepped slot makes `mask` negative.
  */
 const cell = (slot: number): string => `(base + ${slot}) | 0`;
@@ -77,19 +64,6 @@ function compareOther({ kinds, places, snapshotWidth }: Table, slot: number): st
   } else ${compare}`;
 }
 
-/** What `Table.commit` does for one slot of a REPEAT record, gathering its bits in `bits` and `length`. */
-function repeatSlot(slot: number): string {
-  return `if (mask & ${1 << slot}) {
-    const code = surpriseBits[(surprise${slot} + ${SURPRISES}) | 0];
-    if (length + (code & 31) > 31) { records.bits(bits, length); bits = length = 0; }
-    bits |= (code >> 5) << length;
-    length += code & 31;
-    numbers[${cell(slot)}] = next[${slot}];
-    deltas[${cell(slot)}] += surprise${slot};
-    stamps[${cell(slot)}] = stamp;
-  }`;
-}
-
 /** Leaves a flat struct to the comparer only if it is another instance, or may have gained a member. */
 function compareStruct({ schema: { structs } }: Table, index: number): string {
   const { path, codec } = structs[index];
@@ -107,16 +81,16 @@ export function scanFor(table: Table): Scan {
   for (const { codec } of slots) addShortcuts(codec);
   const repeatable = slots.map((_, slot) => slot).filter((slot) => canRepeat(table, slot));
   const comparisons = slots.map(({ path, field, codec: { steps } }, slot) => {
-    const stated = `table.reckoned[${cell(slot)}]`;
+    const stated = `table.substitutes[${cell(slot)}]`;
     const value = field.reckoned ? `Number.isNaN(${stated}) ? ${access(path)} : ${stated}` : access(path);
     return `{ const value = ${value}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
   });
   const source = `return (table, comparer, first, stride, state) => {
-    const { objects, states, numbers, snapshots, deltas, stamps, masks, indexes, owned, changed, next, rows, log } = table;
+    const { instances, states, numbers, snapshots, deltas, stamps, masks, indexes, takesWrites, changed, next, rows, log } = table;
     const { records, stamp, previousTick } = log;
     for (let row = first; row < rows; row += stride) {
       if (states[row] !== state) continue;
-      const object = objects[row], base = Math.imul(row, ${table.width});
+      const object = instances[row], base = Math.imul(row, ${table.width});
       let count = 0, mask = 0 ${repeatable.map((slot) => `, surprise${slot} = 0`).join("")};
       try {
         ${table.schema.structs.map((_, index) => compareStruct(table, index)).join("\n")}
@@ -126,18 +100,8 @@ export function scanFor(table: Table): Scan {
         mask = -1;
       }
       if (count === 0) continue;
-      const index = indexes[row];
-      if (mask === masks[row] && owned[row] === 0 && log.stamps[index] === previousTick && log.spans[index] !== 0) {
-        const start = records.length;
-        let bits = 0b11, length = 2;
-        ${repeatable.map(repeatSlot).join("\n")}
-        records.bits(bits, length);
-        log.share(index, start, true);
-      } else {
-        table.commit(row, count);
-      }
+      ${commitSource(repeatable)}
     }
   }; // ${classID}: engines pool what they learn about functions of the same source.`;
-  surpriseBits ??= tabulateSurprises();
-  return generate<(bits: Int32Array) => Scan>("surpriseBits", source)?.(surpriseBits) ?? plainScan;
+  return generate<(bits: Int32Array) => Scan>("surpriseBits", source)?.(surpriseBits()) ?? plainScan;
 }

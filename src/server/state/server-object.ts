@@ -1,53 +1,50 @@
 import type { Holder } from "../../codec/holders.js";
 import { Ref } from "../../codec/snapshot.js";
-import { bidirectional, type Direction, toClient } from "../../schema/direction.js";
+import type { Binding } from "../../schema/binding.js";
+import { bidirectional, type Direction, toClient, toServer } from "../../schema/direction.js";
 import type { Effect } from "../../schema/effects.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
-import type { Audience, Binding, OwnerID, Synchronisable } from "../../schema/synchronisable.js";
-import type { Overrides } from "../ownership/overrides.js";
-import type { Peer } from "../peer.js";
-import type { World } from "../world.js";
-import type { Objects } from "./objects.js";
+import type { Audience, OwnerID, SomePeer, SomeWorld, Synchronisable } from "../../schema/synchronisable.js";
 import type { Table } from "./table.js";
 
-export type Owner = Peer | "everyone" | null;
+export type Owner = SomePeer | "everyone" | null;
 
-/** One spawning of an object. It outlives the despawn until every peer has been told. */
+/** What an instance's own members reach through its binding. */
+export interface ObjectHome {
+  readonly world: SomeWorld;
+  sendCall(object: ServerObject, procedure: Procedure, values: unknown[], effect?: Effect): unknown;
+  setMode(object: ServerObject, mode: Direction): void;
+}
+
+/** One spawning of an instance. It outlives the despawn until every peer has been told. */
 export class ServerObject implements Binding {
   private madeRef: Ref | null = null;
-  /** Its place in the ledger, and in its class's table. Both are reused, unlike its ID. */
+  /** Its place in the change log and in every feature's columns, and in its class's table. Both are reused, unlike its ID. */
   index = 0;
   row = 0;
   alive = true;
   holders: Holder[] | null = null;
   ownedBy: Owner = null;
   /** The peer whose leaving despawns it, if that peer still owns it then. */
-  spawnedFor: Peer | null = null;
+  spawnedFor: SomePeer | null = null;
   chosenMode: Direction | null = null;
   audience: Audience = "everyone";
-  /** Whether every peer sees it, and always has. */
-  common = false;
   asleep = false;
   /** Whether its row still holds the class's initial values. */
   uncaptured = true;
   /** Whether the next send has to look at it, whatever its values. */
   touched = false;
-  /** The stamps of its last change of owner, mode or audience, and of its last capture outside a scan. */
+  /** The stamps of its last change of owner, mode or audience, of its last capture outside a scan, and of its last jump. */
   ownershipAt = 0;
   capturedAsideAt = 0;
-  /** The stamp of its last call to clients. */
-  calledAt = 0;
   teleportedAt = 0;
-  overrides: Overrides | null = null;
-  /** Once despawned: who could see it at that moment, and which of its fields. Null if everyone saw all of it. */
-  witnesses: Map<Peer, boolean[]> | null = null;
 
   constructor(
     readonly id: number,
     readonly instance: Synchronisable,
     readonly table: Table,
-    readonly objects: Objects,
+    readonly home: ObjectHome,
   ) {}
 
   get ref(): Ref {
@@ -63,11 +60,11 @@ export class ServerObject implements Binding {
     return this.schema.classID;
   }
 
-  get world(): World {
-    return this.objects.world;
+  get world(): SomeWorld {
+    return this.home.world;
   }
 
-  get owner(): Peer | null {
+  get owner(): SomePeer | null {
     return this.ownedBy === "everyone" ? null : this.ownedBy;
   }
 
@@ -84,7 +81,12 @@ export class ServerObject implements Binding {
     return (this.objectMode & toClient) === 0;
   }
 
-  isOwnedBy(peer: Peer): boolean {
+  /** Whether some client may write some field of it. */
+  get takesWrites(): boolean {
+    return !!this.ownedBy && (this.objectMode & toServer) !== 0 && this.schema.writable.length > 0;
+  }
+
+  isOwnedBy(peer: SomePeer): boolean {
     return this.ownedBy === peer || this.ownedBy === "everyone";
   }
 
@@ -93,10 +95,10 @@ export class ServerObject implements Binding {
   }
 
   call(procedure: Procedure, values: unknown[], effect?: Effect): unknown {
-    return this.world.engine.mail.call(this, procedure, values, effect);
+    return this.home.sendCall(this, procedure, values, effect);
   }
 
   setObjectMode(mode: Direction): void {
-    this.objects.setMode(this, mode);
+    this.home.setMode(this, mode);
   }
 }

@@ -1,12 +1,10 @@
-import { grown } from "../../protocol/state-table.js";
+import { grown } from "../../util/arrays.js";
 
 /** What a search found: keys, each with its distance. Those at Infinity do not count. Reused from one to the next. */
 export class Finds {
   keys = new Int32Array(64);
   distances = new Float64Array(64);
   count = 0;
-  /** Searches whose places are close mostly find the same objects. */
-  place = 0;
 
   readonly add = (key: number, distance: number): void => {
     this.reserve(1);

@@ -1,4 +1,4 @@
-import { grown } from "../../protocol/state-table.js";
+import { grown } from "../../util/arrays.js";
 
 /** The numbers of one object in a cell: x, y, z and its key. */
 export const POINT = 4;

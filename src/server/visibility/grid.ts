@@ -1,12 +1,13 @@
 import { checkKeys, checkOption, SyncError } from "../../errors.js";
-import { grown } from "../../protocol/state-table.js";
+import { bindingOf } from "../../schema/binding.js";
 import type { Members } from "../../schema/field.js";
-import { bindingOf, type Class, nameOf, type Synchronisable } from "../../schema/synchronisable.js";
+import { type Class, nameOf, type Synchronisable } from "../../schema/synchronisable.js";
+import { grown } from "../../util/arrays.js";
 import { access, generate } from "../../util/generate.js";
 import { Finds } from "./finds.js";
 import { GridCell, POINT } from "./grid-cell.js";
 import { checkViewKeys, GridSearch } from "./grid-search.js";
-import type { Interest, InterestIndex, View } from "./interest.js";
+import type { Found, Interest, InterestIndex, View } from "./interest.js";
 
 export interface GridOptions {
   /** Paths to an object's coordinates, such as `"x"` or `"position.z"`. They need not be synchronised. */
@@ -44,7 +45,7 @@ function read(instance: unknown, path: string[]): unknown {
 }
 
 /** A hashed grid: only cells with something in them exist, so the world needs no bounds. */
-export class Grid implements InterestIndex {
+class Grid implements InterestIndex {
   private readonly paths: string[][];
   private readonly cells = new Map<number, GridCell>();
   private readonly locators = new Map<unknown, Locate>();
@@ -60,6 +61,7 @@ export class Grid implements InterestIndex {
   private readonly range = new Float64Array(6);
   private readonly area = new GridSearch();
   private readonly point = new Float64Array(3);
+  private readonly finds = new Finds();
   private searches = 0;
 
   constructor(private readonly options: GridOptions) {
@@ -115,20 +117,15 @@ export class Grid implements InterestIndex {
     return home ? this.aim(view).distance(home.points, this.spots[key]) : Infinity;
   }
 
-  search(view: View, found: (key: number, distance: number) => void): void {
-    const finds = new Finds();
-    this.collect(view, finds);
-    const { keys, distances, count } = finds;
-    for (let i = 0; i < count; i++) found(keys[i], distances[i]);
-  }
-
-  /** `search` without a call for each object. */
-  collect(view: View, finds: Finds): void {
+  search(view: View, found: Found): void {
     const memo = this.memoOf(view);
     const area = this.aim(view, memo);
+    // A function of the game's own may search again.
+    const finds = found.many ? this.finds : new Finds();
     area.select(this.cellsAround(area.outer, 0, memo), finds);
-    // Row by row, in strips about as tall as a view.
-    finds.place = (this.cellAt(area.centre[1] / 4) << 16) + (this.cellAt(area.centre[0]) & 0xffff);
+    const { keys, distances, count } = finds;
+    if (found.many) found.many(keys, distances, count);
+    else for (let i = 0; i < count; i++) found(keys[i], distances[i]);
   }
 
   /** Goes by where objects are now. It finds any that has moved by less than half a cell since its update. */

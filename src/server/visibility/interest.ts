@@ -16,6 +16,13 @@ export interface View {
   margin?: number;
 }
 
+/** Takes one object that a search has found. */
+export interface Found {
+  (key: number, distance: number): void;
+  /** Where it is present, it takes the first `count` of two arrays at once, which is faster. They may be reused afterwards. */
+  many?(keys: Int32Array, distances: Float64Array, count: number): void;
+}
+
 /**
  * Finds the objects in a view. A key is a small whole number that stands for an object from `add` to `remove`.
  * A distance is 0 to 1 inside the view, above 1 in its margin, where only what is already seen stays, and else Infinity.
@@ -29,7 +36,7 @@ export interface InterestIndex {
   update(key: number): void;
   distance(key: number, view: View): number;
   /** Calls `found` once for each object whose distance is not Infinity. */
-  search(view: View, found: (key: number, distance: number) => void): void;
+  search(view: View, found: Found): void;
   /** Serves `world.near` in place of `search`, where objects may have moved a little since their `update`. */
   near?(view: View, found: (key: number, distance: number) => void): void;
   /** Throws if a view makes no sense. */

@@ -5,16 +5,16 @@ import type { Class } from "../../schema/synchronisable.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
 import type { ChangeLog } from "../state/change-log.js";
+import type { WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import { ASLEEP, AWAKE, type Table } from "../state/table.js";
 import { Finds } from "./finds.js";
-import { Grid } from "./grid.js";
-import type { InterestIndex, View } from "./interest.js";
+import type { Found, InterestIndex, View } from "./interest.js";
 
 /** While no more objects than this have been handed out in a tick, each `near` looks at all of them again. */
 const FEW = 256;
 
-/** Keeps a world's `InterestIndex` up to date, and keeps its exceptions in. An object's key is its ledger index. */
+/** Keeps a world's `InterestIndex` up to date, and keeps its exceptions in. An object's key is its index. */
 export class Views {
   /** By ClassID less one. */
   private readonly placed: boolean[];
@@ -24,20 +24,28 @@ export class Views {
   private handed: ServerObject[] = [];
   private looked = 0;
   /** This tick's loops over `world.all`, whose items are handed out too. */
-  readonly loops: Loop[] = [];
+  private readonly loops: Loop[] = [];
   /** The tick in which `near` last updated everything. */
   private nearTick = -1;
   private readonly finds = new Finds();
+  private readonly found: Found = this.finds.add;
 
   constructor(
     private readonly index: InterestIndex,
     private readonly registry: Registry,
+    private readonly objects: WorldObjects,
     private readonly capturer: Capturer,
     private readonly problems: Problems,
   ) {
     this.log = capturer.log;
     this.placed = registry.schemas.map((schema) => index.places(schema.sample));
-    this.tables = registry.schemas.filter((_, i) => this.placed[i]).map((schema) => capturer.tableOf(schema));
+    this.tables = capturer.tables.filter((_, i) => this.placed[i]);
+    objects.handedOut.add((object) => this.relocate(object));
+    capturer.revealing.add((object) => object.asleep && this.update(object));
+  }
+
+  beginTick(): void {
+    this.objects.population.loops = this.loops;
   }
 
   places(object: ServerObject): boolean {
@@ -52,12 +60,13 @@ export class Views {
   /** Has the next `near` of this tick find an object, however far it has moved. */
   relocate(object: ServerObject): void {
     // A world that stands still has no send to empty the list.
-    if (this.handed.push(object) > 4 * (this.log.entries.length + FEW))
+    if (this.handed.push(object) > 4 * (this.log.objects.length + FEW))
       this.problems.deferringCallbacks(() => this.lookAgain());
   }
 
   /** Call it at the end of a tick. Objects that are awake are updated before they are next needed anyway. */
   endTick(): void {
+    this.objects.population.loops = null;
     if (this.handed.length > 0) {
       for (let i = this.looked; i < this.handed.length; i++) if (this.handed[i].asleep) this.update(this.handed[i]);
       this.handed = [];
@@ -76,20 +85,13 @@ export class Views {
   /** Updates every object, except for sleepers whose turn it is not. */
   updateAll(): void {
     const { turn, period } = this.capturer;
-    for (const { states, indexes, objects, rows, counts } of this.tables) {
+    for (const { states, indexes, instances, rows, counts } of this.tables) {
       const allAsleep = counts[ASLEEP] === rows;
       for (let row = allAsleep ? turn : 0; row < rows; row += allAsleep ? period : 1) {
         if (states[row] === AWAKE) this.updateKey(indexes[row]);
-        else if (states[row] === ASLEEP ? row % period === turn : objects[row])
+        else if (states[row] === ASLEEP ? row % period === turn : instances[row])
           this.update(this.log.object(indexes[row]));
       }
-    }
-  }
-
-  /** Call it when a send has captured. */
-  briefAll(): void {
-    for (const { indexes, rows, counts } of this.tables) {
-      if (counts[AWAKE] > 0) for (let row = 0; row < rows; row++) this.log.brief(indexes[row]);
     }
   }
 
@@ -106,18 +108,17 @@ export class Views {
     }
   }
 
-  /** The result is reused. */
-  search(view: View): Finds {
-    const { index, finds } = this;
+  /** Gives `take` what a view finds, in one piece or several. */
+  search(view: View, take: NonNullable<Found["many"]>): void {
+    const { finds, found } = this;
     finds.count = 0;
+    found.many = take;
     try {
-      // A game may have replaced the `search` of a grid that it builds on.
-      if (index instanceof Grid && index.search === Grid.prototype.search) index.collect(view, finds);
-      else index.search(view, finds.add);
+      this.index.search(view, found);
     } catch (problem) {
       this.report(this, problem);
     }
-    return finds;
+    if (finds.count > 0) take(finds.keys, finds.distances, finds.count);
   }
 
   /** Inside a tick, whose number is given, only the first call goes through all objects. */
@@ -133,12 +134,12 @@ export class Views {
       this.lookAgain();
     });
     this.nearTick = tick ?? -1;
-    const entries: ServerObject[] = [];
+    const found: ServerObject[] = [];
     (index.near ?? index.search).call(index, view, (key, distance) => {
       const object = log.object(key);
-      if (distance <= 1 && object.instance instanceof Class) entries.push(object);
+      if (distance <= 1 && object.instance instanceof Class) found.push(object);
     });
-    return entries;
+    return found;
   }
 
   private lookAgain(): void {
@@ -165,4 +166,9 @@ export class Views {
     const error = problem instanceof SyncError ? problem : callbackFailed("The interest", problem);
     this.problems.once(subject, `interest ${error.code}`, () => error);
   }
+}
+
+export function needViews(views: Views | null): Views {
+  checkOption(!!views, "Views need an interest: pass interest: grid({…}) to new World");
+  return views;
 }

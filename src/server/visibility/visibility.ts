@@ -1,130 +1,105 @@
 import { callbackFailed } from "../../errors.js";
 import type { Field } from "../../schema/field.js";
 import type { Audience } from "../../schema/synchronisable.js";
-import { IndexList } from "../../util/arrays.js";
+import { fitted, IndexList } from "../../util/arrays.js";
 import type { Peer } from "../peer.js";
 import type { Problems } from "../problems.js";
-import type { Capturer } from "../state/capture.js";
+import type { Baselines } from "../state/baseline.js";
 import type { ChangeLog } from "../state/change-log.js";
-import type { Roster } from "../state/roster.js";
+import type { WorldObjects } from "../state/objects.js";
+import type { Selection, Selector } from "../state/selection.js";
 import type { ServerObject } from "../state/server-object.js";
 import { isYes } from "./audience.js";
-import type { Finds } from "./finds.js";
 import type { View } from "./interest.js";
 import type { Views } from "./views.js";
+
+/** Who could see a despawned object at that moment, and which of its fields. */
+interface Witnesses {
+  /** Whether every peer saw the object itself. */
+  common: boolean;
+  fields: Map<Peer, boolean[]>;
+}
 
 /**
  * Decides who sees what. Objects that every peer has always seen are *common*, and peers in step share one encoding of
  * them. The rest are *personal*, and are worked out for each peer.
  */
-export class Visibility {
-  /** In order of spawning. `commonVersion` counts its changes. */
+export class Visibility implements Selector {
   readonly common = new IndexList();
   commonVersion = 0;
   private commonIsStale = false;
+  /** By object index: whether it is common, and whether it takes more than a view to be seen, as it has an audience or sleeps. */
+  private isCommon = new Uint8Array();
+  private particular = new Uint8Array();
+  /** By object index: how many calls on it are waiting, for which peers that never had it may yet be shown it. */
+  private calls = new Int32Array();
   /** Personal objects that no view decides on, and that someone besides their owner may see. */
   private readonly asked = new Set<ServerObject>();
-  private readonly personal = new IndexList();
+  /** Only for objects of which that cannot be worked out afterwards. */
+  private readonly witnesses = new WeakMap<ServerObject, Witnesses>();
   private readonly doubtful = new IndexList();
-  private readonly log: ChangeLog;
+  private selection!: Selection;
 
   constructor(
-    readonly peers: ReadonlySet<Peer>,
-    readonly views: Views | null,
-    capturer: Capturer,
+    private readonly objects: WorldObjects,
+    private readonly log: ChangeLog,
+    private readonly peers: ReadonlySet<Peer>,
+    private readonly baselines: Baselines,
+    private readonly views: Views | null,
     private readonly problems: Problems,
   ) {
-    this.log = capturer.log;
-    if (views) capturer.refreshed = (object) => views.update(object);
+    objects.spawned.add((object) => this.add(object));
+    objects.ownershipChanged.add((object) => this.reconsider(object));
+    objects.sleepChanged.add((object) => this.reconsider(object));
+    objects.despawning.add((object) => this.remove(object));
   }
 
-  add(object: ServerObject): void {
-    const placed = this.views?.places(object);
-    if (placed) this.views?.add(object);
-    object.common = object.audience === "everyone" && !placed;
-    if (object.common) {
-      this.common.push(object.index);
-      this.commonVersion++;
-    }
-    this.reconsider(object);
+  /** Keeps an object, and the knowledge of who saw it, for a call that is waiting. */
+  retain({ index }: ServerObject): void {
+    this.calls[index]++;
+    this.log.retain(index);
   }
 
-  /** Call it when an object's audience or owner has changed. */
-  reconsider(object: ServerObject): void {
-    if (object.audience !== "everyone") this.leaveCommon(object);
-    if (object.common || this.views?.places(object)) return;
-    if (object.audience === "owner" && object.ownedBy !== "everyone") this.asked.delete(object);
-    else this.asked.add(object);
+  release({ index }: ServerObject): void {
+    this.calls[index]--;
+    this.log.release(index);
   }
 
-  /** Notes who can see an object that is being despawned, as only they get its last values. */
-  remove(object: ServerObject): void {
-    const { schema } = object;
-    this.views?.update(object);
-    if (!object.common || schema.restricted.length > 0 || schema.guarded) {
-      object.witnesses = new Map();
-      for (const peer of this.peers) {
-        const { baseline, mailbag } = peer.session;
-        const concerned =
-          baseline.knows(object) || object.calledAt > this.log.tick || (object.calledAt > 0 && mailbag.hasCalls);
-        if (!concerned || !this.sees(peer, object)) continue;
-        object.witnesses.set(
-          peer,
-          schema.fields.map((field) => this.seesField(peer, object, field)),
-        );
-      }
-    }
-    this.leaveCommon(object);
-    this.asked.delete(object);
-    if (this.views?.places(object)) this.views.remove(object);
+  /** For an object that may have moved far within a tick. */
+  relocate(object: ServerObject): void {
+    this.views?.relocate(object);
   }
 
-  /** Has the next frame to each of an object's owners look at its restricted and writable fields. */
-  tellOwners(object: ServerObject): void {
-    if (object.schema.restricted.length === 0 && object.schema.writable.length === 0) return;
-    if (object.ownedBy !== "everyone") object.ownedBy?.session.baseline.review(object);
-    else for (const peer of this.peers) peer.session.baseline.review(object);
-  }
-
-  beginSend(touched: ServerObject[]): void {
-    if (this.views) {
-      this.views.updateAll();
-      this.views.briefAll();
-      for (const object of touched) if (object.asleep) this.views.update(object);
-    }
-    if (!this.commonIsStale) return;
-    const { common, log } = this;
-    let kept = 0;
-    for (let i = 0; i < common.count; i++)
-      if (log.object(common.items[i]).common) common.items[kept++] = common.items[i];
-    common.count = kept;
+  prepare(): void {
+    this.views?.updateAll();
+    if (this.commonIsStale) this.common.filter((index) => this.isCommon[index] === 1);
     this.commonIsStale = false;
   }
 
-  /** The personal objects that a peer sees now. The list is reused. */
-  personalFor(peer: Peer): IndexList {
-    const { personal, log, views } = this;
-    personal.count = 0;
-    personal.mark = log.nextMark();
-    if (this.asked.size > 0) for (const object of this.asked) if (this.sees(peer, object)) this.include(object);
-    for (const object of peer.session.owned) {
-      if (object.common || this.asked.has(object)) continue;
-      if (this.admits(object.audience, peer, object)) this.include(object);
+  select(peer: Peer, selection: Selection): void {
+    const { asked, views } = this;
+    if (asked.size > 0) for (const object of asked) if (this.sees(peer, object)) selection.add(object.index, 0);
+    for (const object of this.objects.ownedBy(peer)) {
+      if (this.isCommon[object.index] === 1 || asked.has(object)) continue;
+      if (this.admits(object.audience, peer, object)) selection.add(object.index, 0);
     }
-    if (views && peer.view) this.searchView(peer, views, peer.view);
-    return personal;
+    if (views && peer.view) this.selectInView(peer, views, peer.view, selection);
   }
 
   sees(peer: Peer, object: ServerObject): boolean {
-    if (!object.alive) return object.witnesses?.has(peer) ?? true;
+    if (!object.alive) return this.sawLast(object, peer);
     return this.isInView(peer, object) && this.admits(object.audience, peer, object);
   }
 
+  sawLast(object: ServerObject, peer?: Peer): boolean {
+    const witnesses = this.witnesses.get(object);
+    return !witnesses || witnesses.common || (!!peer && witnesses.fields.has(peer));
+  }
+
   seesField(peer: Peer, object: ServerObject, field: Field): boolean {
-    if (object.alive) return this.admits(field.audience, peer, object, field);
-    return object.witnesses
-      ? object.witnesses.get(peer)?.[field.index] === true
-      : field.audience === "everyone" || object.isOwnedBy(peer);
+    const witnesses = object.alive ? undefined : this.witnesses.get(object);
+    if (!witnesses || typeof field.audience !== "function") return this.admits(field.audience, peer, object, field);
+    return witnesses.fields.get(peer)?.[field.index] === true;
   }
 
   admits(audience: Audience, peer: Peer, object: ServerObject, member?: { label: string }): boolean {
@@ -138,65 +113,97 @@ export class Visibility {
     }
   }
 
+  /** Whether a peer has been sent an object, and has not been told of its going. */
+  isKnownTo(peer: Peer, object: ServerObject): boolean {
+    return !!this.baselines.get(peer.session)?.knows(object);
+  }
+
+  private add(object: ServerObject): void {
+    const { index } = object;
+    this.isCommon = fitted(this.isCommon, index);
+    this.particular = fitted(this.particular, index);
+    this.calls = fitted(this.calls, index);
+    const placed = this.views?.places(object);
+    if (placed) this.views?.add(object);
+    if (object.audience !== "everyone" || placed) return;
+    this.isCommon[index] = 1;
+    this.common.push(index);
+    this.commonVersion++;
+  }
+
+  private reconsider(object: ServerObject): void {
+    const { index, audience } = object;
+    this.particular[index] = object.asleep || audience !== "everyone" ? 1 : 0;
+    if (audience !== "everyone") this.leaveCommon(index);
+    if (this.isCommon[index] === 1 || this.views?.places(object)) return;
+    if (audience === "owner" && object.ownedBy !== "everyone") this.asked.delete(object);
+    else this.asked.add(object);
+  }
+
+  /** Notes who can see an object that is being despawned, as only they get its last values. */
+  private remove(object: ServerObject): void {
+    const { schema, index } = object;
+    const common = this.isCommon[index] === 1;
+    this.views?.update(object);
+    if (!common || schema.guarded) {
+      const fields: Witnesses["fields"] = new Map();
+      for (const peer of this.peers) {
+        if ((this.calls[index] === 0 && !this.isKnownTo(peer, object)) || !this.sees(peer, object)) continue;
+        fields.set(
+          peer,
+          schema.guarded ? schema.fields.map((field) => this.seesField(peer, object, field)) : NO_FIELDS,
+        );
+      }
+      this.witnesses.set(object, { common, fields });
+    }
+    this.leaveCommon(index);
+    this.asked.delete(object);
+    if (this.views?.places(object)) this.views.remove(object);
+  }
+
   private isInView(peer: Peer, object: ServerObject): boolean {
     if (!this.views?.places(object) || object.ownedBy === peer) return true;
     const distance = peer.view ? this.views.distance(object, peer.view) : Infinity;
-    return distance <= 1 || (distance < Infinity && peer.session.baseline.knows(object));
+    return distance <= 1 || (distance < Infinity && this.isKnownTo(peer, object));
   }
 
-  private searchView(peer: Peer, views: Views, view: View): void {
+  private selectInView(peer: Peer, views: Views, view: View, selection: Selection): void {
     const { doubtful, log } = this;
-    const { baseline } = peer.session;
-    const roster = baseline.personal;
-    const finds = views.search(view);
-    baseline.place = finds.place;
-    this.sift(finds, roster, peer.bytesPerSecond < Infinity);
+    doubtful.count = 0;
+    this.selection = selection;
+    views.search(view, this.sift);
     for (let i = 0; i < doubtful.count; i++) {
       const object = log.object(doubtful.items[i]);
-      if (object.ownedBy === peer) continue;
-      if (object.asleep && !roster.has(object)) {
+      if (object.ownedBy === peer || selection.has(object.index)) continue;
+      if (object.asleep && !selection.roster.has(object.index)) {
         // A sleeper may have moved unnoticed, and must not be shown at a place that is out of view.
         views.update(object);
         if (!this.isInView(peer, object)) continue;
       }
-      if (this.admits(object.audience, peer, object)) this.include(object, log.distances[object.index]);
+      const distance = selection.ranked ? views.distance(object, view) : 0;
+      if (this.admits(object.audience, peer, object)) selection.add(object.index, distance);
     }
   }
 
-  /** Parts finds into `personal` and `doubtful`. In the margin, only what is on the roster already stays. */
-  private sift({ keys, distances, count }: Finds, roster: Roster, ranked: boolean): void {
-    const { personal, doubtful } = this;
-    const { mark } = personal;
-    const { marks, particular, distances: distancesByIndex } = this.log;
-    doubtful.count = 0;
-    personal.reserve(count);
-    const { items } = personal;
-    let kept = personal.count;
+  /** Selects what was found, or leaves it in `doubtful`. In the margin, only what is on the roster already stays. */
+  private readonly sift = (keys: Int32Array, distances: Float64Array, count: number): void => {
+    const { selection, particular, doubtful } = this;
+    const { roster } = selection;
     for (let i = 0; i < count; i++) {
       const index = keys[i];
       const distance = distances[i];
-      if (marks[index] === mark || (distance > 1 && (distance === Infinity || !roster.hasIndex(index)))) continue;
-      if (ranked) distancesByIndex[index] = distance;
-      if (particular[index] === 0) {
-        items[kept++] = index;
-        marks[index] = mark;
-      } else {
-        doubtful.push(index);
-      }
+      if (distance > 1 && (distance === Infinity || !roster.has(index))) continue;
+      if (particular[index] === 0) selection.add(index, distance);
+      else doubtful.push(index);
     }
-    personal.count = kept;
-  }
+  };
 
-  private include({ index }: ServerObject, distance = 0): void {
-    this.log.distances[index] = distance;
-    this.log.marks[index] = this.personal.mark;
-    this.personal.push(index);
-  }
-
-  private leaveCommon(object: ServerObject): void {
-    if (!object.common) return;
-    object.common = false;
+  private leaveCommon(index: number): void {
+    if (this.isCommon[index] === 0) return;
+    this.isCommon[index] = 0;
     this.commonIsStale = true;
     this.commonVersion++;
   }
 }
+
+const NO_FIELDS: boolean[] = [];

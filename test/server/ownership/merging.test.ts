@@ -226,7 +226,7 @@ test("a client that skips that check is closed", async () => {
     owner: "alice",
     limits: { messageBytes: 1000 },
   });
-  alice.client.connection.session.ownerWrites.limits.check = () => {};
+  alice.client.ownerWrites.get(alice.client.connection.session).limits.check = () => {};
   const reasons = [];
   alice.client.on("status", (_, reason) => reasons.push(reason.code));
   const copy = alice.see(board);

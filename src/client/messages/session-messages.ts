@@ -1,0 +1,107 @@
+import { Applier } from "../../codec/apply.js";
+import { Capture, type Unfit } from "../../codec/codec.js";
+import type { Snapshot } from "../../codec/snapshot.js";
+import type { Report, SyncError } from "../../errors.js";
+import { objectGone, unheeded } from "../../protocol/failure.js";
+import type { Handlers } from "../../protocol/handlers.js";
+import { ASK, readMessage, type WireMessage } from "../../protocol/message.js";
+import { encodeMessage, type MessageContext, PendingRequests } from "../../protocol/pending-requests.js";
+import { Section } from "../../protocol/sections.js";
+import type { Procedure } from "../../schema/procedures.js";
+import type { Clock } from "../../util/clock.js";
+import type { Session } from "../connection/session.js";
+import type { ClientObject } from "../state/client-object.js";
+import { effectCallsOf } from "./effect-calls.js";
+import { HeldMessages } from "./held-messages.js";
+
+/** A client's messages and calls, for one login. */
+export class SessionMessages implements MessageContext {
+  readonly clock: Clock;
+  readonly capture: Capture;
+  readonly maxPending: number;
+  readonly report: Report;
+  private readonly requests: PendingRequests;
+  private readonly applier: Applier;
+  private readonly held: HeldMessages;
+  /** Those of the frame at hand. */
+  private readonly received: WireMessage[] = [];
+
+  constructor(
+    private readonly session: Session,
+    private readonly handlers: Handlers,
+  ) {
+    const { host } = session;
+    const { replica } = host;
+    this.clock = host.clock;
+    this.capture = new Capture(replica, session.outbox.valueLimits);
+    this.maxPending = session.limits.pendingCalls;
+    this.report = replica.report;
+    this.requests = new PendingRequests(this, (bytes, procedure) => session.message(bytes, procedure.label));
+    this.applier = new Applier((ref) => replica.resolve(ref, true));
+    this.held = new HeldMessages(host, handlers);
+    const { procedures } = replica.registry;
+    session.frames.sections.set(Section.message, (reader) => this.received.push(readMessage(reader, procedures)));
+    session.receiving.add(() => session.hasState && this.held.release());
+    session.delivering.add((first) => (first || this.received.length > 0) && this.deliver(first));
+    session.ending.add((reason) => {
+      this.held.end();
+      this.requests.end(reason);
+    });
+  }
+
+  repaired(procedure: Procedure, repair: Unfit): void {
+    this.session.host.replica.reportOnce(procedure, repair.code, () => repair.toError(`A value of ${procedure.label}`));
+  }
+
+  send(procedure: Procedure, body: unknown): void {
+    this.session.message(
+      encodeMessage(this, { kind: ASK, procedure, requestID: 0, objectID: 0 }, [body]),
+      procedure.label,
+    );
+  }
+
+  request(procedure: Procedure, body: unknown, timeoutMs: number | undefined): Promise<unknown> {
+    return this.requests.request(procedure, 0, 0, [body], timeoutMs);
+  }
+
+  call(object: ClientObject, procedure: Procedure, values: unknown[], input: number): Promise<unknown> {
+    // The ID of an object from an earlier login may be another's now.
+    if (!object.alive) return unheeded(Promise.reject(objectGone(procedure.label)));
+    const answer = this.requests.request(procedure, object.id, input, values);
+    // Most calls go unheeded, as any can cross a despawn. One that was never sent must not vanish with them.
+    answer.catch((error: SyncError) => {
+      if (error.code === "too-many-calls") object.replica.reportOnce(procedure, error.code, () => error);
+    });
+    return answer;
+  }
+
+  /** Runs a frame's messages, in order. */
+  private deliver(first: boolean): void {
+    const { session, held } = this;
+    const messages = this.received.splice(0);
+    session.host.meter.traffic.messagesReceived += messages.length;
+    for (const message of messages) held.offer(message, this.prepare(message));
+    if (first) held.startTurn();
+    else if (session.hasState) held.release();
+    session.delivered.emit();
+  }
+
+  /** Resolves a message's references now, while the objects that leave in its frame are still here. */
+  private prepare(message: WireMessage): () => void {
+    const { requests, session } = this;
+    const { procedure } = message;
+    const values = message.values.map((value: Snapshot) => this.applier.copy(value));
+    if (message.kind !== ASK) return () => requests.settle(message, () => values[0]);
+    const object = session.host.replica.objects.get(message.objectID);
+    return () =>
+      requests.handle(message, () => {
+        if (procedure.kind === "message") return this.handlers.run(procedure, values[0]);
+        if (!object?.created || object.schema.methods.get(procedure.name) !== procedure)
+          throw objectGone(procedure.label);
+        const instance = object.instance as unknown as Record<string, (...values: unknown[]) => unknown>;
+        return effectCallsOf(session).runOnce(message.input ?? 0, procedure, object.id, false, () =>
+          instance[procedure.name](...values),
+        );
+      });
+  }
+}

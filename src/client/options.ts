@@ -1,0 +1,30 @@
+import type { SyncError } from "../errors.js";
+import type { RoomRequest } from "../protocol/handshake.js";
+import type { Messages } from "../schema/decorators/message.js";
+import type { Classes } from "../schema/registry.js";
+import type { Dial } from "../transport/link.js";
+import type { Clock } from "../util/clock.js";
+
+export interface ClientOptions<M extends Messages = Messages> {
+  classes?: Classes;
+  messages?: M;
+  /** Credentials for `authenticate`, as JSON. A function is called before each dial, so that tokens can be refreshed. */
+  auth?: unknown;
+  /** Whether to dial again when the link is lost. Default true. */
+  reconnect?: boolean;
+  /** For a server with `Rooms`. */
+  room?: RoomRequest;
+  /** Opens a link to the server. */
+  dial: Dial;
+  clock?: Clock;
+}
+
+export type Status = "connecting" | "connected" | "reconnecting" | "closed";
+
+export interface ClientEvents {
+  /** A frame has been applied, and all of its callbacks have run. */
+  update(): unknown;
+  /** After a fresh login in place of a resume, `connected` comes with the reason `forgotten`. */
+  status(status: Status, reason?: SyncError): unknown;
+  error(error: SyncError): unknown;
+}

@@ -1,0 +1,129 @@
+import { defineField, type Members } from "../../codec/apply.js";
+import { isShared } from "../../codec/holders.js";
+import { callbackFailed } from "../../errors.js";
+import { MASK_SLOTS } from "../../protocol/record.js";
+import { bindingOf } from "../../schema/binding.js";
+import type { Field } from "../../schema/field.js";
+import { adoptValues } from "../../schema/own-values.js";
+import { bind, type Synchronisable } from "../../schema/synchronisable.js";
+import { Hook } from "../../util/hook.js";
+import type { ClientObject } from "./client-object.js";
+import type { DecodedFrame } from "./decoded-frame.js";
+import type { Replica } from "./replica.js";
+
+/** Brings the instances into line with a decoded frame. Afterwards every value and reference is as the frame has it. */
+export class FrameApplier {
+  /** By ObjectID: instances of the game's own, to be used for arrivals of this frame. */
+  readonly adopted = new Map<number, Synchronisable>();
+  /** Before the frame's new objects get their instances, and after. No value is in yet. */
+  readonly beginning = new Hook();
+  readonly constructed = new Hook();
+  /** Fields to apply once every object of the frame has come or gone, as parallel lists. */
+  private readonly staleObjects: ClientObject[] = [];
+  private readonly staleFields: Field[] = [];
+
+  constructor(private readonly replica: Replica) {}
+
+  apply(frame: DecodedFrame): void {
+    const { replica, staleObjects, staleFields } = this;
+    const { objects, fields } = frame;
+    this.beginning.emit();
+    if (frame.arrivals.length > 0) frame.arrivals = frame.arrivals.filter((object) => this.construct(object));
+    this.constructed.emit();
+    this.assignNumbers(frame);
+    for (let i = 0; i < objects.length; i++) this.noteChange(objects[i], fields[i]);
+    if (objects.length > 0) objects.length = fields.length = 0;
+    if (frame.arrivals.length + frame.departures.length > 0) this.applyComingsAndGoings(frame);
+    for (let i = 0; i < staleObjects.length; i++) {
+      const object = staleObjects[i];
+      const field = staleFields[i];
+      replica.show(object, field, field.writable, object.local?.[field.index] ? "trust" : "compare");
+    }
+    if (staleObjects.length > 0) staleObjects.length = staleFields.length = 0;
+    if (this.adopted.size > 0) this.adopted.clear();
+    replica.retrySetters();
+  }
+
+  /** Has a field applied in this frame. */
+  markStale(object: ClientObject, field: Field): void {
+    const last = this.staleObjects.length - 1;
+    if (!object.created || (last >= 0 && this.staleObjects[last] === object && this.staleFields[last] === field))
+      return;
+    this.staleObjects.push(object);
+    this.staleFields.push(field);
+  }
+
+  private noteChange(object: ClientObject, field: Field): void {
+    if (!object.local?.[field.index]) this.markStale(object, field);
+  }
+
+  /** Plain numbers go straight into the instances. */
+  private assignNumbers(frame: DecodedFrame): void {
+    const { updated, masks, count } = frame;
+    frame.count = 0;
+    for (let i = 0; i < count; i++) {
+      const object = updated[i] as ClientObject;
+      const { table } = object;
+      let direct = object.simple && object.local === null ? masks[2 * i + 1] & table.assignable : 0;
+      try {
+        if (direct !== 0) table.assign(object.instance, table, object.row, direct, object.holders);
+      } catch {
+        // The game has replaced a struct, or frozen something. The general path repairs or reports it.
+        direct = 0;
+      }
+      if (object.observers !== null) this.replica.markChanged(object);
+      for (let rest = masks[2 * i] & ~direct; rest !== 0; rest &= rest - 1) {
+        this.noteChange(object, table.schema.slots[31 - Math.clz32(rest & -rest)].field);
+      }
+    }
+    // The list is reused, and must not keep what has left.
+    if (frame.departures.length > 0) updated.fill(null);
+  }
+
+  private applyComingsAndGoings({ arrivals, departures }: DecodedFrame): void {
+    const { replica } = this;
+    const leavers = departures.filter((object) => object.alive);
+    for (const object of leavers) replica.withdraw(object);
+    // Before the new objects are applied, so that only referrers from earlier frames are visited.
+    replica.resolveReferrers([...arrivals, ...leavers.filter((object) => object.created)]);
+    for (const object of arrivals) this.applyArrival(object);
+  }
+
+  private applyArrival(object: ClientObject): void {
+    const { table, row } = object;
+    let direct = object.local ? 0 : table.scalarFields(row);
+    try {
+      table.assign(object.instance, table, row, direct, null);
+    } catch {
+      direct = 0;
+    }
+    // What the game has put in an instance of its own stays, if it is right.
+    const adopted = this.adopted.size > 0 && this.adopted.has(object.id);
+    for (const field of table.schema.fields) {
+      if (field.firstSlot < MASK_SLOTS && ((direct >> field.firstSlot) & 1) === 1) continue;
+      const chosen = adopted && !isShared((object.instance as unknown as Members)[field.name] as object);
+      this.replica.show(object, field, true, chosen ? "trust" : "replace");
+    }
+    object.simple = object.alive;
+  }
+
+  private construct(object: ClientObject): boolean {
+    const { id, schema } = object;
+    try {
+      const instance = this.adopted.get(id) ?? new schema.Class();
+      // What a getter would work out here could differ from the server's value, so a plain property hides it.
+      for (const { name, getterOnly } of schema.fields) {
+        if (getterOnly) defineField(instance, name, (instance as unknown as Members)[name]);
+      }
+      object.instance = instance;
+    } catch (cause) {
+      this.replica.report(callbackFailed(`Constructing a ${schema.name}`, cause));
+      return false;
+    }
+    object.alive = true;
+    adoptValues(object, schema.fields, bindingOf(object.instance));
+    bind(object.instance, object);
+    this.replica.population.add(id, object);
+    return true;
+  }
+}

@@ -1,0 +1,23 @@
+/** The tags of a frame's sections. Each starts on a byte of its own. */
+export const Section = {
+  // State, from the server
+  common: 1,
+  personal: 2,
+  lastValues: 3,
+  privateFields: 4,
+  ready: 5,
+  // Ownership: from a client, and the server's answers
+  write: 6,
+  processed: 7,
+  grants: 8,
+  spawn: 9,
+  spawned: 10,
+  // Messages and calls, both ways
+  message: 11,
+  // Prediction: from a client, and the server's answer
+  screen: 12,
+  input: 13,
+  stepped: 14,
+  // Reckoning, from a client
+  velocities: 15,
+} as const;

@@ -1,0 +1,85 @@
+import { type TypeDescription, wordsFor } from "../codec/type-description.js";
+import { DIRECTION_NAMES, type Direction, toClient } from "./direction.js";
+
+/** The layout of the wire as plain data. Classes, fields, slots and procedures travel as their places in these lists. */
+export interface Description {
+  readonly classes: readonly ClassDescription[];
+  readonly procedures: readonly ProcedureDescription[];
+}
+
+export interface ClassDescription {
+  readonly name: string;
+  readonly fields: readonly FieldDescription[];
+  /** The input of its `@predicted` method. */
+  readonly input?: TypeDescription;
+}
+
+export interface FieldDescription {
+  readonly name: string;
+  readonly direction: Direction;
+  readonly type: TypeDescription;
+  readonly tolerance?: number;
+  readonly slots: readonly SlotDescription[];
+}
+
+export interface SlotDescription {
+  /** The names that lead from the object to the value. */
+  readonly path: string[];
+  readonly type: TypeDescription;
+  /** A reckoned field's values are followed by a velocity for each, and by the tick that they are of. */
+  readonly role?: "velocity" | "tick";
+}
+
+/** A named message, or with `className`, a call. */
+export interface ProcedureDescription {
+  readonly name: string;
+  readonly className?: string;
+  readonly direction?: Direction;
+  readonly parameters: readonly TypeDescription[];
+  readonly returns?: TypeDescription;
+}
+
+export function procedureLabel({ name, className }: ProcedureDescription): string {
+  return className ? `${className}.${name}()` : `message "${name}"`;
+}
+
+/** Two independent 32-bit hashes. They guard against accidents: a client that lies only confuses itself. */
+export function fingerprint(description: Description): string {
+  const text = JSON.stringify(description);
+  const hash = (multiplier: number): string => {
+    let state = text.length;
+    for (let i = 0; i < text.length; i++) state = Math.imul(state ^ (state >>> 15) ^ text.charCodeAt(i), multiplier);
+    return (state >>> 0).toString(36);
+  };
+  return `${hash(0x85ebca6b)}-${hash(0x27d4eb2f)}`;
+}
+
+/** One line for each class, field, message or call that two sides disagree on. */
+export function differences(server: Description, client: Description): string {
+  const [theirs, ours] = [inWords(server), inWords(client)];
+  return [...new Set([...theirs.keys(), ...ours.keys()])]
+    .filter((name) => theirs.get(name) !== ours.get(name))
+    .map((name) => `${name}: server has ${theirs.get(name) ?? "nothing"}, client has ${ours.get(name) ?? "nothing"}`)
+    .join("\n");
+}
+
+function inWords({ classes, procedures }: Description): Map<string, string> {
+  const entries = new Map<string, string>();
+  for (const { name, fields, input } of classes) {
+    entries.set(name, input ? `a class predicted by ${wordsFor(input)}` : "a class");
+    for (const { name: field, direction, type, tolerance, slots } of fields) {
+      const words = [
+        direction !== toClient && DIRECTION_NAMES[direction],
+        wordsFor(type),
+        slots.at(-1)?.role && "reckoned",
+      ];
+      entries.set(`${name}.${field}`, [...words, tolerance && `within ${tolerance}`].filter(Boolean).join(" "));
+    }
+  }
+  for (const procedure of procedures) {
+    const { direction = 0, parameters, returns } = procedure;
+    const types = `(${parameters.map(wordsFor).join(", ")})${returns ? ` => ${wordsFor(returns)}` : ""}`;
+    entries.set(procedureLabel(procedure), DIRECTION_NAMES[direction] + types);
+  }
+  return entries;
+}

@@ -1,0 +1,15 @@
+import type { SyncError } from "../errors.js";
+import type { Peer } from "./peer.js";
+
+export interface WorldEvents<P = Peer> {
+  join(peer: P): unknown;
+  /** Its link is gone. It keeps its objects, and has `limits.resumeMs` to come back. */
+  drop(peer: P, reason: SyncError): unknown;
+  /** It is on a new link, after a drop or a reload. */
+  resume(peer: P): unknown;
+  /** The peer still owns its objects while this runs. */
+  leave(peer: P, reason: SyncError): unknown;
+  /** `dt` is the fixed step, in seconds. */
+  tick(dt: number): unknown;
+  error(error: SyncError): unknown;
+}

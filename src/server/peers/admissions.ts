@@ -1,0 +1,151 @@
+import { checkOption, type SyncError } from "../../errors.js";
+import type { Login, Welcome } from "../../protocol/handshake.js";
+import { type Description, fingerprint } from "../../schema/description.js";
+import type { Limits } from "../../transport/limits.js";
+import type { Line } from "../../transport/line.js";
+import type { Link } from "../../transport/link.js";
+import type { Clock } from "../../util/clock.js";
+import { randomToken } from "../../util/token.js";
+import type { Settings } from "../options.js";
+import type { Problems } from "../problems.js";
+import type { FrameQueue } from "./frame-queue.js";
+import { Handshake, type HandshakeHost, serverFull } from "./handshake.js";
+import { type Admission, identifyClient, type LoginOptions, spend } from "./login.js";
+import type { Peers } from "./peers.js";
+import type { Session } from "./session.js";
+
+/** Lets clients into a world, and back in. A room or a service hands it logins that it has judged itself. */
+export class Admissions implements HandshakeHost {
+  readonly handshakes = new Set<Handshake>();
+  readonly logins = new Map<string, Handshake>();
+  readonly clock: Clock;
+  limits: Limits;
+  private options: LoginOptions;
+  private roomID: string | undefined;
+  private readonly fingerprint: string;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly description: Description,
+    private readonly peers: Peers,
+    private readonly frameQueue: FrameQueue,
+    private readonly problems: Problems,
+  ) {
+    this.clock = settings.clock;
+    this.limits = settings.limits;
+    this.options = { authenticate: settings.authenticate, identify: settings.identify };
+    this.fingerprint = fingerprint(description);
+  }
+
+  /** Makes the world a room's. `outer` are the limits of what listens for it. */
+  serveRoom(roomID: string, seats: number, outer: Limits): void {
+    checkOption(this.roomID === undefined, "Each room needs a World of its own");
+    checkOption(!this.options.authenticate, "Give authenticate to Rooms, not to the World of a room");
+    checkOption(
+      this.limits.messageBytes <= outer.messageBytes,
+      `The limits of Rooms allow a messageBytes of ${outer.messageBytes}`,
+    );
+    this.roomID = roomID;
+    this.limits = { ...this.limits, peers: Math.min(this.limits.peers, seats) };
+  }
+
+  /** Takes this `authenticate` unless the game has given one, and returns whether it did. */
+  restrict(authenticate: LoginOptions["authenticate"]): boolean {
+    if (this.options.authenticate) return false;
+    this.options = { authenticate };
+    return true;
+  }
+
+  accept(link: Link): void {
+    new Handshake(link, this).start();
+  }
+
+  login(handshake: Handshake, login: Login): void {
+    if (this.recognises(login.token)) this.resume(handshake, login, () => this.login(handshake, login));
+    else if (this.options.authenticate) this.authenticate(handshake, login).catch((error) => handshake.refuse(error));
+    else if (this.accepts(handshake, login)) this.admit(handshake, login, { auth: undefined, identity: undefined });
+  }
+
+  recognises(token: string): boolean {
+    const { tokens } = this.peers;
+    return !!(tokens.sessionOf(token) ?? tokens.verdictOn(token));
+  }
+
+  has(identity: Admission["identity"]): boolean {
+    return this.peers.identities.has(identity);
+  }
+
+  /** Refuses a client whose schema differs. Call it only after login, as the refusal spells the schema out. */
+  accepts(handshake: Handshake, login: Login): boolean {
+    if (login.schema === this.fingerprint) return true;
+    handshake.refuse({ code: "schema-mismatch", message: "The schemas differ", description: this.description });
+    return false;
+  }
+
+  /** Both take effect at the start of a tick. If the token has been forgotten by then, `otherwise` runs. */
+  resume(handshake: Handshake, login: Login, otherwise: () => void): void {
+    this.frameQueue.add(() => this.reenter(handshake, login) || otherwise());
+  }
+
+  admit(handshake: Handshake, login: Login, admission: Admission): void {
+    this.frameQueue.add(() => this.reenter(handshake, login) || this.enter(handshake, login, admission));
+  }
+
+  /** Closes everyone, or those who came by one of `links`. Resolves when the game has seen them out. */
+  close(reason: SyncError, links?: ReadonlySet<Link>): Promise<void> {
+    const chosen = (line: Line | null): boolean => !links || (!!line && links.has(line.link));
+    for (const handshake of this.handshakes) if (chosen(handshake.line)) handshake.refuse(reason);
+    return this.peers.close(reason, chosen);
+  }
+
+  private async authenticate(handshake: Handshake, login: Login): Promise<void> {
+    const admission = await identifyClient(this.options, login.auth, handshake.line.info, this.problems);
+    if (!handshake.line.open || !this.accepts(handshake, login)) return;
+    // Asked again on entry, but a ticket should not be lost on a world that is full already.
+    if (!this.hasPlaceFor(admission)) throw serverFull(this.limits);
+    await spend(admission, this.problems);
+    this.admit(handshake, login, admission);
+  }
+
+  /** Returns whether the token, or the link's end, has settled the matter. */
+  private reenter(handshake: Handshake, login: Login): boolean {
+    if (!handshake.line.open) return true;
+    const known = this.peers.tokens.sessionOf(login.token);
+    const verdict = this.peers.tokens.verdictOn(login.token);
+    if (verdict) handshake.refuse(verdict);
+    else if (known) this.welcome(handshake, known, login, "resume");
+    return !!(verdict ?? known);
+  }
+
+  private enter(handshake: Handshake, login: Login, admission: Admission): void {
+    const event = this.has(admission.identity) ? "resume" : "join";
+    if (!this.hasPlaceFor(admission)) handshake.refuse(serverFull(this.limits));
+    else this.welcome(handshake, this.peers.open(admission, login.token), login, event);
+  }
+
+  private welcome(handshake: Handshake, session: Session, login: Login, event: "join" | "resume"): void {
+    const { peers, settings } = this;
+    const token = randomToken();
+    // A client that still shows the token that it came with has had no welcome, and so nothing else, from this login.
+    const resumed = login.token !== session.firstToken;
+    const welcome: Welcome = {
+      peerID: session.peer.id,
+      roomID: this.roomID,
+      tickRate: settings.tickRate,
+      ticksPerSend: settings.ticksPerSend,
+      time: peers.time.ms,
+      rewinds: settings.rewindMs > 0,
+      resumes: ++session.resumes,
+      limits: this.limits,
+      token,
+      received: resumed ? session.channel.received : undefined,
+    };
+    handshake.finish();
+    peers.tokens.assign(session, [login.token, token]);
+    peers.attach(session, handshake.line, welcome, resumed ? (login.received ?? 0) : 0, event);
+  }
+
+  private hasPlaceFor({ identity }: Admission): boolean {
+    return this.has(identity) || this.peers.members.size < this.limits.peers;
+  }
+}
