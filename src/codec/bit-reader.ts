@@ -58,13 +58,6 @@ export class BitReader {
     return this.bits(1) === 1;
   }
 
-  /** Passes over the next bits if they are `pattern`, and says whether they were. */
-  skipIf(pattern: number, count: number): boolean {
-    if ((this.peek() & ~(-1 << count)) !== pattern) return false;
-    this.skip(count);
-    return true;
-  }
-
   small(): number {
     const word = this.peek();
     if ((word & 0x1fff) === 0) return this.longCode();

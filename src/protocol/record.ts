@@ -186,19 +186,19 @@ export function readSlotChange(
 }
 
 /**
- * A shortcut through the usual REPEAT record: stepped slots, in `mask`, whose short codes all lie in the next few bits.
- * Returns the slots that it left for `readSlotChange`.
+ * A shortcut through the slots of a REPEAT record: stepped ones, in `mask`, whose codes are short.
+ * `word` is the next 25 bits, of which the record's gap and kind have taken `used`. Returns the slots left for `readSlotChange`.
  */
 export function readShortCodes(
   reader: BitReader,
   { numbers, deltas, wraps }: StateTable,
   base: number,
   mask: number,
+  word: number,
+  used: number,
 ): number {
-  let word = reader.peek();
-  let used = 0;
   let rest = mask;
-  for (; rest !== 0 && (word & 0x3f) !== 0; rest &= rest - 1) {
+  for (word >>= used; rest !== 0 && (word & 0x3f) !== 0; rest &= rest - 1) {
     const zeros = 31 - Math.clz32(word & -word);
     const length = (2 * zeros + 1) | 0;
     if (used + length > 25) break;

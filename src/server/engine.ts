@@ -203,7 +203,7 @@ export class Engine {
     checkOption(!this.ticking, "world.tick() cannot be called from inside a tick");
     const { clock, tickRate, ticksPerSend } = this.settings;
     const startedAt = clock.now();
-    for (const run of this.beforeTick) run(this.loop.lateMs);
+    if (this.beforeTick.size > 0) for (const run of this.beforeTick) run(this.loop.lateMs);
     this.ticking = true;
     this.views?.beginTick();
     try {

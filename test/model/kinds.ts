@@ -342,12 +342,20 @@ function tree(leaf: Kind): Kind {
   return self;
 }
 
+/** How deep the value being made is. It must stay within what a client may nest, as one may spawn it. */
+let anyDepth = 0;
+
 const any: Kind = {
   name: "any",
   type: t.any(),
   make(source) {
     const { dice } = source;
-    if (dice.oneIn(5)) return dice.pick([anyArray, anySet, anyMap, anyRecord]).make(source);
+    if (dice.oneIn(5) && anyDepth < 6) {
+      anyDepth++;
+      const made = dice.pick([anyArray, anySet, anyMap, anyRecord]).make(source);
+      anyDepth--;
+      return made;
+    }
     if (dice.oneIn(5)) return dice.pick([null, undefined, new Date(dice.below(3) * 1e12)]);
     return dice.pick([number, number, string, boolean, bigint, bytes, dice.pick(TYPED), ref]).make(source);
   },

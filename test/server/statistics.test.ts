@@ -1,6 +1,6 @@
 import { message, Synchronisable, sync, t, toClient } from "synchronisable";
 import { expect, test } from "vitest";
-import { play } from "../support/game.js";
+import { framesTo, play } from "../support/game.js";
 
 class Dot extends Synchronisable {
   @sync(toClient, t.float32()) x = 0;
@@ -93,4 +93,31 @@ test("measureFields counts each field's bytes for each peer that gets it, while 
   world.measureFields(false);
   expect((await move()).bytesByClass).toEqual({ Dot: 0, Spot: 0 });
   expect(world.stats.bytesByClass).toEqual(bytesByClass);
+});
+
+test("measureFields counts predicted changes and patches as they are sent, and changes no frame", async () => {
+  class Walker extends Synchronisable {
+    @sync(toClient, t.int()) x = 0;
+    @sync(toClient, t.array(t.int({ min: 0, max: 255 }))) trail = Array(100).fill(0);
+  }
+  const run = async (measure) => {
+    const { world, join, tick } = play({ classes: { Walker } });
+    const walker = world.spawn(new Walker());
+    world.on("tick", () => {
+      walker.x += 1000;
+      walker.trail[50]++;
+    });
+    const alice = await join();
+    await tick(5);
+    world.measureFields(measure);
+    const frames = framesTo(alice);
+    await tick(8);
+    return { frames, bytes: world.stats.bytesByField };
+  };
+  const [plain, measured] = [await run(false), await run(true)];
+  expect(measured.frames).toEqual(plain.frames);
+  // A steady mover takes one bit a tick.
+  expect(measured.bytes["Walker.x"]).toBe(1);
+  expect(measured.bytes["Walker.trail"]).toBeGreaterThan(8 * 2);
+  expect(measured.bytes["Walker.trail"]).toBeLessThan(8 * 6);
 });

@@ -16,6 +16,8 @@ const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];
 export function observe(object: ClientObject, observer: Observer): () => void {
   object.observers ??= new Set();
   object.observers.add(observer);
+  // The row of one that has left may be another's by now.
+  if (object.alive) object.leaveFastPath();
   return () => {
     object.observers?.delete(observer);
   };

@@ -16,6 +16,8 @@ export class Fader {
   /** Oldest first. Each is its time, then for each slot how far the old course was from the new in value and velocity. */
   private corrections = new Float64Array();
   private used = 0;
+  /** The moment that `addTo` is for. It is no parameter, as a double passed between functions may be put on the heap. */
+  time = 0.5;
   private readonly size: number;
 
   constructor(
@@ -56,20 +58,22 @@ export class Fader {
     this.used = jump ? 0 : changed ? used + size : used;
   }
 
-  /** Adds what is left at `moment.time`, which is an object as a double passed between functions may be put on the heap. */
-  addTo(out: Float64Array, moment: { time: number }): void {
-    const { corrections, used, size, duration, slots, curves } = this;
+  addTo(out: Float64Array): void {
+    const { corrections, used, size, duration, slots, curves, time } = this;
+    const decays = curves[0] === EXPONENTIAL;
+    // An exported constant is read through its module, which is slow in the inner loop.
+    const bezier = BEZIER;
     for (let place = 0; place < used; place += size) {
-      const part = Math.max(moment.time - corrections[place], 0) / duration;
+      const part = (time - corrections[place]) / duration;
       if (part >= 1) continue;
       const rest = 1 - part;
       // A cubic Bézier curve whose handles follow the old and new velocities, less the new course.
       const ofOffset = rest * rest * (1 + 2 * part);
       const ofVelocity = rest * rest * part * duration;
-      const plain = curves[0] === EXPONENTIAL ? Math.exp(-DECAYS * part) : rest;
+      const plain = decays ? Math.exp(-DECAYS * Math.max(part, 0)) : rest;
       for (let i = 0, at = place + 1; i < slots.length; i++, at += 2) {
         const offset = corrections[at];
-        out[slots[i]] += curves[i] === BEZIER ? offset * ofOffset + corrections[at + 1] * ofVelocity : offset * plain;
+        out[slots[i]] += curves[i] === bezier ? offset * ofOffset + corrections[at + 1] * ofVelocity : offset * plain;
       }
     }
     const { isAngle } = this.layout;

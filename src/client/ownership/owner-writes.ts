@@ -143,6 +143,7 @@ export class OwnerWrites {
     const { object, field } = grant;
     object.local ??= [];
     object.local[field.index] = grant;
+    object.leaveFastPath();
     this.grants.add(grant);
     this.forgetProcessed(grant);
     if (kind === GRANT) {

@@ -49,7 +49,6 @@ export class Prediction {
   private readonly rows: Float64Array;
   private readonly span: Span;
   private readonly fader: Fader;
-  private readonly moment = { time: 0.5 };
   /** The tick of the last frame that acknowledged an input. */
   private acknowledgedAt = -Infinity;
   private steppedAt = -Infinity;
@@ -163,8 +162,8 @@ export class Prediction {
     span.part = Math.min(Math.max(((now - this.steppedAt) * this.session.tickRate) / 1000, 0), 1);
     blend(layout, smoothed, rows, span, out);
     if (span.part === 1) for (let i = 0; i < smoothed.length; i++) out[smoothed[i]] = rows[layout.width + smoothed[i]];
-    this.moment.time = now;
-    this.fader.addTo(out, this.moment);
+    this.fader.time = now;
+    this.fader.addTo(out);
   }
 
   /** Gives the object back to the server's values. */

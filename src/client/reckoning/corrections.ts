@@ -15,7 +15,6 @@ const STRIDE = 3;
 export class Corrections {
   private readonly word: Float64Array;
   private readonly fader: Fader;
-  private readonly moment = { time: 0.5 };
 
   constructor(
     private readonly layout: Layout,
@@ -54,8 +53,8 @@ export class Corrections {
       const value = extrapolate(word[base + VALUE], word[base + VELOCITY], tick - word[base + ANCHOR], this.tickRate);
       if (!Number.isNaN(value)) out[reckoned[i]] = value;
     }
-    this.moment.time = tick;
-    this.fader.addTo(out, this.moment);
+    this.fader.time = tick;
+    this.fader.addTo(out);
   }
 
   private valueAt(base: number, tick: number): number {

@@ -10,6 +10,7 @@ import { Hook } from "../../util/hook.js";
 import type { ClientObject } from "./client-object.js";
 import type { DecodedFrame } from "./decoded-frame.js";
 import type { Replica } from "./replica.js";
+import type { ClientTable } from "./table.js";
 
 /** Brings the instances into line with a decoded frame. Afterwards every value and reference is as the frame has it. */
 export class FrameApplier {
@@ -30,7 +31,10 @@ export class FrameApplier {
     this.beginning.emit();
     if (frame.arrivals.length > 0) frame.arrivals = frame.arrivals.filter((object) => this.construct(object));
     this.constructed.emit();
-    this.assignNumbers(frame);
+    for (const table of replica.tables) {
+      if (table.updatesEnd > 0) replica.assigners[table.schema.classID - 1].all(table, this.applyUpdate);
+      table.updatesEnd = 0;
+    }
     for (let i = 0; i < objects.length; i++) this.noteChange(objects[i], fields[i]);
     if (objects.length > 0) objects.length = fields.length = 0;
     if (frame.arrivals.length + frame.departures.length > 0) this.applyComingsAndGoings(frame);
@@ -57,27 +61,28 @@ export class FrameApplier {
     if (!object.local?.[field.index]) this.markStale(object, field);
   }
 
-  /** Plain numbers go straight into the instances. */
-  private assignNumbers(frame: DecodedFrame): void {
-    const { updated, masks, count } = frame;
-    frame.count = 0;
-    for (let i = 0; i < count; i++) {
-      const object = updated[i] as ClientObject;
-      const { table } = object;
-      let direct = object.simple && object.local === null ? masks[2 * i + 1] & table.assignable : 0;
-      try {
-        if (direct !== 0) table.assign(object.instance, table, object.row, direct, object.holders);
-      } catch {
-        // The game has replaced a struct, or frozen something. The general path repairs or reports it.
-        direct = 0;
-      }
-      if (object.observers !== null) this.replica.markChanged(object);
-      for (let rest = masks[2 * i] & ~direct; rest !== 0; rest &= rest - 1) {
-        this.noteChange(object, table.schema.slots[31 - Math.clz32(rest & -rest)].field);
-      }
+  /** For a record that takes more than assigning numbers. */
+  private readonly applyUpdate = (table: ClientTable, at: number): void => {
+    const { updates } = table;
+    const object = table.objectAt(updates[at]);
+    const unshared = object.created && object.local === null;
+    const direct = unshared ? this.assign(object, updates[at + 2] & table.assignable) : 0;
+    if (object.observers !== null) this.replica.markChanged(object);
+    else if (unshared) table.plain[object.row] = object.instance;
+    for (let rest = updates[at + 1] & ~direct; rest !== 0; rest &= rest - 1) {
+      this.noteChange(object, table.schema.slots[31 - Math.clz32(rest & -rest)].field);
     }
-    // The list is reused, and must not keep what has left.
-    if (frame.departures.length > 0) updated.fill(null);
+  };
+
+  /** Returns the slots that it has assigned. */
+  private assign({ instance, table, row }: ClientObject, mask: number): number {
+    try {
+      if (mask !== 0) this.replica.assigners[table.schema.classID - 1].one(instance, table, row, mask);
+      return mask;
+    } catch {
+      // The game has replaced a struct, or frozen something. The general path repairs or reports it.
+      return 0;
+    }
   }
 
   private applyComingsAndGoings({ arrivals, departures }: DecodedFrame): void {
@@ -91,12 +96,7 @@ export class FrameApplier {
 
   private applyArrival(object: ClientObject): void {
     const { table, row } = object;
-    let direct = object.local ? 0 : table.scalarFields(row);
-    try {
-      table.assign(object.instance, table, row, direct, null);
-    } catch {
-      direct = 0;
-    }
+    const direct = object.local ? 0 : this.assign(object, table.scalarFields(row));
     // What the game has put in an instance of its own stays, if it is right.
     const adopted = this.adopted.size > 0 && this.adopted.has(object.id);
     for (const field of table.schema.fields) {
@@ -104,7 +104,6 @@ export class FrameApplier {
       const chosen = adopted && !isShared((object.instance as unknown as Members)[field.name] as object);
       this.replica.show(object, field, true, chosen ? "trust" : "replace");
     }
-    object.simple = object.alive;
   }
 
   private construct(object: ClientObject): boolean {

@@ -39,8 +39,6 @@ export class ClientObject implements Binding {
   created = false;
   /** How many rosters list it. It is on two for a moment when it moves between them. */
   rosters = 0;
-  /** Whether new numbers can go straight into the instance, with nothing else to do. */
-  simple = false;
   /** By field index. */
   local: (LocalField | undefined)[] | null = null;
   /** Whether the whole instance runs ahead of the server, and so is meant to differ from its row. */
@@ -61,7 +59,7 @@ export class ClientObject implements Binding {
     readonly table: ClientTable,
     readonly replica: Replica,
   ) {
-    this.row = table.addRow();
+    this.row = table.add(this);
   }
 
   get ref(): Ref {
@@ -82,6 +80,11 @@ export class ClientObject implements Binding {
 
   get calls(): Direction {
     return toServer;
+  }
+
+  /** Call it when it gains an observer or a local field, or leaves: its changes then take more than assigning. */
+  leaveFastPath(): void {
+    this.table.plain[this.row] = null;
   }
 
   call(procedure: Procedure, values: unknown[], effect?: Effect): unknown {

@@ -17,9 +17,11 @@ import {
 } from "../../protocol/record.js";
 import { Section } from "../../protocol/sections.js";
 import { openFrame } from "../../transport/channel.js";
+import { IndexList } from "../../util/arrays.js";
 import { ClientObject } from "./client-object.js";
 import { DecodedFrame } from "./decoded-frame.js";
 import type { Replica } from "./replica.js";
+import type { ClientTable } from "./table.js";
 
 /** Decodes a frame into the tables. It touches no instance, and runs no game code. Features register their own sections. */
 export class FrameReader {
@@ -30,7 +32,7 @@ export class FrameReader {
   constructor(private readonly replica: Replica) {
     const { sections, frame } = this;
     for (const tag of [Section.common, Section.personal]) {
-      const roster: ClientObject[] = [];
+      const roster = new IndexList();
       sections.set(tag, (reader) => this.readRoster(reader, roster));
     }
     sections.set(Section.lastValues, (reader) => this.readLastValues(reader));
@@ -58,42 +60,54 @@ export class FrameReader {
     return this.replica.objects.get(reader.uint()) ?? malformed("a record of an object that is not there");
   }
 
-  /** The layout is beside the constants in protocol/record.ts. */
-  private readRoster(reader: BitReader, roster: ClientObject[]): void {
+  /**
+   * The layout is beside the constants in protocol/record.ts. A roster has two numbers for each object, its class and its
+   * row, so that the usual record touches nothing but the table.
+   */
+  private readRoster(reader: BitReader, roster: IndexList): void {
     const { frame } = this;
-    const departuresBefore = frame.departures.length;
+    const { tables } = this.replica;
+    const { items, count } = roster;
+    let firstGap = count;
     let at = 0;
     for (;;) {
-      let kind = REPEAT;
-      // The usual record is a gap of 0 and REPEAT, which are a one bit each.
-      if (!reader.skipIf(0b11, 2)) {
-        at += reader.small();
-        kind = readKind(reader);
-      }
+      at = this.readStreak(reader, items, at, count);
+      at += 2 * reader.small();
+      const kind = readKind(reader);
       if (kind === END) break;
-      if (at >= roster.length) malformed("a record of an object that is not there");
-      const object = roster[at++];
+      if (at >= count) malformed("a record of an object that is not there");
+      const table = tables[items[at]];
+      const row = items[at + 1];
+      at += 2;
       if (kind === REPEAT) {
-        this.readRepeat(reader, object);
+        table.addUpdate(row, table.masks[row], this.readPredicted(reader, table, row, table.masks[row]));
       } else if (kind === LISTED) {
-        this.readListed(reader, object);
+        this.readListed(reader, table, row);
       } else if (kind === LEAVE) {
+        const object = table.objectAt(row);
+        items[at - 2] = items[at - 1] = -1;
+        firstGap = Math.min(firstGap, at - 2);
         object.rosters--;
         frame.departures.push(object);
       } else {
+        const object = table.objectAt(row);
         if (reader.flag()) readOwnership(reader, object);
         if (reader.flag()) object.teleportedAt = frame.tick;
         this.readSpan(reader, object);
-        frame.addUpdate(object, 0, 0);
+        object.table.addUpdate(object.row, 0, 0);
         this.readValues(reader, object);
       }
     }
-    if (frame.departures.length > departuresBefore) this.closeGaps(roster, departuresBefore);
-    this.readArrivals(reader, roster);
+    roster.count = firstGap;
+    for (let i = firstGap; i < count; i++) if (items[i] >= 0) items[roster.count++] = items[i];
+    for (const { classID, row } of this.readArrivals(reader)) {
+      roster.push(classID - 1);
+      roster.push(row);
+    }
   }
 
   private readLastValues(reader: BitReader): void {
-    for (const object of this.readArrivals(reader, [])) {
+    for (const object of this.readArrivals(reader)) {
       object.rosters--;
       this.frame.departures.push(object);
     }
@@ -109,21 +123,30 @@ export class FrameReader {
         table.clear(row, field.firstSlot, field.endSlot);
         this.frame.addField(object, field);
       }
-      this.readChanges(reader, object, readList(reader, table.list), 0);
+      this.readChanges(reader, table, row, readList(reader, table.list), 0);
       if (this.readValues(reader, object) > 0) this.readSpan(reader, object);
     }
   }
 
-  private readRepeat(reader: BitReader, object: ClientObject): void {
-    const { table, row } = object;
-    const base = row * table.width;
-    const mask = table.masks[row];
-    const left = (mask & ~table.stepped) === 0 ? readShortCodes(reader, table, base, mask) : mask;
-    this.frame.addUpdate(object, mask, left === 0 ? mask : (mask ^ left) | this.readPredicted(reader, object, left));
+  /** The usual record is a gap of 0 and REPEAT, which are a one bit each. Returns the place after a run of them. */
+  private readStreak(reader: BitReader, roster: Int32Array, from: number, end: number): number {
+    const { tables } = this.replica;
+    let at = from;
+    for (; at < end; at += 2) {
+      const word = reader.peek();
+      if ((word & 0b11) !== 0b11) break;
+      const table = tables[roster[at]];
+      const row = roster[at + 1];
+      const mask = table.masks[row];
+      const stepped = (mask & ~table.stepped) === 0 ? mask : 0;
+      const left = readShortCodes(reader, table, Math.imul(row, table.width), stepped, word, 2) | (mask ^ stepped);
+      table.addUpdate(row, mask, left === 0 ? mask : (mask ^ left) | this.readPredicted(reader, table, row, left));
+    }
+    return at;
   }
 
   /** Returns those of the slots in `mask` that hold plain numbers. */
-  private readPredicted(reader: BitReader, { table, row }: ClientObject, mask: number): number {
+  private readPredicted(reader: BitReader, table: ClientTable, row: number, mask: number): number {
     let numeric = 0;
     for (let rest = mask; rest !== 0; rest &= rest - 1) {
       const slot = 31 - Math.clz32(rest & -rest);
@@ -132,28 +155,26 @@ export class FrameReader {
     return numeric;
   }
 
-  private readListed(reader: BitReader, object: ClientObject): void {
-    const { table, row } = object;
+  private readListed(reader: BitReader, table: ClientTable, row: number): void {
     const carried = reader.flag() ? table.masks[row] : 0;
     const count = readList(reader, table.list);
     table.masks[row] = maskOf(table.list, count);
-    this.readChanges(reader, object, count, carried);
+    this.readChanges(reader, table, row, count, carried);
   }
 
-  private readChanges(reader: BitReader, object: ClientObject, count: number, carried: number): void {
-    const { table } = object;
-    const base = object.row * table.width;
+  private readChanges(reader: BitReader, table: ClientTable, row: number, count: number, carried: number): void {
+    const base = row * table.width;
     let mask = 0;
     let numeric = 0;
     for (let i = 0; i < count; i++) {
       const slot = table.list[i];
       const bit = slot < MASK_SLOTS ? 1 << slot : 0;
       const predicted = (carried & bit) === 0 ? 0 : table.deltas[base + slot];
-      if (readSlotChange(reader, table, object.row, slot, predicted)) numeric |= bit;
-      if (bit === 0) this.frame.addField(object, table.schema.slots[slot].field);
+      if (readSlotChange(reader, table, row, slot, predicted)) numeric |= bit;
+      if (bit === 0) this.frame.addField(table.objectAt(row), table.schema.slots[slot].field);
       mask |= bit;
     }
-    this.frame.addUpdate(object, mask, numeric);
+    table.addUpdate(row, mask, numeric);
   }
 
   private readSpan(reader: BitReader, object: ClientObject): void {
@@ -173,14 +194,15 @@ export class FrameReader {
     return count;
   }
 
-  private readArrivals(reader: BitReader, into: ClientObject[]): ClientObject[] {
+  private readArrivals(reader: BitReader): ClientObject[] {
+    const listed: ClientObject[] = [];
     const { replica, frame } = this;
     for (let id = 0; reader.flag(); ) {
       id += reader.int() + 1;
       const table = replica.tables[reader.small()] ?? malformed("an unknown class");
       let object = replica.objects.get(id);
       if (object) {
-        frame.addUpdate(object, 0, 0);
+        object.table.addUpdate(object.row, 0, 0);
       } else {
         object = new ClientObject(id, table, replica);
         replica.objects.set(id, object);
@@ -189,19 +211,8 @@ export class FrameReader {
       if (object.table !== table || object.rosters++ > 0) malformed("an object arrives twice");
       readOwnership(reader, object);
       this.readValues(reader, object);
-      into.push(object);
+      listed.push(object);
     }
-    return into;
-  }
-
-  /** Removes the departures from `first` on, which are in roster order. */
-  private closeGaps(roster: ClientObject[], first: number): void {
-    const { departures } = this.frame;
-    let kept = roster.indexOf(departures[first]);
-    for (let at = kept, next = first; at < roster.length; at++) {
-      if (next < departures.length && roster[at] === departures[next]) next++;
-      else roster[kept++] = roster[at];
-    }
-    roster.length = kept;
+    return listed;
   }
 }

@@ -12,6 +12,7 @@ import type { Registry } from "../../schema/registry.js";
 import { NOWHERE } from "../../schema/sample.js";
 import { isSynchronisable, notSpawned } from "../../schema/synchronisable.js";
 import { onceEach, type ReportOnce } from "../../util/report-once.js";
+import { type Assigner, assignerFor } from "./assign.js";
 import { ClientObject } from "./client-object.js";
 import { ReferenceIndex } from "./references.js";
 import { ClientTable } from "./table.js";
@@ -31,6 +32,7 @@ function isHairOff(value: unknown, wanted: Snapshot): boolean {
 export class Replica implements References {
   peerID = 0;
   readonly tables: ClientTable[];
+  readonly assigners: Assigner[];
   /** The objects that the game can see. */
   readonly population: Population<ClientObject>;
   /** Those, and also the refused ones and those leaving in the present frame. */
@@ -55,6 +57,7 @@ export class Replica implements References {
   ) {
     this.reportOnce = onceEach(report);
     this.tables = registry.schemas.map((schema) => new ClientTable(schema));
+    this.assigners = this.tables.map(assignerFor);
     this.population = new Population(registry);
   }
 
@@ -194,7 +197,8 @@ export class Replica implements References {
   /** Takes an object out of the game's sight. */
   withdraw(object: ClientObject): void {
     if (!object.alive) return;
-    object.alive = object.simple = false;
+    object.alive = false;
+    object.leaveFastPath();
     this.population.remove(object.id, object);
     releaseValues(object);
   }

@@ -20,7 +20,7 @@ export class Aliases {
     objects.spawned.add((object) => inHand.add(object));
     objects.handedOut.add((object) => inHand.add(object));
     objects.despawning.add((object) => inHand.delete(object));
-    send.captured.add(() => inHand.clear());
+    send.captured.add(() => inHand.size > 0 && inHand.clear());
   }
 
   /** Call it before editing a value of `written`. */

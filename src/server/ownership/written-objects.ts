@@ -27,7 +27,7 @@ export class WrittenObjects {
     objects.teleported.add((object) => this.override(object, []));
     capturer.checked.add((object) => this.overridesOf(object)?.noticeChanges());
     send.captured.add((touched) => {
-      for (const object of touched) this.checkMode(object);
+      for (let i = 0; i < touched.length; i++) this.checkMode(touched[i]);
     });
   }
 

@@ -61,7 +61,7 @@ export class Capturer {
   }
 
   get hasSleepers(): boolean {
-    return this.tables.some(({ counts }) => counts[ASLEEP] > 0);
+    return this.tables.some(hasSleepers);
   }
 
   /** Has an object looked at in the next capture, asleep or not. Call it too when its sleep, mode or owner has changed. */
@@ -101,14 +101,14 @@ export class Capturer {
       if (table.counts[AWAKE] > 0) this.scans[i](table, comparer, 0, 1, AWAKE);
       if (table.counts[ASLEEP] > 0) this.scans[i](table, comparer, turn, period, ASLEEP);
     }
-    for (const object of this.frozenWithWriter) log.touch(object);
+    if (this.frozenWithWriter.size > 0) for (const object of this.frozenWithWriter) log.touch(object);
     const { touched } = log;
     for (const object of touched) {
       if (object.alive) this.checked.emit(object);
       this.place(object, object.asleep ? ASLEEP : AWAKE);
       object.touched = object.uncaptured = false;
     }
-    log.touched = [];
+    if (touched.length > 0) log.touched = [];
     log.endCapture();
     this.turn = (turn + 1) % period;
     return touched;
@@ -121,4 +121,8 @@ export class Capturer {
     if (alive && frozen && takesWrites) this.frozenWithWriter.add(object);
     else if (this.frozenWithWriter.size > 0) this.frozenWithWriter.delete(object);
   }
+}
+
+function hasSleepers({ counts }: Table): boolean {
+  return counts[ASLEEP] > 0;
 }

@@ -43,14 +43,15 @@ export class FrameWriter {
   writeAll(frames: Frame[], now: number): void {
     const { log, shared, sharedWriter } = this;
     // Gathering takes a pass over all objects, which pays only if the peers have a good part of them between them.
-    const personal = frames.reduce((sum, { baseline }) => sum + baseline.personal.count, 0);
+    let personal = 0;
+    for (let i = 0; i < frames.length; i++) personal += frames[i].baseline.personal.count;
     const gathers = 4 * personal > log.objects.length && log.latest === log.tick;
     if (gathers) this.briefs = gatherBriefs(log, this.briefs);
     this.personalRules.briefs = gathers ? this.briefs : null;
     this.commonRules.holds = null;
     if (shared.roster) this.writeRoster(sharedWriter.reset(), shared.roster, this.commonRules, shared.sharers);
     this.sharedSection = shared.roster && sharedWriter.length > 0 ? sharedWriter.peek() : null;
-    for (const frame of frames) this.write(frame, now);
+    for (let i = 0; i < frames.length; i++) this.write(frames[i], now);
   }
 
   write(frame: Frame, now: number): void {

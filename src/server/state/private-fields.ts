@@ -70,7 +70,8 @@ export class PrivateFields {
     this.begun = false;
     this.follow(frame, common);
     this.follow(frame, personal);
-    for (const object of frame.passing ?? NONE) if (object.table.hasPrivateState) this.noteGone(frame, object);
+    if (frame.passing)
+      for (const object of frame.passing) if (object.table.hasPrivateState) this.noteGone(frame, object);
     if (due.size > 0) {
       for (const object of due) if (!guarded.has(object)) this.writeRecord(writer, frame, object);
       due.clear();
@@ -88,6 +89,7 @@ export class PrivateFields {
   }
 
   private follow(frame: Frame, { arrived, left }: Roster): void {
+    if (arrived.length + left.length === 0) return;
     const { baseline, recipient } = frame;
     // One that is known still has only moved from one roster to the other.
     for (const object of left) if (!baseline.knows(object) && !frame.passing?.has(object)) this.noteGone(frame, object);
@@ -158,5 +160,3 @@ export class PrivateFields {
     if (whole.count > 0) writeSpan(writer, since, previousTick, tick);
   }
 }
-
-const NONE: ServerObject[] = [];

@@ -25,6 +25,7 @@ export class Send {
   /** Write. */
   readonly writer: FrameWriter;
   private readonly selection: Selection;
+  private readonly anyReckons: boolean;
   private readonly shared = new SharedRoster();
   private readonly privateFields: PrivateFields;
   /** Despawned objects that leave the shared roster, and that not every peer saw to the last. */
@@ -37,6 +38,7 @@ export class Send {
     private readonly peers: ReadonlySet<SomePeer>,
     private readonly baselines: Baselines,
   ) {
+    this.anyReckons = capturer.tables.some(({ schema }) => schema.reckons);
     this.selection = new Selection(capturer.log);
     this.privateFields = new PrivateFields(capturer, selector, peers, baselines);
     this.writer = new FrameWriter(capturer.log, selector, this.shared, this.privateFields);
@@ -47,7 +49,7 @@ export class Send {
   run(tick: number, now: number): void {
     const frames = this.select(now);
     const touched = this.capturer.run(tick);
-    for (const object of touched) this.privateFields.tellOwners(object);
+    for (let i = 0; i < touched.length; i++) this.privateFields.tellOwners(touched[i]);
     this.captured.emit(touched);
     this.writer.writeAll(frames, now);
   }
@@ -94,12 +96,12 @@ export class Send {
       }
       if (!frame || frame.ranked) shared.separate(baseline);
     }
-    const reveals = this.capturer.hasSleepers || this.capturer.tables.some(({ schema }) => schema.reckons);
+    const reveals = this.capturer.hasSleepers || this.anyReckons;
     if (shared.roster) {
       this.sharedSecrets = this.selectCommon(shared.roster);
       if (reveals) this.reveal(shared.roster);
     }
-    for (const frame of frames) this.selectFor(frame, reveals);
+    for (let i = 0; i < frames.length; i++) this.selectFor(frames[i], reveals);
     return frames;
   }
 
@@ -107,7 +109,8 @@ export class Send {
     const { selection } = this;
     const { common, personal } = frame.baseline;
     const sharing = common === this.shared.roster;
-    for (const object of sharing ? this.sharedSecrets : this.selectCommon(common)) this.carry(frame, object);
+    const secrets = sharing ? this.sharedSecrets : this.selectCommon(common);
+    for (let i = 0; i < secrets.length; i++) this.carry(frame, secrets[i]);
     selection.begin(personal, frame.ranked);
     this.selector.select(frame.recipient.peer, selection);
     selection.end();

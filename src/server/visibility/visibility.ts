@@ -79,10 +79,7 @@ export class Visibility implements Selector {
   select(peer: Peer, selection: Selection): void {
     const { asked, views } = this;
     if (asked.size > 0) for (const object of asked) if (this.sees(peer, object)) selection.add(object.index, 0);
-    for (const object of this.objects.ownedBy(peer)) {
-      if (this.isCommon[object.index] === 1 || asked.has(object)) continue;
-      if (this.admits(object.audience, peer, object)) selection.add(object.index, 0);
-    }
+    if (this.common.count < this.objects.population.byID.size) this.selectOwned(peer, selection);
     if (views && peer.view) this.selectInView(peer, views, peer.view, selection);
   }
 
@@ -165,6 +162,13 @@ export class Visibility implements Selector {
     if (!this.views?.places(object) || object.ownedBy === peer) return true;
     const distance = peer.view ? this.views.distance(object, peer.view) : Infinity;
     return distance <= 1 || (distance < Infinity && this.isKnownTo(peer, object));
+  }
+
+  private selectOwned(peer: Peer, selection: Selection): void {
+    for (const object of this.objects.ownedBy(peer)) {
+      if (this.isCommon[object.index] === 1 || this.asked.has(object)) continue;
+      if (this.admits(object.audience, peer, object)) selection.add(object.index, 0);
+    }
   }
 
   private selectInView(peer: Peer, views: Views, view: View, selection: Selection): void {
