@@ -42,6 +42,7 @@ export type ErrorCode =
   | "out-of-range"
   | "too-deep"
   | "too-long"
+  | "too-many-items"
   | "unspawned-reference"
   | "wrong-type"
   // Rooms and services
@@ -59,6 +60,7 @@ export type ErrorCode =
   | "filter-failed"
   | "filter-mismatch"
   | "forgotten"
+  | "held-back"
   | "kicked"
   | "link-lost"
   | "listen-failed"
@@ -74,6 +76,7 @@ export type ErrorCode =
   | "server-closed"
   | "server-full"
   | "silence"
+  | "too-many-logins"
   | "version-mismatch"
   | "worker-crashed";
 

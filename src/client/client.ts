@@ -6,6 +6,7 @@ import type { Objects } from "../schema/population.js";
 import type { Class, Synchronisable } from "../schema/synchronisable.js";
 import type { ConnectionStats } from "../transport/traffic.js";
 import { Events } from "../util/events.js";
+import { isSecret } from "../util/token.js";
 import { watch } from "./callbacks/watch.js";
 import { type HandlersFor, watchItems } from "./callbacks/watch-items.js";
 import { Connection } from "./connection/connection.js";
@@ -33,10 +34,24 @@ export class Client<M extends Messages = Messages> {
   readonly ownerWrites = new WeakMap<Session, OwnerWrites>();
   private readonly spawns = new WeakMap<Session, ClientSpawns>();
   private readonly messages: MessageFeature | undefined;
-  private readonly events = new Events<ClientEvents>(["update", "status", "error"]);
+  private readonly events = new Events<ClientEvents>(["update", "status", "stall", "error"]);
 
   constructor(options: ClientOptions<M>) {
-    checkKeys("new Client", options, ["classes", "messages", "auth", "reconnect", "room", "dial", "clock"]);
+    checkKeys("new Client", options, [
+      "classes",
+      "messages",
+      "auth",
+      "reconnect",
+      "room",
+      "guest",
+      "onProgress",
+      "dial",
+      "clock",
+    ]);
+    checkOption(
+      options.guest === undefined || isSecret(options.guest),
+      "guest must be a secret of 16 to 128 characters",
+    );
     checkOption(typeof options.dial === "function", "new Client needs a dial function. For a URL, use connect()");
     const connection = new Connection(options, this.events);
     this.connection = connection;
@@ -68,6 +83,16 @@ export class Client<M extends Messages = Messages> {
 
   get status(): Status {
     return this.connection.status;
+  }
+
+  /** Whether nothing has come for 1.6 seconds, or the link is gone. The objects are then out of date. */
+  get stalled(): boolean {
+    return this.connection.stall.stalled;
+  }
+
+  /** How much of the first state has come, from 0 to 1. It starts again with a fresh login. */
+  get progress(): number {
+    return this.connection.session?.progress ?? 0;
   }
 
   /** `world.time` as it is now, in seconds, running on evenly between ticks. It never runs backwards within a login. */

@@ -14,6 +14,10 @@ export interface ClientOptions<M extends Messages = Messages> {
   reconnect?: boolean;
   /** For a server with `Rooms`. */
   room?: RoomRequest;
+  /** For a server with `guests`: a secret of 16 to 128 characters, in place of the one that the tab keeps. */
+  guest?: string;
+  /** Told of `client.progress` while the first state is on its way. */
+  onProgress?(progress: number): unknown;
   /** Opens a link to the server. */
   dial: Dial;
   clock?: Clock;
@@ -26,5 +30,7 @@ export interface ClientEvents {
   update(): unknown;
   /** After a fresh login in place of a resume, `connected` comes with the reason `forgotten`. */
   status(status: Status, reason?: SyncError): unknown;
+  /** `client.stalled` has changed. */
+  stall(stalled: boolean): unknown;
   error(error: SyncError): unknown;
 }

@@ -12,16 +12,19 @@ const PADDING = 8;
 export interface ValueLimits {
   readonly length: number;
   readonly depth: number;
+  readonly items: number;
   readonly finite: boolean;
 }
 
 /** The server's own values are limited only so far that recursion stays within the stack. */
-export const TRUSTED: ValueLimits = { length: Infinity, depth: 500, finite: false };
+export const TRUSTED: ValueLimits = { length: Infinity, depth: 500, items: Infinity, finite: false };
 
 /** Reads what `BitWriter` wrote, and throws a protocol error on anything else. Meant to be reused. */
 export class BitReader {
   /** How many composites deep the value being read is. */
   depth = 0;
+  /** The entries and members that have been read since `reset`. */
+  items = 0;
   // A padded copy of the input, so that any position can be read as one 32-bit load.
   private buffer = new Uint8Array(256);
   private view = new DataView(this.buffer.buffer);
@@ -37,7 +40,7 @@ export class BitReader {
     }
     if (length === bytes.length) this.buffer.set(bytes);
     else for (let i = 0; i < length; i++) this.buffer[i] = bytes[i];
-    this.position = this.depth = 0;
+    this.position = this.depth = this.items = 0;
     this.end = length * 8;
     return this;
   }

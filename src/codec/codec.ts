@@ -2,9 +2,9 @@ import { checkOption, type ErrorCode, SyncError } from "../errors.js";
 import type { Applier } from "./apply.js";
 import { type BitReader, TRUSTED, type ValueLimits } from "./bit-reader.js";
 import type { BitWriter } from "./bit-writer.js";
-import { disown, type Holder, instancesOf, noteValue, SENDER } from "./holders.js";
+import { disown, type Holder, instancesOf, noteValue, owners, SENDER } from "./holders.js";
 import type { Merge } from "./merge.js";
-import type { Composite, Ref, Snapshot } from "./snapshot.js";
+import { Composite, Ref, type Snapshot } from "./snapshot.js";
 import type { TypeDescription } from "./type-description.js";
 
 declare const VALUE: unique symbol;
@@ -157,6 +157,17 @@ export function checkDepth(depth: number, limits: ValueLimits): void {
   if (depth > limits.depth) throw new Unfit("too-deep", `is nested more than ${limits.depth} deep`);
 }
 
+export function checkItems(items: number, limits: Pick<ValueLimits, "items">): void {
+  if (items <= limits.items) return;
+  throw new Unfit("too-many-items", `has over ${limits.items} entries and members in all (limits.items)`);
+}
+
+/** Call it before reading so many entries or members. */
+export function countItems(reader: BitReader, count: number): void {
+  reader.items += count;
+  checkItems(reader.items, reader.limits);
+}
+
 /** All that the codecs know of objects. */
 export interface References {
   /** The reference to `value`, or `undefined` if it is not a synchronised object. */
@@ -218,7 +229,9 @@ export class Capture {
   /** The last step of capturing a composite. `old` is the snapshot that it was compared with. */
   link(snapshot: Composite, old: Composite | undefined, value: object): Composite {
     if (snapshot === old && old.live === value) return old;
-    if (this.holder) noteValue(value, this.holder, old?.live === value);
+    if (this.holder && owners.get(value) !== this.holder) {
+      noteValue(value, this.holder, old?.live === value && !differOnlyInRefs(old, snapshot));
+    }
     snapshot.live = value;
     return snapshot;
   }
@@ -229,6 +242,16 @@ export class Capture {
     if (prototype === Native.prototype || !(value instanceof Native)) return;
     if (!this.field.prototypes?.has(prototype)) this.repair ??= otherClass(value, Native.name, []);
   }
+}
+
+/** A reference changes by itself when its target comes or goes, so that is no sign of the game's editing. */
+function differOnlyInRefs(before: Snapshot, after: Snapshot): boolean {
+  if (Object.is(before, after) || before instanceof Ref || after instanceof Ref) return true;
+  if (!(before instanceof Composite && after instanceof Composite) || before.bytes) return false;
+  const { items, keys } = after;
+  const agrees = (item: Snapshot, i: number): boolean =>
+    differOnlyInRefs(before.items[i], item) && differOnlyInRefs(before.keys?.[i], keys?.[i]);
+  return before.items.length === items.length && items.every(agrees);
 }
 
 export function otherClass(value: object, declared: string, members: string[]): Unfit {

@@ -1,3 +1,4 @@
+import { makeTags } from "../util/tags.js";
 import { equal, forEachComposite, isObject, type Snapshot } from "./snapshot.js";
 
 /*
@@ -35,7 +36,7 @@ const IN_SAMPLE = /* @__PURE__ */ new Holder(null, "");
 const IN_SEVERAL = /* @__PURE__ */ new Holder(null, "");
 
 /** Values that their field may edit. */
-export const owners = /* @__PURE__ */ new WeakMap<object, Holder>();
+export const owners = /* @__PURE__ */ makeTags<Holder>();
 /** Values that no field may edit, and where they are. */
 const borrowers = /* @__PURE__ */ new WeakMap<object, Holder>();
 
@@ -49,14 +50,14 @@ export function isShared(value: object): boolean {
 }
 
 export function markShared(value: object): void {
-  owners.delete(value);
+  owners.set(value, undefined);
   if (!isInSample(value)) borrowers.set(value, IN_SEVERAL);
 }
 
 /** Any other instance that has one of a sample's values got it from a constant. */
 export function markSample(captured: Snapshot): void {
   for (const value of instancesOf(captured)) {
-    owners.delete(value);
+    owners.set(value, undefined);
     borrowers.set(value, IN_SAMPLE);
     if (ArrayBuffer.isView(value)) borrowers.set(value.buffer, IN_SAMPLE);
   }
@@ -70,7 +71,7 @@ export function instancesOf(snapshot: Snapshot): Set<object> {
 
 /** Takes from a field the values that it had and no longer has. */
 export function disown(had: Set<object>, has: Set<object>, holder: Holder): void {
-  for (const value of had) if (!has.has(value) && owners.get(value) === holder) owners.delete(value);
+  for (const value of had) if (!has.has(value) && owners.get(value) === holder) owners.set(value, undefined);
 }
 
 /** A value has been found in a field. With `edited`, it was there before with other content. */
@@ -84,7 +85,7 @@ export function noteValue(value: object, holder: Holder, edited: boolean): void 
   } else if (holder !== SENDER && edited) {
     owners.set(value, holder);
   } else {
-    if (owner) owners.delete(value);
+    if (owner) owners.set(value, undefined);
     if (holder !== SENDER) borrowers.set(value, holder);
   }
 }
@@ -99,9 +100,9 @@ export function adoptFresh(captured: Snapshot, sample: Snapshot, holder: Holder)
     const value = part.live as object;
     // A new view of an old buffer is no fresher than the buffer.
     const isView = ArrayBuffer.isView(value) && isInSample(value.buffer);
-    if (isView || owners.has(value) || borrowers.has(value)) markShared(value);
+    if (isView || owners.get(value) || borrowers.has(value)) markShared(value);
     else owners.set(value, holder);
-    return owners.has(value);
+    return !!owners.get(value);
   });
 }
 

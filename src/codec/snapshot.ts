@@ -92,6 +92,15 @@ export function collectRefs(snapshot: Snapshot, ids: number[]): number[] {
   return ids;
 }
 
+/** Its entries and members, at every depth. */
+export function itemsIn(snapshot: Snapshot): number {
+  if (!(snapshot instanceof Composite)) return 0;
+  const { items, keys } = snapshot;
+  let count = items.length;
+  for (let i = 0; i < items.length; i++) count += itemsIn(items[i]) + (keys ? itemsIn(keys[i]) : 0);
+  return count;
+}
+
 /** Visits each composite of a snapshot, outermost first. Where `visit` returns false, it goes no deeper. */
 export function forEachComposite(snapshot: Snapshot, visit: (part: Composite) => unknown): void {
   if (!(snapshot instanceof Composite) || visit(snapshot) === false) return;

@@ -4,7 +4,15 @@ import { checkLength } from "../codec/codec.js";
 import { callbackFailed, malformed, Refusal, type Report, SyncError } from "../errors.js";
 
 /** The ways in which a request can fail on the other side, by their number on the wire. */
-const FAILURES = ["refused", "call-failed", "no-handler", "object-gone", "not-owner", "too-many-calls"] as const;
+const FAILURES = [
+  "refused",
+  "call-failed",
+  "no-handler",
+  "object-gone",
+  "not-owner",
+  "too-many-calls",
+  "too-many-items",
+] as const;
 export type FailureCode = (typeof FAILURES)[number];
 const MAX_FAILURE_TEXT = 200;
 

@@ -28,8 +28,11 @@ export interface Login {
   schema: string;
   /** From its last welcome, or before the first one, of its own choosing. */
   token: string;
-  /** How many frames it has, if it wants to resume. */
+  /** How many frames it has, if it wants to resume, and how many parts of the next. */
   received?: number;
+  parts?: number;
+  /** Its secret, for a server with `guests`. */
+  guest?: string;
   auth?: unknown;
 }
 
@@ -41,6 +44,8 @@ export interface Welcome {
   /** The world's time in milliseconds, and whether it wants to know what is on the client's screen. */
   time: number;
   rewinds: boolean;
+  /** Whether the client should keep its secret for a reload. */
+  guest?: boolean;
   /** How many links this login has had before. */
   resumes: number;
   token: string;

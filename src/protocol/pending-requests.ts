@@ -1,11 +1,12 @@
 import { BitWriter } from "../codec/bit-writer.js";
 import { type Capture, type Codec, Unfit } from "../codec/codec.js";
-import type { Snapshot } from "../codec/snapshot.js";
+import { itemsIn, type Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, checkOption, type Report, SyncError } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
 import { type Clock, Timer } from "../util/clock.js";
 import { errorOf, type Failure, failureOf, tooMany } from "./failure.js";
 import { ASK, FAILURE, REPLY, type WireMessage, writeMessage } from "./message.js";
+import type { Encoded } from "./sections.js";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const writer = new BitWriter();
@@ -25,7 +26,7 @@ export function encodeMessage(
   context: MessageContext,
   message: Omit<WireMessage, "values">,
   values: unknown[],
-): Uint8Array {
+): Encoded {
   const { kind, procedure, requestID, objectID, input } = message;
   const codecs: (Codec | undefined)[] = kind === ASK ? procedure.parameters : [procedure.returns];
   const snapshots = kind === FAILURE ? (values as Snapshot[]) : [];
@@ -42,7 +43,10 @@ export function encodeMessage(
     throw problem instanceof Unfit ? problem.toError(`${part} of ${procedure.label}`) : problem;
   }
   writeMessage(writer.reset(), { kind, procedure, requestID, objectID, input, values: snapshots });
-  return writer.finish();
+  let items = 0;
+  // Only a client's are limited.
+  if (context.capture.limits.finite) for (const snapshot of snapshots) items += itemsIn(snapshot);
+  return { bytes: writer.finish(), items };
 }
 
 interface Pending {
@@ -67,7 +71,7 @@ export class PendingRequests {
   constructor(
     private readonly context: MessageContext,
     /** Queues a message. It may throw, and then nothing was queued. */
-    private readonly enqueue: (bytes: Uint8Array, procedure: Procedure) => void,
+    private readonly enqueue: (section: Encoded, procedure: Procedure) => void,
   ) {
     this.timer = new Timer(context.clock, () => this.expire());
   }

@@ -96,17 +96,23 @@ export function readOwnership(reader: BitReader, into: Ownership): void {
   into.objectMode = (reader.bits(2) || malformed("an unknown mode")) as Direction;
 }
 
+/** Where a slot can hold a collection, one bit comes first. A one stands for a change from what the client has. */
 export function writeValue(writer: BitWriter, slots: StateTable, row: number, slot: number): void {
-  const { codec } = slots.schema.slots[slot];
-  if (codec.steps) writeCount(writer, slots.numbers[row * slots.width + slot], codec.steps);
-  else codec.write(writer, slots.get(row, slot) as Snapshot);
+  const { codec, field } = slots.schema.slots[slot];
+  if (codec.steps) {
+    writeCount(writer, slots.numbers[row * slots.width + slot], codec.steps);
+    return;
+  }
+  if (field.holdsComposites) writer.flag(false);
+  codec.write(writer, slots.get(row, slot) as Snapshot);
 }
 
 export function readValue(reader: BitReader, slots: StateTable, row: number, slot: number): void {
-  const { codec } = slots.schema.slots[slot];
+  const { codec, field } = slots.schema.slots[slot];
   const before = slots.snapshot(row, slot);
   slots.deltas[row * slots.width + slot] = 0;
   if (codec.steps) slots.numbers[row * slots.width + slot] = readCount(reader, codec.steps);
+  else if (field.holdsComposites && reader.flag()) slots.set(row, slot, readChange(reader, codec, before as Snapshot));
   else slots.set(row, slot, before === ABSENT ? codec.read(reader) : inherit(before, codec.read(reader)));
 }
 

@@ -20,4 +20,12 @@ export const Section = {
   stepped: 14,
   // Reckoning, from a client
   velocities: 15,
+  // State again: how many objects of the first state a budget has yet to let through
+  remaining: 16,
 } as const;
+
+/** A section, and the entries and members in it. */
+export interface Encoded {
+  readonly bytes: Uint8Array;
+  readonly items: number;
+}

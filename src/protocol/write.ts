@@ -10,6 +10,7 @@ import type { Schema } from "../schema/schema.js";
 import { HEADER_BYTES } from "../transport/channel.js";
 import type { Limits } from "../transport/limits.js";
 import { asProtocolError } from "../transport/packet.js";
+import { Rejection } from "./failure.js";
 import { Section } from "./sections.js";
 
 /**
@@ -60,14 +61,19 @@ export function decodeEdit(reader: BitReader, { field, value }: Write, start: Sn
   if (!(value instanceof Uint8Array)) return { base: start, value };
   try {
     const base = reader.reset(value).flag() ? readChange(reader, field.codec, start) : start;
-    return { base, value: readChange(reader, field.codec, base) };
+    const { items } = reader;
+    // Each of the two may be as large as a value.
+    reader.items = 0;
+    const edited = readChange(reader, field.codec, base);
+    reader.items += items;
+    return { base, value: edited };
   } catch (problem) {
     throw asProtocolError(problem, field.label);
   }
 }
 
-export function valueLimitsOf({ length, depth }: Limits): ValueLimits {
-  return { length, depth, finite: true };
+export function valueLimitsOf({ length, depth, items }: Limits): ValueLimits {
+  return { length, depth, items, finite: true };
 }
 
 /** Holds a whole value to a client's limits, however small the edits that made it. */
@@ -148,8 +154,18 @@ export function writeProcessed(writer: BitWriter, count: number): void {
 
 /*
  * A grants section says what a client may write. Each record follows a one bit, and is an ObjectID, a field's index and one
- * of these. After the first two come one bit for a lost write, and the change since the last value that came this way.
+ * of these. After the first two come two bits for a `Loss`, and the change since the last value that came this way.
  */
 export const GRANT = 0;
 export const CORRECT = 1;
 export const REVOKE = 2;
+
+/** Why a write has not been stored, where its writer should hear of that. */
+export const Loss = { none: 0, crossed: 1, overStoredItems: 2 } as const;
+
+export function overStoredItems(label: string, most: number): Rejection {
+  return new Rejection(
+    "too-many-items",
+    `${label} would make over ${most} items that this client has stored (limits.storedItems)`,
+  );
+}

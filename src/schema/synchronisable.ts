@@ -152,5 +152,7 @@ export function nameOf(instance: unknown): string {
 }
 
 export function notSpawned(instance: unknown): SyncError {
+  if (Object(instance) !== instance)
+    return new SyncError("not-spawned", `Expected a spawned object, not ${String(instance)}`);
   return new SyncError("not-spawned", `This ${nameOf(instance)} has not been spawned here, or has been despawned`);
 }

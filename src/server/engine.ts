@@ -10,15 +10,18 @@ import type { Host } from "./host.js";
 import { Calls } from "./messages/calls.js";
 import { MessageDelivery } from "./messages/delivery.js";
 import { MessageDispatch } from "./messages/dispatch.js";
+import { RelayMeter } from "./messages/relay-meter.js";
 import { MessageSender } from "./messages/sender.js";
 import { type Settings, settle, type WorldOptions } from "./options.js";
 import { Aliases } from "./ownership/aliases.js";
 import { ClientSpawns } from "./ownership/client-spawns.js";
 import { FieldStore } from "./ownership/field-store.js";
 import { Grants } from "./ownership/grants.js";
+import { StoredItems } from "./ownership/stored-items.js";
 import { Writes } from "./ownership/writes.js";
 import { WrittenObjects } from "./ownership/written-objects.js";
 import { Admissions } from "./peers/admissions.js";
+import { BacklogLimit } from "./peers/backlog-limit.js";
 import { FrameQueue } from "./peers/frame-queue.js";
 import { FrameReader } from "./peers/frame-reader.js";
 import { PeerValues } from "./peers/peer-values.js";
@@ -32,6 +35,7 @@ import { Reckoning } from "./reckoning/reckoning.js";
 import { Baseline, type Baselines } from "./state/baseline.js";
 import { Capturer } from "./state/capture.js";
 import { ChangeLog } from "./state/change-log.js";
+import { History } from "./state/history.js";
 import { WorldObjects } from "./state/objects.js";
 import { Send } from "./state/send.js";
 import { Statistics } from "./stats.js";
@@ -47,6 +51,7 @@ export class Engine {
   readonly time: WorldTime;
   readonly loop: TickLoop;
   readonly host: Host;
+  readonly frameQueue: FrameQueue;
   readonly peers: Peers;
   readonly admissions: Admissions;
   readonly capturer: Capturer;
@@ -67,7 +72,6 @@ export class Engine {
   private readonly problems = new Problems(this.events.report);
   /** Listeners that gather arrivals hand them over here. */
   private readonly beforeTick = new Set<(lateMs: number) => void>();
-  private readonly frameQueue: FrameQueue;
   private readonly extrapolation: OwnerExtrapolation;
   private readonly inputs: Inputs;
   private readonly send: Send;
@@ -80,11 +84,12 @@ export class Engine {
     // Without classes it is a plain message server, and nothing has to wait for a tick.
     const stateless = registry.schemas.length === 0;
     const time = new WorldTime(clock, 1000 / tickRate);
-    const log = new ChangeLog();
+    const log = new ChangeLog(new History(limits.historyBytes));
     const baselines: Baselines = new StateMap(() => new Baseline(log));
 
     const frames = new FrameReader(limits, baselines);
-    const frameQueue = new FrameQueue(frames, clock, limits, tickRate, stateless);
+    const frameQueue = new FrameQueue(frames, settings, problems, stateless);
+    const { shares } = frameQueue;
     const peers: Peers = new Peers(settings, time, frameQueue, events, problems, {
       limits,
       checkView: (view) => needViews(views).check(view),
@@ -97,25 +102,27 @@ export class Engine {
     const objects = new WorldObjects(world, registry, capturer, peers.members, problems);
     const views = options.interest ? new Views(options.interest(), registry, objects, capturer, problems) : null;
     const visibility = new Visibility(objects, log, peers.members, baselines, views, problems);
-    const send = new Send(objects, capturer, visibility, peers.members, baselines);
+    const send = new Send(objects, capturer, visibility, peers.members, baselines, limits);
     const peerValues = new PeerValues(objects, visibility, capturer);
     peers.left.add((peer) => objects.releaseOwner(peer));
     peers.ended.add((session) => send.forget(session));
+    new BacklogLimit(peers, send, baselines, settings);
 
     const delivery = new MessageDelivery(peers, send, baselines, visibility, problems, settings, stateless);
-    const messages = new MessageSender(registry, peers, objects, capturer.references, delivery, problems);
+    const relayed = new RelayMeter(frames, shares);
+    const messages = new MessageSender(registry, peers, objects, capturer.references, delivery, relayed, problems);
     const dispatch = new MessageDispatch(registry, frames, objects, capturer, peerValues, messages, delivery, problems);
     new Calls(peers, objects, capturer, send, visibility, messages, delivery);
 
-    const priorities = new Priorities(objects, send, log, visibility, settings, (...pair) =>
-      delivery.isUrgent(...pair),
+    const priorities = new Priorities(objects, send, log, visibility, settings, (recipient) =>
+      delivery.urgentFor(recipient),
     );
     peers.ended.add((session) => priorities.forget(session));
 
-    const { shares } = frameQueue;
     const written = new WrittenObjects(objects, capturer, send, problems);
     const grants = new Grants(peers, send, log, written);
     const store = new FieldStore(capturer, written, shares, problems);
+    const stored = new StoredItems(objects, capturer, limits.storedItems);
     const aliases = new Aliases(objects, capturer, send);
     const writes = new Writes(
       objects,
@@ -125,13 +132,14 @@ export class Engine {
       grants,
       aliases,
       store,
+      stored,
       peerValues,
       shares,
       problems,
       settings,
     );
     writes.listen(frames, registry, time);
-    this.clientSpawns = new ClientSpawns(registry, frames, objects, store, peerValues, messages, problems);
+    this.clientSpawns = new ClientSpawns(registry, frames, objects, store, stored, peerValues, messages, problems);
 
     const reckoning = new Reckoning(objects, capturer, tickRate);
     this.extrapolation = new OwnerExtrapolation(

@@ -36,6 +36,7 @@ export function settle(options: WorldOptions): Settings {
     "messages",
     "authenticate",
     "identify",
+    "guests",
     "tickRate",
     "sendRate",
     "clock",
@@ -43,7 +44,7 @@ export function settle(options: WorldOptions): Settings {
     "interest",
     "limits",
   ]);
-  const { tickRate = 30, sendRate = tickRate, clock = systemClock, authenticate, identify } = options;
+  const { tickRate = 30, sendRate = tickRate, clock = systemClock, authenticate, identify, guests } = options;
   checkOption(tickRate > 0 && tickRate <= 1000, `tickRate must be above 0 and at most 1000, not ${tickRate}`);
   checkOption(
     !options.interest || typeof options.interest === "function",
@@ -57,7 +58,16 @@ export function settle(options: WorldOptions): Settings {
     `sendRate ${sendRate} must divide tickRate ${tickRate}: uneven gaps between sends nearly triple the bytes`,
   );
   checkOption(!identify || !!authenticate, "identify needs authenticate, or anyone could take over any player");
-  return { authenticate, identify, tickRate, ticksPerSend, rewindMs, clock, limits: settleLimits(options.limits) };
+  return {
+    authenticate,
+    identify,
+    guests,
+    tickRate,
+    ticksPerSend,
+    rewindMs,
+    clock,
+    limits: settleLimits(options.limits),
+  };
 }
 
 export function settleLimits(given: Partial<Limits> = {}): Limits {

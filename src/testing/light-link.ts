@@ -2,6 +2,7 @@ import { BitReader } from "../codec/bit-reader.js";
 import { openFrame } from "../transport/channel.js";
 import type { Link } from "../transport/link.js";
 import { Packet } from "../transport/packet.js";
+import { PartialFrame } from "../transport/parts.js";
 
 const reader = new BitReader();
 
@@ -16,17 +17,15 @@ function headerOf(frame: Uint8Array): Uint8Array {
  * every packet as it really arrived.
  */
 export function lightLink(link: Link, skims: () => boolean, count: (bytes: number) => void): Link {
-  /** While the parts of a large frame arrive: whether it is skimmed, and if so its header. */
-  let large: { header: Uint8Array | null } | null = null;
+  /** While the parts of a large frame arrive: whether it is skimmed, and if so what there is of it. */
+  let skimmed: PartialFrame | null = null;
   const filter = (bytes: Uint8Array): Uint8Array | null => {
     const kind = bytes[0];
     if (kind === Packet.frame) return skims() ? headerOf(bytes) : bytes;
-    if (kind !== Packet.part && kind !== Packet.lastPart) return bytes;
-    large ??= { header: skims() ? new Uint8Array(headerOf(bytes.subarray(1))) : null };
-    const { header } = large;
-    if (kind === Packet.part) return header ? null : bytes;
-    large = null;
-    return header ?? bytes;
+    if (kind === Packet.firstPart) skimmed = skims() ? new PartialFrame() : null;
+    if (!skimmed || (kind !== Packet.part && kind !== Packet.firstPart)) return bytes;
+    const whole = skimmed.add(bytes);
+    return whole ? headerOf(whole) : null;
   };
   return {
     send: (bytes) => link.send(bytes),

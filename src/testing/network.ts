@@ -45,6 +45,12 @@ class Pipe {
     clock.after(this.lastAt - now, () => this.deliver());
   }
 
+  /** Loses what is in flight. */
+  clear(): void {
+    this.queue.length = this.busyUntil = this.lastAt = 0;
+    this.closed = false;
+  }
+
   listen(receiver: LinkHandlers): void {
     this.receiver = receiver;
     // A server may refuse a link before the client has started to listen.
@@ -106,8 +112,7 @@ export class Network implements Required<Conditions> {
   cut({ silent = false } = {}): void {
     for (const pipe of Object.values(this.pipes ?? {})) {
       if (pipe.discarding) continue;
-      pipe.queue.length = 0;
-      pipe.closed = false;
+      pipe.clear();
       if (!silent) pipe.send(null);
       pipe.discarding = true;
     }

@@ -135,23 +135,29 @@ export function simulate(options: SimulateOptions = {}): Simulation {
     }
   }
 
+  function pause(paused: boolean): void {
+    engine.paused = paused;
+    for (const { client } of players) client.connection.paused = paused;
+  }
+
   async function settle(): Promise<void> {
     const isBehind = (peer: Peer | undefined): boolean => !!peer && engine.priorities.isBehind(peer.session);
     let activeAt = clock.now();
     try {
       await tickUntil("Still sending", (seconds) => {
-        engine.paused = seconds >= PATIENCE_SECONDS;
+        pause(seconds >= PATIENCE_SECONDS);
         for (const { client, network } of players) {
           const waiting =
             client.status !== "closed" &&
             (client.status !== "connected" || network.broken || isBehind(peers.get(client.peerID)));
           if (network.passable) activeAt = waiting || network.busy ? clock.now() : Math.max(activeAt, network.activeAt);
         }
+        if (engine.frameQueue.isBehind) activeAt = clock.now();
         const quietTicks = 2 * ticksPerSend + 2 + (engine.capturer.hasSleepers ? tickRate : 0);
         return clock.now() - Math.max(activeAt, peerLostAt) >= (quietTicks * 1000) / tickRate;
       });
     } finally {
-      engine.paused = false;
+      pause(false);
     }
     check();
   }

@@ -5,14 +5,13 @@ import { type Clock, Timer } from "../util/clock.js";
 import type { Limits } from "./limits.js";
 import type { Line } from "./line.js";
 import { Packet } from "./packet.js";
+import { PART_BYTES, PartialFrame } from "./parts.js";
 import { checkTime, TIME_SAMPLES } from "./remote-time.js";
 import type { Meter } from "./traffic.js";
 
 const ACK_MS = 100;
 const PING_MS = 1000;
 const QUICK_PING_MS = 40;
-/** Larger frames go in parts, with a ping after each, so that a long download shows signs of life to both ends. */
-const PART_BYTES = 32 * 1024;
 /** No header is longer. */
 export const HEADER_BYTES = 24;
 
@@ -48,19 +47,23 @@ export class Channel {
   line: Line | null = null;
   /** Frames that have arrived whole. */
   received = 0;
+  /** The one after them. It is kept when the line is lost. */
+  readonly partial = new PartialFrame();
+  /** When the other side last showed a sign of life. */
+  heardAt = 0;
   private consumed = 0;
   private consumedTold = 0;
   private ackedAt = -Infinity;
   /** Frames that the other side has acknowledged. `unacked` holds those after them. */
   private acked = 0;
-  private readonly unacked: { bytes: Uint8Array; sentAt: number }[] = [];
+  private readonly unacked: { packets: Uint8Array | Uint8Array[]; length: number; shared: number; sentAt: number }[] =
+    [];
   private unackedBytes = 0;
+  private sharedBytes = 0;
   private pings: { nonce: number; sentAt: number }[] = [];
   private bytesSincePing = 0;
-  private heardAt = 0;
   private beatAt = 0;
   private beats = 0;
-  private parts: Uint8Array[] = [];
   private readonly ackTimer: Timer;
   private readonly pulse: Timer;
 
@@ -80,6 +83,11 @@ export class Channel {
     return this.unacked.length;
   }
 
+  /** Its part of the memory that they take. */
+  get keptBytes(): number {
+    return this.unackedBytes - this.sharedBytes;
+  }
+
   /** Whether the next frame should be skipped. One frame may always be in flight. */
   congested(now: number): boolean {
     if (!this.line) return true;
@@ -89,24 +97,23 @@ export class Channel {
     );
   }
 
-  /** Carries on over a new line, sending again whatever came after the frames that the other side has. */
-  attach(line: Line, greeting: Uint8Array | null, otherReceived = 0): void {
+  /** Carries on over a new line, sending again whatever came after the frames and parts that the other side has. */
+  attach(line: Line, greeting: Uint8Array | null, otherReceived = 0, otherParts = 0): void {
     this.detach();
     if (otherReceived < this.acked) malformed("frames that were acknowledged are asked for again");
     this.acknowledge(otherReceived);
     this.line = line;
     this.heardAt = this.beatAt = this.clock.now();
     this.pulse.start(this.pulseMs);
-    const again = this.unacked.map(({ bytes }) => bytes);
+    const again = this.unacked.flatMap(({ packets }, i) => [packets].flat().slice(i === 0 ? otherParts : 0));
     if (greeting) this.transmit(greeting);
-    for (const bytes of again) this.sendFrame(bytes);
+    for (const packet of again) this.transmit(packet);
     this.ping();
   }
 
   detach(): void {
     this.line = null;
     this.pings = [];
-    this.parts = [];
     this.ackTimer.stop();
     this.pulse.stop();
   }
@@ -121,11 +128,19 @@ export class Channel {
 
   send(writer: BitWriter, now: number): void {
     const bytes = writer.finish();
-    this.consumedTold = this.consumed;
-    this.ackedAt = now;
-    this.unacked.push({ bytes, sentAt: now });
-    this.unackedBytes += bytes.length;
-    this.sendFrame(bytes);
+    this.noteSent(bytes, bytes.length, now);
+    this.transmit(bytes);
+  }
+
+  /** Sends a frame as the packets that `cutFrame` has made of it. `shared` of its bytes are other peers' part. */
+  sendParts(parts: Uint8Array[], now: number, shared = 0): void {
+    this.noteSent(
+      parts,
+      parts.reduce((sum, part) => sum + part.length, 0),
+      now,
+      shared,
+    );
+    for (const part of parts) this.transmit(part);
   }
 
   /** Counts a frame as dealt with. Arrivals drive the acknowledgement, as background tabs throttle timers. */
@@ -164,46 +179,33 @@ export class Channel {
       this.meter.roundTripMs = Math.max(0, this.heardAt - ping.sentAt - this.waitedMs);
       this.handlers.timed?.(ping.sentAt, checkTime(reader.float64()), this.heardAt);
       return false;
-    } else if (this.side === "client" && (kind === Packet.part || kind === Packet.lastPart)) {
-      this.parts.push(new Uint8Array(bytes.subarray(1)));
-      if (kind === Packet.lastPart) this.joinParts();
+    } else if (this.side === "client" && (kind === Packet.part || kind === Packet.firstPart)) {
+      const whole = this.partial.add(bytes);
+      if (whole) this.dispatch(whole);
     } else {
       malformed("a packet is out of turn");
     }
     return true;
   }
 
-  private joinParts(): void {
-    const whole = new Uint8Array(this.parts.reduce((length, part) => length + part.length, 0));
-    let at = 0;
-    for (const part of this.parts.splice(0)) {
-      whole.set(part, at);
-      at += part.length;
-    }
-    if (whole[0] !== Packet.frame) malformed("parts that make no frame");
-    this.dispatch(whole);
+  private noteSent(packets: Uint8Array | Uint8Array[], length: number, now: number, shared = 0): void {
+    this.consumedTold = this.consumed;
+    this.ackedAt = now;
+    this.unacked.push({ packets, length, shared, sentAt: now });
+    this.sharedBytes += shared;
+    this.unackedBytes += length;
   }
 
   /** Returns whether that was news. A frame that is sent again carries an old count. */
   private acknowledge(count: number): boolean {
     if (count > this.acked + this.unacked.length) malformed("a frame is acknowledged that was never sent");
     if (count <= this.acked) return false;
-    for (; this.acked < count; this.acked++) this.unackedBytes -= this.unacked.shift()?.bytes.length ?? 0;
+    for (; this.acked < count; this.acked++) {
+      const { length, shared } = this.unacked.shift() as Channel["unacked"][0];
+      this.unackedBytes -= length;
+      this.sharedBytes -= shared;
+    }
     return true;
-  }
-
-  private sendFrame(bytes: Uint8Array): void {
-    if (this.side === "client" || bytes.length <= PART_BYTES) {
-      this.transmit(bytes);
-      return;
-    }
-    for (let at = 0; at < bytes.length; at += PART_BYTES) {
-      const content = bytes.subarray(at, at + PART_BYTES);
-      const part = new Uint8Array(content.length + 1);
-      part[0] = at + PART_BYTES < bytes.length ? Packet.part : Packet.lastPart;
-      part.set(content, 1);
-      this.transmit(part);
-    }
   }
 
   private sendAck(): void {

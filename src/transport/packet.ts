@@ -10,8 +10,8 @@ export const Packet = {
   ack: 5,
   ping: 6,
   pong: 7,
-  part: 8,
-  lastPart: 9,
+  firstPart: 8,
+  part: 9,
 } as const;
 
 /** Why a line ends for good. The handshake adds to it. */
@@ -45,7 +45,7 @@ export function asProtocolError(problem: unknown, where?: string): SyncError {
     return where ? new SyncError(problem.code, `${problem.message}, in ${where}`) : problem;
   }
   if (problem instanceof Unfit) {
-    const overLimit = ["too-long", "too-deep", "message-too-large"].includes(problem.code);
+    const overLimit = ["too-long", "too-deep", "too-many-items", "message-too-large"].includes(problem.code);
     return new SyncError(overLimit ? problem.code : "protocol-error", `${where ?? "A value"} ${problem.problem}`);
   }
   return new SyncError("protocol-error", "Malformed data", { cause: problem });

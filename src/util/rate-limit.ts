@@ -24,6 +24,12 @@ export class RateLimit {
     this.left -= count;
     return true;
   }
+
+  /** For what has been used already. It may go into debt, by at most one burst. */
+  charge(count: number, now: number): void {
+    this.has(0, now);
+    this.left = Math.max(this.left - count, -this.burst);
+  }
 }
 
 /** `limits.perSecond` is averaged over this long. */

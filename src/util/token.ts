@@ -6,3 +6,7 @@ export function randomToken(): string {
 export function isToken(value: unknown): value is string {
   return typeof value === "string" && /^[0-9a-f]{32}$/.test(value);
 }
+
+export function isSecret(value: unknown): value is string {
+  return typeof value === "string" && value.length >= 16 && value.length <= 128;
+}

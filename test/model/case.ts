@@ -33,6 +33,9 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
       silenceMs: dice.pick([1e6, 4000]),
       resumeMs: dice.pick([1e6, 1e6, 1e6, 1000, 0]),
       loginMs: 1e6,
+      loginsPerMinute: Infinity,
+      catchUpObjects: dice.pick([20_000, 20_000, 4]),
+      historyBytes: dice.pick([1e6, 1e6, 1000]),
     },
   };
   const constants = new Constants();

@@ -215,7 +215,8 @@ const array = (item: Kind): Kind => ({
   type: t.array(item.type),
   collection: "array",
   item,
-  make: (source) => source.dice.upTo(4, () => item.make(source)),
+  // Now and then long enough to be worth a place in the history.
+  make: (source) => source.dice.upTo(!item.edit && source.dice.oneIn(3) ? 70 : 4, () => item.make(source)),
   edit: (list, source) =>
     editList(
       list,

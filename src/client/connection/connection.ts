@@ -1,4 +1,4 @@
-import { type ErrorCode, malformed, SyncError } from "../../errors.js";
+import { type ErrorCode, guard, malformed, SyncError } from "../../errors.js";
 import type { Close, Login, RoomRequest, Welcome } from "../../protocol/handshake.js";
 import { differences, fingerprint } from "../../schema/description.js";
 import { Registry } from "../../schema/registry.js";
@@ -13,7 +13,9 @@ import { Lifecycle } from "../callbacks/lifecycle.js";
 import type { ClientEvents, ClientOptions, Status } from "../options.js";
 import { Replica } from "../state/replica.js";
 import { Dialler, type DiallerHost } from "./dialler.js";
+import { Guest } from "./guest.js";
 import { Session, type SessionHost } from "./session.js";
+import { StallWatch } from "./stall.js";
 
 /** Ends of a link that may be gone by the next attempt. Every other reason is final. */
 const PASSING: ErrorCode[] = [
@@ -21,9 +23,11 @@ const PASSING: ErrorCode[] = [
   "silence",
   "connect-failed",
   "login-timeout",
+  "queue-full",
   "server-closed",
   "server-full",
   "store-unavailable",
+  "too-many-logins",
 ];
 /** How often a first login is tried again when its link breaks. Any other failure of it is the game's to handle. */
 const FIRST_LOGIN_RETRIES = 3;
@@ -32,17 +36,22 @@ const FIRST_LOGIN_RETRIES = 3;
 export class Connection implements SessionHost, DiallerHost {
   status: Status = "connecting";
   session: Session | null = null;
+  /** Lets a simulation deliver what is under way while no further input is read. */
+  paused = false;
   readonly ready: Promise<void>;
   readonly clock: Clock;
   readonly replica: Replica;
   readonly lifecycle: Lifecycle;
   readonly meter: Meter;
+  readonly stall: StallWatch;
   /** A login has begun, and has had no frame yet. */
   readonly started = new Hook<[Session]>();
   private settleReady!: { resolve(): void; reject(error: SyncError): void };
   roomID: string | undefined;
   private room: RoomRequest | undefined;
   private token = randomToken();
+  private readonly fingerprint: string;
+  private readonly guest: Guest;
   private readonly dialler: Dialler;
   /** Set from a fresh login that replaces an earlier one until its first state is in. */
   private forgotten: SyncError | undefined;
@@ -58,6 +67,9 @@ export class Connection implements SessionHost, DiallerHost {
     this.replica = new Replica(registry, events.report);
     this.lifecycle = new Lifecycle(this.replica);
     this.meter = new Meter(this.clock);
+    this.stall = new StallWatch(this.clock, (stalled) => events.emit("stall", stalled));
+    this.fingerprint = fingerprint(registry.description);
+    this.guest = new Guest(this.fingerprint);
     this.room = options.room;
     this.ready = new Promise((resolve, reject) => {
       this.settleReady = { resolve, reject };
@@ -91,10 +103,12 @@ export class Connection implements SessionHost, DiallerHost {
 
   login(auth: unknown): Login {
     return {
-      schema: fingerprint(this.replica.registry.description),
+      schema: this.fingerprint,
+      guest: this.options.guest ?? this.guest.secret,
       token: this.token,
       room: this.room,
       received: this.session?.channel.received,
+      parts: this.session?.channel.partial.parts.length,
       auth,
     };
   }
@@ -118,7 +132,9 @@ export class Connection implements SessionHost, DiallerHost {
     // Only another process can say that the room's has died, but that other may be the one that has gone: try each in turn.
     dialler.bypassing = !!session && dialler.failures > 0 && !dialler.bypassing;
     dialler.redial();
-    if (this.status === "connected") this.setStatus("reconnecting", reason);
+    if (this.status !== "connected") return;
+    this.setStatus("reconnecting", reason);
+    this.stall.lost();
   }
 
   updated(first: boolean): void {
@@ -162,9 +178,7 @@ export class Connection implements SessionHost, DiallerHost {
         ),
       );
     } else if (this.session?.channel.line === line) {
-      this.session.channel.receive(bytes);
-      // Packets still arrive in a hidden tab, whose timers may wait a minute. A frame has flushed already.
-      if (bytes[0] === Packet.ping) this.session.flush();
+      this.receiveInSession(this.session, bytes);
     } else if (bytes[0] === Packet.welcome) {
       this.welcome(line, decodeJson<Welcome>(bytes));
     } else {
@@ -172,9 +186,20 @@ export class Connection implements SessionHost, DiallerHost {
     }
   }
 
+  private receiveInSession(session: Session, bytes: Uint8Array): void {
+    const { progress } = session;
+    session.channel.receive(bytes);
+    // Packets still arrive in a hidden tab, whose timers may wait a minute. A frame has flushed already.
+    if (bytes[0] === Packet.ping) session.flush();
+    if (this.status === "connected") this.stall.heard(session.channel);
+    if (session.progress === progress) return;
+    guard(this.events.report, "onProgress", () => this.options.onProgress?.(session.progress));
+  }
+
   private welcome(line: Line, welcome: Welcome): void {
     this.dialler.welcomed();
     this.token = welcome.token;
+    if (welcome.guest) this.guest.keep();
     this.roomID = welcome.roomID;
     if (welcome.roomID) this.room = { id: welcome.roomID };
     if (this.session && welcome.received !== undefined) {
@@ -197,6 +222,8 @@ export class Connection implements SessionHost, DiallerHost {
     if (this.status === "closed") return;
     this.status = "closed";
     this.dialler.stop();
+    this.stall.stop();
+    this.guest.release();
     this.session?.end(reason);
     this.settleReady.reject(reason);
     this.setStatus("closed", reason);

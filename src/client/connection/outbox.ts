@@ -1,6 +1,7 @@
 import type { ValueLimits } from "../../codec/bit-reader.js";
 import { BitWriter } from "../../codec/bit-writer.js";
-import { Unfit } from "../../codec/codec.js";
+import { checkItems, Unfit } from "../../codec/codec.js";
+import type { Encoded } from "../../protocol/sections.js";
 import { valueLimitsOf } from "../../protocol/write.js";
 import { type Channel, HEADER_BYTES } from "../../transport/channel.js";
 import type { Limits } from "../../transport/limits.js";
@@ -12,7 +13,7 @@ export class Outbox {
   /** The tick of the last frame applied. The server judges each section by what its sender had seen. */
   seenTick = 0;
   readonly valueLimits: ValueLimits;
-  private readonly sections: { bytes: Uint8Array; cost: number; seenTick: number }[] = [];
+  private readonly sections: (Encoded & { cost: number; seenTick: number })[] = [];
   private bytes = 0;
   private readonly writer = new BitWriter();
   private readonly rateLimit: RateLimit;
@@ -40,22 +41,24 @@ export class Outbox {
     return this.sections.length === 0 && !this.channel.congested(now) && this.rateLimit.has(1, now) && this.room >= 1;
   }
 
-  checkSize(section: Uint8Array): Uint8Array {
+  checkSize(section: Encoded): Encoded {
     const { messageBytes } = this.limits;
-    if (section.length + HEADER_BYTES <= messageBytes) return section;
-    throw new Unfit("message-too-large", `takes ${section.length} bytes, over limits.messageBytes of ${messageBytes}`);
+    const { length } = section.bytes;
+    checkItems(section.items, this.limits);
+    if (length + HEADER_BYTES <= messageBytes) return section;
+    throw new Unfit("message-too-large", `takes ${length} bytes, over limits.messageBytes of ${messageBytes}`);
   }
 
   /** Throws unless a message of this size can wait here. */
-  checkRoom(section: Uint8Array): void {
+  checkRoom(section: Encoded): void {
     const { queuedBytes } = this.limits;
-    if (this.bytes + this.checkSize(section).length <= queuedBytes) return;
+    if (this.bytes + this.checkSize(section).bytes.length <= queuedBytes) return;
     throw new Unfit("queue-full", `would make over ${queuedBytes} bytes wait to be sent (limits.queuedBytes)`);
   }
 
   /** `cost` is what it counts against the rate, beside its frame. */
-  add(bytes: Uint8Array, cost: number): void {
-    this.sections.push({ bytes, cost, seenTick: this.seenTick });
+  add({ bytes, items }: Encoded, cost: number): void {
+    this.sections.push({ bytes, items, cost, seenTick: this.seenTick });
     this.bytes += bytes.length;
   }
 
@@ -72,9 +75,11 @@ export class Outbox {
       const { seenTick } = sections[0];
       channel.begin(writer, seenTick);
       let count = 0;
+      let items = 0;
       for (; count < sections.length && sections[count].seenTick === seenTick; count++) {
         const { bytes, cost } = sections[count];
-        if (writer.length / 8 + bytes.length > this.limits.messageBytes) break;
+        items += sections[count].items;
+        if (writer.length / 8 + bytes.length > this.limits.messageBytes || items > this.limits.items) break;
         if (spent + cost > room || !rateLimit.take(cost, now)) break;
         spent += cost;
         writer.bytes(bytes);

@@ -1,6 +1,7 @@
 import type { Unfit } from "../../codec/codec.js";
 import { malformed, type SyncError } from "../../errors.js";
 import type { Welcome } from "../../protocol/handshake.js";
+import type { Encoded } from "../../protocol/sections.js";
 import { Channel, type ChannelHandlers } from "../../transport/channel.js";
 import { DEFAULT_LIMITS, type Limits } from "../../transport/limits.js";
 import { RemoteTime } from "../../transport/remote-time.js";
@@ -62,6 +63,8 @@ export class Session {
   readonly ticker: Timer;
   /** Whether the first state is in. */
   hasState = false;
+  /** Until then, under a budget: how many of its objects are still to come. */
+  private remaining = 0;
   private flushQueued = false;
   /** While a frame's values are going in, the instances are not fit to be read for writes. */
   private applying = false;
@@ -102,6 +105,12 @@ export class Session {
     this.ticker.start(1000 / this.tickRate);
   }
 
+  get progress(): number {
+    if (this.hasState) return 1;
+    const { size } = this.host.replica.objects;
+    return this.remaining > 0 ? size / (size + this.remaining) : this.channel.partial.progress;
+  }
+
   /** With `exact`, fields with a tolerance are sent as they are. With `last`, there will be no other chance. */
   flush(exact = false, last = false): void {
     if (!this.collect(exact)) return;
@@ -110,13 +119,13 @@ export class Session {
   }
 
   /** Queues a message, call or answer behind the writes made before it. Those of one turn of the game share a frame. */
-  message(bytes: Uint8Array, label: string): void {
+  message(section: Encoded, label: string): void {
     try {
-      this.outbox.checkRoom(bytes);
+      this.outbox.checkRoom(section);
     } catch (problem) {
       throw (problem as Unfit).toError(label);
     }
-    this.enqueue(bytes, 1);
+    this.enqueue(section, 1);
     this.host.meter.traffic.messagesSent++;
     if (this.flushQueued) return;
     this.flushQueued = true;
@@ -127,11 +136,11 @@ export class Session {
   }
 
   /** Queues a section behind the writes made before it. `cost` is what it counts against the rate. */
-  enqueue(bytes: Uint8Array, cost: number): void {
+  enqueue(section: Encoded, cost: number): void {
     this.collect(cost > 0);
     this.sending.emit();
     this.enqueuing.emit();
-    this.outbox.add(bytes, cost);
+    this.outbox.add(section, cost);
   }
 
   /** Stops everything, and destroys every object. */
@@ -166,6 +175,7 @@ export class Session {
     const frame = this.frames.read(bytes);
     const { tick, first } = frame;
     this.outbox.seenTick = tick;
+    this.remaining = frame.remaining;
     this.applier.apply(frame);
     this.applied.emit(tick);
     this.applying = false;

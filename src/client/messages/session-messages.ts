@@ -36,7 +36,7 @@ export class SessionMessages implements MessageContext {
     this.capture = new Capture(replica, session.outbox.valueLimits);
     this.maxPending = session.limits.pendingCalls;
     this.report = replica.report;
-    this.requests = new PendingRequests(this, (bytes, procedure) => session.message(bytes, procedure.label));
+    this.requests = new PendingRequests(this, (section, procedure) => session.message(section, procedure.label));
     this.applier = new Applier((ref) => replica.resolve(ref, true));
     this.held = new HeldMessages(host, handlers);
     const { procedures } = replica.registry;

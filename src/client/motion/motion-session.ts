@@ -84,7 +84,7 @@ export class MotionSession {
     if (screen === this.screenSent) return;
     this.screenSent = screen;
     writeScreen(writer.reset(), { displayTick: clock.tick, presentTick: clock.presentTick }, seenTick);
-    session.outbox.add(writer.finish(), 0);
+    session.outbox.add({ bytes: writer.finish(), items: 0 }, 0);
   }
 
   /** There will be no later frames to wait for. */

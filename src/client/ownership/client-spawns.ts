@@ -1,7 +1,7 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { Capture, Unfit } from "../../codec/codec.js";
 import { hashOf } from "../../codec/diff.js";
-import { Composite, equal, type Snapshot, unlinked } from "../../codec/snapshot.js";
+import { Composite, equal, itemsIn, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { guard, SyncError } from "../../errors.js";
 import { errorOf, objectGone, tooMany } from "../../protocol/failure.js";
 import { Section } from "../../protocol/sections.js";
@@ -16,6 +16,7 @@ import { WriteLimits } from "../../protocol/write.js";
 import { bindingOf } from "../../schema/binding.js";
 import type { Field, Members } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
+import type { Schema } from "../../schema/schema.js";
 import type { Synchronisable } from "../../schema/synchronisable.js";
 import type { Session } from "../connection/session.js";
 import type { ClientObject } from "../state/client-object.js";
@@ -60,15 +61,7 @@ export class ClientSpawns {
 
   async spawn(instance: Synchronisable): Promise<void> {
     const schema = this.replica.registry.schemaOf(instance);
-    if (bindingOf(instance)?.alive || [...this.waiting.values()].some((each) => each.instance === instance)) {
-      throw new SyncError("already-spawned", `This ${schema.name} is spawned already`);
-    }
-    const fields = this.spawnValues(instance, schema.fields);
-    const objectID = await this.request(
-      { schema, objectID: 0, fields },
-      { instance, sent: this.readWritable(instance) },
-    );
-    if (instance.objectID === objectID) return;
+    if ((await this.requestSpawn(instance, schema)) === instance.objectID) return;
     throw new SyncError("object-gone", `The server has made the ${schema.name}, but hides it from this client`);
   }
 
@@ -77,6 +70,15 @@ export class ClientSpawns {
     // The ID of an object from an earlier login may be another's now.
     if (!alive) throw objectGone(labelOf(request));
     await this.request(request, {});
+  }
+
+  /** Apart from `spawn`, which would keep the captured values for as long as it waits. */
+  private requestSpawn(instance: Synchronisable, schema: Schema): Promise<number> {
+    if (bindingOf(instance)?.alive || [...this.waiting.values()].some((each) => each.instance === instance)) {
+      throw new SyncError("already-spawned", `This ${schema.name} is spawned already`);
+    }
+    const fields = this.spawnValues(instance, schema.fields);
+    return this.request({ schema, objectID: 0, fields }, { instance, sent: this.readWritable(instance) });
   }
 
   private request(
@@ -95,7 +97,8 @@ export class ClientSpawns {
     const requestID = ++this.lastID;
     const writer = new BitWriter();
     writeSpawnRequest(writer, { ...request, requestID });
-    session.message(writer.finish(), labelOf(request));
+    const items = request.fields.reduce((sum, { value }) => sum + itemsIn(value), 0);
+    session.message({ bytes: writer.finish(), items }, labelOf(request));
     return new Promise((resolve, reject) => waiting.set(requestID, { ...spawning, resolve, reject }));
   }
 
@@ -163,15 +166,17 @@ export class ClientSpawns {
         if (equal(value, field.initial)) hash = hashOf(value);
         writeLimits.check(field.codec, value);
         if (repair) this.replica.reportOnce(field, repair.code, () => repair.toError(field.label));
-        return { value, hash, bytes: writeLimits.bytes, sent: true };
+        return { value, hash, bytes: writeLimits.bytes, items: itemsIn(value), sent: true };
       } catch (problem) {
-        if (hash !== undefined || Object.is(live, field.hidden)) return { hash, bytes: 0, sent: false };
+        if (hash !== undefined || Object.is(live, field.hidden)) return { hash, bytes: 0, items: 0, sent: false };
         throw problem instanceof Unfit ? problem.toError(field.label) : problem;
       }
     });
     let excess = parts.reduce((sum, { bytes }) => sum + bytes + 8, 64) - limits.messageBytes;
+    let extraItems = parts.reduce((sum, { items }) => sum + items, 0) - limits.items;
     for (const part of [...parts].sort((a, b) => b.bytes - a.bytes)) {
-      if (excess <= 0 || part.hash === undefined) continue;
+      if ((excess <= 0 && extraItems <= 0) || part.hash === undefined) continue;
+      extraItems -= part.items;
       excess -= part.bytes;
       part.sent = false;
     }

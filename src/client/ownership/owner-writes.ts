@@ -6,7 +6,16 @@ import { readChange } from "../../codec/patch.js";
 import { isObject, type Snapshot } from "../../codec/snapshot.js";
 import { callbackFailed, malformed, SyncError } from "../../errors.js";
 import { Section } from "../../protocol/sections.js";
-import { type Edit, GRANT, merges, REVOKE, WriteLimits, writeWrite } from "../../protocol/write.js";
+import {
+  type Edit,
+  GRANT,
+  Loss,
+  merges,
+  overStoredItems,
+  REVOKE,
+  WriteLimits,
+  writeWrite,
+} from "../../protocol/write.js";
 import type { Field, Members } from "../../schema/field.js";
 import { holderOf } from "../../schema/own-values.js";
 import { soon } from "../../util/clock.js";
@@ -42,7 +51,7 @@ export class OwnerWrites {
   private readonly answers: Answer[] = [];
   /** Edits that wait for the channel. Later ones join them, so a slow link gets the present. */
   private readonly unsent = new Map<Grant, More | undefined>();
-  private losses: Grant[] = [];
+  private readonly losses: [Grant, loss: number][] = [];
   private readonly writer = new BitWriter();
   private readonly compare: Capture;
   private readonly limits: WriteLimits;
@@ -109,7 +118,8 @@ export class OwnerWrites {
       try {
         writeWrite(this.writer.reset(), grant.encode());
         more?.(this.writer);
-        this.outbox.add(this.outbox.checkSize(this.writer.finish()), 0);
+        // An edit is decoded by itself, so its items are not those of its frame.
+        this.outbox.add(this.outbox.checkSize({ bytes: this.writer.finish(), items: 0 }), 0);
         grant.noteSent(++this.written);
       } catch (problem) {
         grant.adopt({ base: grant.base, value: grant.base }, grant.value);
@@ -127,7 +137,8 @@ export class OwnerWrites {
     const grant = had ?? new Grant(object, field);
     this.answers.push({ grant, kind });
     if (kind >= REVOKE) return;
-    if (reader.flag()) this.losses.push(grant);
+    const loss = reader.bits(2);
+    if (loss !== Loss.none) this.losses.push([grant, loss]);
     grant.received = readChange(reader, field.codec, grant.received);
   }
 
@@ -163,11 +174,15 @@ export class OwnerWrites {
 
   private reportLosses(): void {
     const now = this.session.host.clock.now();
-    for (const grant of this.losses.splice(0)) {
+    for (const [grant, loss] of this.losses.splice(0)) {
       if (now - grant.lostAt < LOSS_MS) continue;
       grant.lostAt = now;
       const what = `A write to ${grant.field.label} of object ${grant.object.id}`;
-      this.replica.report(new SyncError("write-lost", `${what} was lost, as another client's crossed it`));
+      this.replica.report(
+        loss === Loss.crossed
+          ? new SyncError("write-lost", `${what} was lost, as another client's crossed it`)
+          : overStoredItems(what, this.session.limits.storedItems),
+      );
     }
   }
 

@@ -109,7 +109,7 @@ export class Controls {
     this.tick = this.timer.running ? Math.max(due, this.tick ?? due) : null;
     if (connection.status !== "connected" || first > due) return;
     this.display.update(now);
-    for (let tick = first; tick <= due; tick++) this.step(now - (present - tick) * tickMs);
+    for (let tick = first; tick <= due && !connection.paused; tick++) this.step(now - (present - tick) * tickMs);
     this.ownerSender?.run(due);
     session.flush();
   }
@@ -121,7 +121,7 @@ export class Controls {
       if (over || !displayed.object.alive) this.release(displayed, true);
       if (!this.isOurs(displayed.object) || read === NO_INPUT) continue;
       displayed.prediction ??= new Prediction(displayed.object, session, this.stepper);
-      displayed.prediction.step(read, ++this.serial, now, (bytes) => session.enqueue(bytes, 0));
+      displayed.prediction.step(read, ++this.serial, now, (section) => session.enqueue(section, 0));
     }
   }
 }

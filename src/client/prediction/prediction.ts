@@ -1,12 +1,13 @@
 import { Applier, defineField } from "../../codec/apply.js";
 import { BitWriter } from "../../codec/bit-writer.js";
 import { Capture, Unfit } from "../../codec/codec.js";
-import { equal, isObject, type Snapshot } from "../../codec/snapshot.js";
+import { equal, isObject, itemsIn, type Snapshot } from "../../codec/snapshot.js";
 import { callbackFailed, SyncError } from "../../errors.js";
 import { blend, type Span } from "../../motion/blend.js";
 import { change, type Layout, layoutOf } from "../../motion/layout.js";
 import type { Stepper } from "../../motion/stepper.js";
 import { writeInput } from "../../protocol/motion.js";
+import type { Encoded } from "../../protocol/sections.js";
 import { ABSENT } from "../../protocol/state-table.js";
 import { withEffect } from "../../schema/effects.js";
 import { type Field, type Members, readPath } from "../../schema/field.js";
@@ -88,7 +89,7 @@ export class Prediction {
   }
 
   /** Takes one input, sends it and runs it. `now` is when its tick began. */
-  step(read: () => unknown, serial: number, now: number, send: (bytes: Uint8Array) => void): void {
+  step(read: () => unknown, serial: number, now: number, send: (section: Encoded) => void): void {
     const { object, session } = this;
     const { schema, replica } = object;
     if (this.pending.length >= PENDING_SECONDS * session.tickRate) return;
@@ -99,7 +100,7 @@ export class Prediction {
       const { repair } = this.capture;
       if (repair) replica.reportOnce(schema, `input ${repair.code}`, () => repair.toError(label));
       writeInput(this.writer.reset(), { objectID: object.id, schema, serial, resumes: session.resumes, value: input });
-      send(session.outbox.checkSize(this.writer.finish()));
+      send(session.outbox.checkSize({ bytes: this.writer.finish(), items: itemsIn(input) }));
     } catch (problem) {
       replica.reportOnce(schema, "input", () =>
         problem instanceof Unfit ? problem.toError(label) : callbackFailed(label, problem),

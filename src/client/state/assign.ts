@@ -1,4 +1,5 @@
 import { owners } from "../../codec/holders.js";
+import { isObject } from "../../codec/snapshot.js";
 import { MASK_SLOTS } from "../../protocol/record.js";
 import { OTHER, STEPPED } from "../../protocol/state-table.js";
 import { readPath, type Slot, writePath } from "../../schema/field.js";
@@ -15,7 +16,7 @@ export interface Assigner {
 
 function checkOwn(value: unknown, table: ClientTable, row: number, fieldIndex: number): void {
   const holder = table.objects[row]?.holders?.[fieldIndex];
-  if (!holder || owners.get(value as object) !== holder) throw checkOwn;
+  if (!holder || !isObject(value) || owners.get(value) !== holder) throw checkOwn;
 }
 
 const plainAssigner: Assigner = {

@@ -6,6 +6,8 @@ export class DecodedFrame {
   tick = 0;
   /** Whether it completes the first state. */
   first = false;
+  /** Until then: how many objects of the first state are still to come. */
+  remaining = 0;
   arrivals: ClientObject[] = [];
   departures: ClientObject[] = [];
   /** Changed fields that the tables' `updates` do not name, as parallel lists. */

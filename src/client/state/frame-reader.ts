@@ -40,6 +40,9 @@ export class FrameReader {
     sections.set(Section.ready, () => {
       frame.first = true;
     });
+    sections.set(Section.remaining, (reader) => {
+      frame.remaining = reader.uint();
+    });
   }
 
   /** The result is reused for the next frame. */
@@ -208,7 +211,7 @@ export class FrameReader {
         replica.objects.set(id, object);
         frame.arrivals.push(object);
       }
-      if (object.table !== table || object.rosters++ > 0) malformed("an object arrives twice");
+      if (object.table !== table || object.rosters++ > 1) malformed("an object arrives twice");
       readOwnership(reader, object);
       this.readValues(reader, object);
       listed.push(object);

@@ -2,7 +2,7 @@ import { malformed } from "../../errors.js";
 import type { BitReader } from "../bit-reader.js";
 import type { BitWriter } from "../bit-writer.js";
 import type { Collection } from "../capture-collection.js";
-import { checkLength } from "../codec.js";
+import { checkLength, countItems } from "../codec.js";
 import { align } from "../diff.js";
 import { readChange, writeChange } from "../patch.js";
 import { Composite, equal, NO_ITEMS, type Snapshot } from "../snapshot.js";
@@ -63,6 +63,7 @@ export function readCollectionPatch(reader: BitReader, codec: Collection, before
     }
     for (let count = reader.small(); count >= 0; count--) {
       if (step === ADD) {
+        countItems(reader, 1);
         keys?.push(codec.key?.read(reader));
         items.push(codec.item.read(reader));
       } else {

@@ -2,7 +2,7 @@ import { type Applier, anotherLike, defineField, type Members } from "../apply.j
 import type { BitReader } from "../bit-reader.js";
 import type { BitWriter } from "../bit-writer.js";
 import { type Collection, captureCollection } from "../capture-collection.js";
-import { type Capture, type Codec, checkCodec, checkDepth, checkLength, wrongType } from "../codec.js";
+import { type Capture, type Codec, checkCodec, checkDepth, checkLength, countItems, wrongType } from "../codec.js";
 import type { Merge } from "../merge.js";
 import { Composite, isPlainObject, NO_ITEMS, type Snapshot } from "../snapshot.js";
 import type { TypeDescription } from "../type-description.js";
@@ -63,6 +63,7 @@ export class CollectionCodec implements Collection {
   read(reader: BitReader): Snapshot {
     const length = reader.count(1);
     checkLength(length, this.max, reader.limits);
+    countItems(reader, length);
     checkDepth(++reader.depth, reader.limits);
     const keys: Snapshot[] | undefined = this.key && [];
     const items = NO_ITEMS.slice();

@@ -8,6 +8,7 @@ import {
   type CompositeCodec,
   checkCodec,
   checkDepth,
+  countItems,
   otherClass,
   Unfit,
   wrongType,
@@ -162,6 +163,7 @@ export class StructCodec implements CompositeCodec {
 
   read(reader: BitReader): Snapshot {
     if (this.parts.length === 0) reader.flag();
+    countItems(reader, this.parts.length);
     checkDepth(++reader.depth, reader.limits);
     const items = this.parts.map((member) => member.read(reader));
     reader.depth--;

@@ -4,6 +4,10 @@ const OWED_SECONDS = 5;
 /** The part of the budget that goes to objects which can wait, however much cannot. So none of them starves. */
 const RESERVED = 0.1;
 
+export function mostCredit(bytesPerSecond: number, tickRate: number, ticksPerSend: number): number {
+  return bytesPerSecond * Math.max(SAVED_SECONDS, ticksPerSend / tickRate);
+}
+
 /** One peer's account of `bytesPerSecond`. */
 export class Budget {
   /** Bytes that objects which can wait may still take. The last one chosen may overdraw it, so size starves nothing. */
@@ -26,9 +30,8 @@ export class Budget {
     const income = (bytesPerSecond * (tick - this.tick)) / tickRate;
     this.owed = Math.min(this.owed + bytesSent - this.bytesCounted, bytesPerSecond * OWED_SECONDS);
     const repaid = Math.min(this.owed, income * (1 - RESERVED));
-    const most = bytesPerSecond * Math.max(SAVED_SECONDS, ticksPerSend / tickRate);
     this.owed -= repaid;
-    this.credit = Math.min(this.credit + income - repaid, most);
+    this.credit = Math.min(this.credit + income - repaid, mostCredit(bytesPerSecond, tickRate, ticksPerSend));
     this.tick = tick;
     this.bytesCounted = bytesSent;
   }

@@ -1,6 +1,5 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { checkOption } from "../../errors.js";
-import { writeValue } from "../../protocol/record.js";
 import { toClient } from "../../schema/direction.js";
 import { fitted } from "../../util/arrays.js";
 import { Heap } from "../../util/heap.js";
@@ -13,13 +12,16 @@ import type { Roster } from "../state/roster.js";
 import type { Selection, Selector } from "../state/selection.js";
 import type { Send } from "../state/send.js";
 import type { ServerObject } from "../state/server-object.js";
-import { Budget } from "./budget.js";
+import { Budget, mostCredit } from "./budget.js";
+import { type Arrival, WaitingArrivals } from "./waiting-arrivals.js";
 
 /** In place of the tick up to which a client has an object: it does not have it at all. */
 const ARRIVING = -1;
 /** A record's gap, kind and list of slots, and an arrival's ID, class and owner on top, roughly. */
 const RECORD_BITS = 16;
 const ARRIVAL_BITS = 40;
+/** At least so many of the common objects that wait are ranked at a send. */
+const FEWEST_RANKED = 256;
 
 export function checkPriority(priority: number): void {
   checkOption(
@@ -38,18 +40,20 @@ interface Candidate {
 
 /** What is kept for a peer while it has a budget. */
 class Account {
-  /** By object index: the tick since which it has been waiting to arrive. */
+  readonly common: WaitingArrivals;
+  /** For personal objects, by index: the tick since which each has been waiting to arrive. */
   waitingSince = new Map<number, number>();
-  /** From the selection: the arrivals that can wait, their distances, and those of the personal roster by place. */
-  arrivals: ServerObject[] = [];
-  arrivalDistances: number[] = [];
+  /** From the selection: the arrivals that can wait, and the distances of the personal roster's objects by place. */
+  arrivals: (Arrival & { distance: number; personal: boolean })[] = [];
   distances = new Float32Array();
   /** Arrivals that have been paid for, and go with the next frame. */
   paid = new Set<ServerObject>();
   /** Whether anything was held back from its last frame. */
   behind = false;
 
-  constructor(readonly budget: Budget) {}
+  constructor(readonly budget: Budget) {
+    this.common = new WaitingArrivals(budget.openedAt);
+  }
 }
 
 /**
@@ -67,20 +71,20 @@ export class Priorities {
   private readonly scratch = new BitWriter();
 
   constructor(
-    objects: WorldObjects,
+    private readonly objects: WorldObjects,
     send: Send,
     private readonly log: ChangeLog,
     private readonly selector: Selector,
     private readonly settings: Settings,
-    /** Whether an object must not wait for a peer, for a reason that another feature has. */
-    private readonly isUrgent: (recipient: Recipient, object: ServerObject) => boolean,
+    /** The IDs of the objects that must not wait for a peer, for a reason that another feature has. */
+    private readonly urgentFor: (recipient: Recipient) => ReadonlySet<number> | undefined,
   ) {
     objects.spawned.add((object) => {
       this.priorities = fitted(this.priorities, object.index);
       this.priorities[object.index] = 1;
     });
     send.opening.add((frame) => this.open(frame));
-    send.selected.add((frame, selection) => frame.ranked && this.noteSelection(frame, selection));
+    send.selected.add((frame, selection) => (frame.ranked ? this.noteSelection(frame, selection) : this.close(frame)));
     send.writer.planning.add((frame) => frame.ranked && this.plan(frame));
   }
 
@@ -102,14 +106,26 @@ export class Priorities {
   private open(frame: Frame): void {
     const { recipient } = frame;
     frame.ranked = recipient.peer.bytesPerSecond < Infinity;
-    if (!frame.ranked) this.accounts.delete(recipient);
-    else if (!this.accounts.has(recipient)) {
+    if (frame.ranked && !this.accounts.has(recipient)) {
       this.accounts.set(recipient, new Account(new Budget(this.log.tick, recipient.meter.traffic.bytesSent)));
     }
   }
 
+  /** For a peer whose budget may have been lifted. */
+  private close({ recipient, baseline }: Frame): void {
+    const account = baseline.partial && this.accounts.get(recipient);
+    if (!account) return;
+    const { entering } = baseline.common;
+    for (let i = 0; i < entering.count; i++) account.common.remove(this.log.object(entering.items[i]));
+    for (const object of account.common.objects) if (this.isCommon(object)) entering.push(object.index);
+    this.accounts.delete(recipient);
+  }
+
+  private readonly isCommon = (object: ServerObject): boolean =>
+    object.alive && this.selector.serials[object.index] !== 0;
+
   private canWait(recipient: Recipient, object: ServerObject): boolean {
-    return object.ownedBy !== recipient.peer && !this.isUrgent(recipient, object);
+    return object.ownedBy !== recipient.peer && !this.urgentFor(recipient)?.has(object.id);
   }
 
   /**
@@ -121,30 +137,54 @@ export class Priorities {
   }
 
   private noteSelection({ recipient, baseline }: Frame, { distances }: Selection): void {
+    const { log } = this;
     const account = this.accounts.get(recipient) as Account;
     const { common, personal } = baseline;
+    // One that only changes rosters must not vanish meanwhile.
+    const goesNow = (object: ServerObject): boolean =>
+      account.paid.has(object) || baseline.knows(object) || !this.canWait(recipient, object);
     account.distances = fitted(account.distances, personal.count);
     for (let place = 0; place < personal.count; place++) account.distances[place] = distances[personal.indexes[place]];
     account.arrivals = [];
-    account.arrivalDistances = [];
-    for (const roster of [common, personal]) {
-      roster.postpone((index) => {
-        const object = this.log.object(index);
-        // One that only changes rosters must not vanish meanwhile.
-        if (account.paid.has(object) || baseline.knows(object) || !this.canWait(recipient, object)) return false;
-        account.arrivals.push(object);
-        account.arrivalDistances.push(roster === personal ? distances[index] : 0);
-        return this.takesPreparing(object, this.log.tick);
-      });
-    }
+    common.postpone((index) => {
+      const object = log.object(index);
+      const waits = !goesNow(object);
+      if (waits) account.common.add(object, log.tick);
+      else account.common.remove(object);
+      return waits;
+    });
+    if (account.common.size > 0) this.offerWaiting(recipient, account, common);
+    personal.postpone((index) => {
+      const object = log.object(index);
+      if (goesNow(object)) return false;
+      const since = account.waitingSince.get(index) ?? log.tick;
+      account.arrivals.push({ object, since, distance: distances[index], personal: true });
+      return this.takesPreparing(object, log.tick);
+    });
     account.paid.clear();
+  }
+
+  /** Puts into `entering` the common objects that cannot wait any longer, and those that this send may choose. */
+  private offerWaiting(recipient: Recipient, { common, paid, arrivals }: Account, { entering }: Roster): void {
+    const { log, objects, settings } = this;
+    const urgent = Array.from(this.urgentFor(recipient) ?? [], (id) => objects.get(id));
+    for (const object of [...paid, ...objects.ownedBy(recipient.peer), ...urgent]) {
+      if (object && common.remove(object) && this.isCommon(object)) entering.push(object.index);
+    }
+    const bytes = mostCredit(recipient.peer.bytesPerSecond, settings.tickRate, settings.ticksPerSend);
+    const count = Math.max(FEWEST_RANKED, Math.ceil((8 * bytes) / ARRIVAL_BITS));
+    const scoreOf = ({ object, since }: Arrival): number => this.priorities[object.index] * (log.tick + 1 - since);
+    for (const { object, since } of common.takeFront(count, this.isCommon, scoreOf)) {
+      arrivals.push({ object, since, distance: 0, personal: false });
+      if (!this.takesPreparing(object, log.tick)) entering.push(object.index);
+    }
   }
 
   private plan(frame: Frame): void {
     const { log, settings, heap } = this;
     const { recipient, baseline } = frame;
     const account = this.accounts.get(recipient) as Account;
-    const { budget, arrivals, arrivalDistances, waitingSince } = account;
+    const { budget, arrivals } = account;
     const { bytesSent } = recipient.meter.traffic;
     budget.earn(recipient.peer.bytesPerSecond, log.tick, settings.tickRate, settings.ticksPerSend, bytesSent);
     this.held = fitted(this.held, log.objects.length);
@@ -154,10 +194,8 @@ export class Priorities {
     for (const roster of [baseline.common, baseline.personal]) {
       this.rankUpdates(frame, roster, roster === baseline.personal ? account.distances : null);
     }
-    arrivals.forEach((object, i) => {
-      const waitedFrom = waitingSince.get(object.index) ?? log.previousTick;
-      this.rank({ object, since: ARRIVING, shares: false }, waitedFrom, arrivalDistances[i]);
-    });
+    for (const { object, since, distance } of arrivals)
+      this.rank({ object, since: ARRIVING, shares: false }, since, distance);
     while (budget.credit > 0) {
       const candidate = this.candidates[heap.take()];
       if (!candidate) break;
@@ -182,6 +220,7 @@ export class Priorities {
     const { log } = this;
     const { leaving } = roster;
     const anyGuarded = frame.baseline.guarded.size > 0;
+    if (!anyGuarded && roster.held === 0 && log.latest <= roster.sentTick) return;
     for (let place = 0, left = 0; place < roster.count; place++) {
       if (left < leaving.count && leaving.items[left] === place) {
         left++;
@@ -220,36 +259,33 @@ export class Priorities {
     scratch.reset();
     schema.slots.forEach(({ field }, slot) => {
       const kept = state?.sees[field.index] && state.selected[field.index];
-      const from = field.open
-        ? shares
-          ? Infinity
-          : since
-        : kept
-          ? state.since
-          : since === ARRIVING
-            ? since
-            : Infinity;
+      const keptSince = kept ? Math.max(state.since, state.shownAt?.[field.index] ?? 0) : Infinity;
+      const from = field.open ? (shares ? Infinity : since) : kept ? keptSince : since === ARRIVING ? since : Infinity;
       if (table.stamps[row * table.width + slot] <= from || !(field.direction & toClient)) return;
       if (field.open || kept || this.selector.seesField(recipient.peer, object, field))
-        writeValue(scratch, table, row, slot);
+        table.records.writeSince(scratch, row, slot, from);
     });
     return shared + scratch.length + (since === ARRIVING ? ARRIVAL_BITS : RECORD_BITS);
   }
 
   private noteWaiting(frame: Frame, account: Account): void {
-    const { log, holds } = this;
+    const { holds } = this;
     const before = account.waitingSince;
     let waiting = 0;
-    account.behind = this.candidates.some(({ object }) => holds(object.index));
-    for (const { index } of account.arrivals) {
-      if (!holds(index)) {
+    for (const { object, since, personal } of account.arrivals) {
+      const { index } = object;
+      if (!personal) {
+        if (!holds(index)) account.common.remove(object);
+      } else if (holds(index)) {
+        before.set(index, since);
+        waiting++;
+        if (since <= account.budget.openedAt) frame.remaining++;
+      } else {
         before.delete(index);
-        continue;
       }
-      if (!before.has(index)) before.set(index, log.previousTick);
-      waiting++;
-      frame.incomplete ||= (before.get(index) as number) <= account.budget.openedAt;
     }
+    frame.remaining += account.common.first;
+    account.behind = account.common.size > 0 || this.candidates.some(({ object }) => holds(object.index));
     // Objects that have arrived, or went out of view while they waited, are cleared away in bulk.
     if (before.size > 2 * waiting) account.waitingSince = new Map([...before].filter(([index]) => holds(index)));
   }

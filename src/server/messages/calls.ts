@@ -47,6 +47,7 @@ export class Calls {
     const queue = (bytes: Uint8Array, only: Session | null, undelivered?: () => void): Call => {
       const message = { ...sender.queued(bytes, false), target, undelivered };
       const call = { message, procedure, lastPeerID: this.peers.lastID, only };
+      sender.relayed.count(procedure.audience === "owner" ? (target.owner?.session ?? null) : null, bytes.length);
       this.waiting.push(call);
       this.visibility.retain(target);
       this.capturer.touch(target);
@@ -69,7 +70,7 @@ export class Calls {
       requests.fail(requestID, new SyncError("object-gone", `The owner did not have the object of ${procedure.label}`));
     const input = effect?.peer === session.peer ? effect.input : 0;
     return unheeded(
-      requests.request(procedure, target.id, input, values, undefined, (bytes) => queue(bytes, session, gone)),
+      requests.request(procedure, target.id, input, values, undefined, ({ bytes }) => queue(bytes, session, gone)),
     );
   }
 

@@ -1,4 +1,6 @@
 import { BitWriter } from "../../codec/bit-writer.js";
+import { SyncError } from "../../errors.js";
+import { cutFrame } from "../../transport/parts.js";
 import { soon } from "../../util/clock.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Settings } from "../options.js";
@@ -20,7 +22,7 @@ export class MessageDelivery {
   private flushQueued = false;
 
   constructor(
-    peers: Peers,
+    private readonly peers: Peers,
     private readonly send: Send,
     private readonly baselines: Baselines,
     visibility: Visibility,
@@ -29,6 +31,7 @@ export class MessageDelivery {
     private readonly stateless: boolean,
   ) {
     this.queues = new StateMap(() => new MessageQueue(settings.limits, visibility));
+    send.skipped.add((peer) => this.queues.get(peer.session)?.holdsTooMuch && this.overflow(peer.session));
     send.selected.add((frame) => this.carryTargets(frame));
     send.writer.sections.add((writer, frame) => this.write(writer, frame));
     peers.opened.add((session, previous) => {
@@ -42,13 +45,26 @@ export class MessageDelivery {
 
   deliver(session: Session, message: QueuedMessage): void {
     if (!session.open) return;
-    const overflow = this.queues.of(session).add(message);
-    if (overflow) session.end(overflow);
+    const queue = this.queues.of(session);
+    queue.add(message);
+    if (queue.isUnread)
+      session.end(new SyncError("queue-full", "Requests kept coming while their answers went unread"));
+    else if (queue.isFull) this.overflow(session);
     else if (this.stateless) this.hurry(session);
   }
 
-  isUrgent(recipient: Recipient, object: ServerObject): boolean {
-    return !!this.queues.get(recipient)?.urgent.has(object.id);
+  /** The IDs of the objects that a peer's waiting messages are about. */
+  urgentFor(recipient: Recipient): ReadonlySet<number> | undefined {
+    return this.queues.get(recipient)?.urgent;
+  }
+
+  private overflow(session: Session): void {
+    const { queuedBytes } = this.settings.limits;
+    this.queues.of(session).take();
+    this.peers.restart(
+      session,
+      new SyncError("queue-full", `Over ${queuedBytes} bytes of messages were waiting (limits.queuedBytes)`),
+    );
   }
 
   private carryTargets(frame: Frame): void {
@@ -76,7 +92,7 @@ export class MessageDelivery {
     const writer = new BitWriter();
     channel.begin(writer, this.baselines.get(session)?.sentTick ?? 0);
     queue.write(writer, meter.traffic, () => false);
-    channel.send(writer, 0);
+    channel.sendParts(cutFrame(writer.peek(), 0, []), 0);
   }
 
   private hasNews(session: Session): boolean {

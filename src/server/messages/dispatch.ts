@@ -55,12 +55,13 @@ export class MessageDispatch {
         (found: number[], value) => collectRefs(value, found),
         message.objectID ? [message.objectID] : [],
       );
-      if (ids.length === 0) return this.run(peer, message, values);
       const handOut = (): void => this.handOut(peer, ids);
       handOut();
       const result = this.run(peer, message, values);
+      if (!(result instanceof Promise)) return result;
       // An async handler changes them later.
-      if (result instanceof Promise) result.then(handOut, handOut);
+      if (ids.length > 0) result.then(handOut, handOut);
+      this.sender.relayed.countWhole();
       return result;
     });
   }

@@ -1,5 +1,4 @@
 import type { BitWriter } from "../../codec/bit-writer.js";
-import { SyncError } from "../../errors.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Traffic } from "../../transport/traffic.js";
 import type { ServerObject } from "../state/server-object.js";
@@ -7,6 +6,10 @@ import type { Visibility } from "../visibility/visibility.js";
 
 /** How long a peer may go on asking at its full rate without taking the answers. */
 const UNREAD_SECONDS = 30;
+
+/** What a message in a queue takes beyond its bytes, and one peer's part of the object that a call keeps alive. */
+const MESSAGE_OVERHEAD = 32;
+const TARGET_OVERHEAD = 256;
 
 /** An encoded message, call or answer. One may be in many queues. */
 export interface QueuedMessage {
@@ -39,24 +42,31 @@ export class MessageQueue {
     private readonly visibility: Visibility,
   ) {}
 
-  /** Returns the reason to close the connection, if the queue is full. */
-  add(message: QueuedMessage): SyncError | undefined {
-    const { queuedBytes, pendingCalls, perSecond } = this.limits;
+  get isFull(): boolean {
+    return this.bytes > this.limits.queuedBytes;
+  }
+
+  /** For a queue that has missed a send, and so keeps things in memory that would have gone. */
+  get holdsTooMuch(): boolean {
+    const { bytes, messages, targets, limits } = this;
+    return bytes + messages.length * MESSAGE_OVERHEAD + targets.size * TARGET_OVERHEAD > limits.queuedBytes;
+  }
+
+  /** Whether its peer goes on asking without taking the answers. */
+  get isUnread(): boolean {
+    return this.personal > 2 * this.limits.pendingCalls + UNREAD_SECONDS * this.limits.perSecond;
+  }
+
+  add(message: QueuedMessage): void {
     const { target } = message;
     this.bytes += message.bytes.length;
-    if (this.bytes > queuedBytes) {
-      return new SyncError("queue-full", `Over ${queuedBytes} bytes of messages were waiting (limits.queuedBytes)`);
-    }
-    if (!message.plain && !target && ++this.personal > 2 * pendingCalls + UNREAD_SECONDS * perSecond) {
-      return new SyncError("queue-full", "Requests kept coming while their answers went unread");
-    }
+    if (!message.plain && !target) this.personal++;
     this.messages.push(message);
     for (const id of message.refs) this.urgent.add(id);
-    if (!target || this.targets.has(target)) return undefined;
+    if (!target || this.targets.has(target)) return;
     this.urgent.add(target.id);
     this.targets.set(target, false);
     this.visibility.retain(target);
-    return undefined;
   }
 
   /** Writes the messages in order, leaving out calls on objects that the client does not have during this frame. */

@@ -15,6 +15,7 @@ import type { ServerObject } from "../state/server-object.js";
 import { isYes } from "../visibility/audience.js";
 import type { MessageDelivery } from "./delivery.js";
 import type { QueuedMessage } from "./queue.js";
+import type { RelayMeter } from "./relay-meter.js";
 
 /** Declared as a method, whose parameter is compared loosely, so that a typed world can stand for a plain one. */
 type Picker<P> = { pick(peer: P): boolean }["pick"];
@@ -34,7 +35,7 @@ export class MessageSender implements MessageContext {
   readonly maxPending: number;
   readonly report: Report;
   readonly requests = new StateMap<Session, PendingRequests>(
-    (session) => new PendingRequests(this, (bytes) => this.answer(session, bytes)),
+    (session) => new PendingRequests(this, ({ bytes }) => this.answer(session, bytes)),
   );
   private serial = 0;
   /** The objects that the message being encoded refers to. */
@@ -46,6 +47,7 @@ export class MessageSender implements MessageContext {
     objects: WorldObjects,
     references: References,
     private readonly delivery: MessageDelivery,
+    readonly relayed: RelayMeter,
     private readonly problems: Problems,
   ) {
     this.clock = peers.clock;
@@ -67,7 +69,9 @@ export class MessageSender implements MessageContext {
   }
 
   send(session: Session, name: string, body: unknown): void {
-    this.delivery.deliver(session, this.queued(this.encode(this.registry.message(name), 0, [body]), true));
+    const bytes = this.encode(this.registry.message(name), 0, [body]);
+    this.relayed.count(session, bytes.length);
+    this.delivery.deliver(session, this.queued(bytes, true));
   }
 
   request(session: Session, name: string, body: unknown, timeoutMs: number | undefined): Promise<unknown> {
@@ -93,6 +97,7 @@ export class MessageSender implements MessageContext {
     };
     const peers = [...new Set(typeof audience === "function" ? present : audience)];
     const chosen = peers.filter((peer) => present.has(peer) && !except.has(peer) && admits(peer));
+    if (chosen.length > 0) this.relayed.count(chosen.length > 1 ? null : chosen[0].session, message.bytes.length);
     // A peer whose queue overflows leaves, and what `leave` sends must not overtake this.
     problems.deferringCallbacks(() => {
       for (const peer of chosen) this.delivery.deliver(peer.session, message);
@@ -101,6 +106,7 @@ export class MessageSender implements MessageContext {
 
   /** Queues a section that means something to this login alone. */
   answer(session: Session, bytes: Uint8Array): void {
+    this.relayed.count(session, bytes.length);
     this.delivery.deliver(session, this.queued(bytes, false));
   }
 
@@ -110,7 +116,7 @@ export class MessageSender implements MessageContext {
   }
 
   encode(procedure: Procedure, objectID: number, values: unknown[], input = 0): Uint8Array {
-    return encodeMessage(this, { kind: ASK, procedure, requestID: 0, objectID, input }, values);
+    return encodeMessage(this, { kind: ASK, procedure, requestID: 0, objectID, input }, values).bytes;
   }
 
   /** Gives what has just been encoded its place in the order of all messages. */

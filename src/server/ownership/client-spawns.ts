@@ -1,6 +1,7 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { hashOf } from "../../codec/diff.js";
-import { checkKeys, checkOption, guard, Refusal } from "../../errors.js";
+import { itemsIn } from "../../codec/snapshot.js";
+import { checkKeys, checkOption, guard, Refusal, type SyncError } from "../../errors.js";
 import { failureOf } from "../../protocol/failure.js";
 import { Section } from "../../protocol/sections.js";
 import {
@@ -10,6 +11,7 @@ import {
   type SpawnRequest,
   writeSpawnOutcome,
 } from "../../protocol/spawn.js";
+import { overStoredItems } from "../../protocol/write.js";
 import type { Field, Members } from "../../schema/field.js";
 import { adoptValues } from "../../schema/own-values.js";
 import type { Registry } from "../../schema/registry.js";
@@ -25,6 +27,7 @@ import type { Problems } from "../problems.js";
 import { checkSpawnOptions, type WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import type { FieldStore } from "./field-store.js";
+import type { StoredItems } from "./stored-items.js";
 
 export interface AllowSpawnOptions<T = Synchronisable> {
   /** Fields that the client sets once, beside those that clients write anyway. */
@@ -53,6 +56,7 @@ export class ClientSpawns {
     frames: FrameReader,
     private readonly objects: WorldObjects,
     private readonly store: FieldStore,
+    private readonly stored: StoredItems,
     private readonly peerValues: PeerValues,
     private readonly messages: MessageSender,
     private readonly problems: Problems,
@@ -83,11 +87,16 @@ export class ClientSpawns {
 
   private answer(session: Session, request: SpawnRequest): void {
     const { peer } = session;
-    const { requestID, schema, objectID, fields } = request;
+    const { requestID, schema, objectID } = request;
     const label = labelOf(request);
-    const values = fields.map(({ value }, i) => this.peerValues.value(peer, label, schema.fields[i].codec, value));
+    const refusal = objectID ? undefined : this.refusalOf(peer, request);
+    // A bad reference in them is no refusal, but ends the connection.
+    const values = refusal
+      ? []
+      : request.fields.map(({ value }, i) => this.peerValues.value(peer, label, schema.fields[i].codec, value));
     const outcome: SpawnOutcome = { requestID, objectID: 0 };
     try {
+      if (refusal) throw refusal;
       if (objectID) this.despawn(this.peerValues.target(peer, objectID, { label, schema }));
       else outcome.objectID = this.spawn(peer, request, values);
     } catch (problem) {
@@ -97,15 +106,24 @@ export class ClientSpawns {
     this.messages.answer(session, this.writer.finish());
   }
 
+  /** Why a peer may not make an object, as far as that is known before any work is done. */
+  private refusalOf(peer: Peer, request: SpawnRequest): SyncError | undefined {
+    const { schema, fields } = request;
+    const permit = this.permits.get(schema);
+    if (!permit) return new Refusal(`Clients may not spawn a ${schema.name}: the server has not called allowSpawn`);
+    const { counts, maxPerPeer } = permit;
+    if ((counts.get(peer) ?? 0) >= maxPerPeer)
+      return new Refusal(`Each client may make ${maxPerPeer} of ${schema.name} (maxPerPeer)`);
+    const items = permit.fields.reduce((sum, field) => sum + growthOf(field, fields), 0);
+    return this.stored.allows(peer, items) ? undefined : overStoredItems(labelOf(request), this.stored.most);
+  }
+
   /** Returns the ObjectID. */
   private spawn(peer: Peer, { schema, fields }: SpawnRequest, values: unknown[]): number {
     const { objects } = this;
-    const permit = this.permits.get(schema);
-    if (!permit) throw new Refusal(`Clients may not spawn a ${schema.name}: the server has not called allowSpawn`);
-    const { counts, maxPerPeer, audience, onOwnerLeave } = permit;
-    const count = (change: number): number => counts.set(peer, (counts.get(peer) ?? 0) + change).get(peer) ?? 0;
-    if (count(0) >= maxPerPeer) throw new Refusal(`Each client may make ${maxPerPeer} of ${schema.name} (maxPerPeer)`);
-
+    const permit = this.permits.get(schema) as Permit;
+    const { counts, audience, onOwnerLeave } = permit;
+    const count = (change: number): unknown => counts.set(peer, (counts.get(peer) ?? 0) + change);
     const object = objects.spawn(new schema.Class(), { owner: peer, audience, onOwnerLeave });
     const { instance } = object;
     let created = false;
@@ -124,23 +142,30 @@ export class ClientSpawns {
         }
         if ("value" in sent) this.store.put(object, field, values[field.index], peer);
       }
+      this.messages.announce(peer.session, object);
       const result = object.alive && instance.create();
       if (result instanceof Promise) {
         result.catch(() => {});
         throw new TypeError(`${schema.name}.create() must answer at once, not with a promise`);
       }
-      created = result !== false && object.alive;
+      created = result !== false;
     } finally {
-      if (!created && object.alive) objects.despawn(object);
+      if (!created && object.alive) {
+        // Calls that it has made must not carry it to anyone.
+        objects.setAudience(object, () => false);
+        objects.despawn(object);
+      }
     }
     if (!created) throw new Refusal(`The server refused this ${schema.name}`);
+    if (object.alive) for (const field of permit.fields) this.stored.note(peer, object, field, growthOf(field, fields));
+    if (audience !== "owner") this.messages.relayed.countWhole();
     count(1);
     this.made.set(object, () => {
       this.made.delete(object);
       count(-1);
       guard(this.problems.report, `${schema.name}.destroy()`, () => instance.destroy());
     });
-    this.messages.announce(peer.session, object);
+    if (!object.alive) this.made.get(object)?.();
     return object.id;
   }
 
@@ -150,4 +175,9 @@ export class ClientSpawns {
     }
     this.objects.despawn(object);
   }
+}
+
+/** What a client's value adds to what the constructor makes. */
+function growthOf({ index, initial }: Field, sent: SpawnRequest["fields"]): number {
+  return Math.max(0, itemsIn(sent[index].value) - itemsIn(initial));
 }

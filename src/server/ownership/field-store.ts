@@ -6,10 +6,8 @@ import { callbackFailed, Refusal } from "../../errors.js";
 import { ABSENT } from "../../protocol/state-table.js";
 import type { Field } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
-import type { StateMap } from "../../util/state-map.js";
 import type { Peer } from "../peer.js";
-import type { Share } from "../peers/frame-queue.js";
-import type { Session } from "../peers/session.js";
+import type { Shares } from "../peers/share.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
 import type { ServerObject } from "../state/server-object.js";
@@ -25,7 +23,7 @@ export class FieldStore {
   constructor(
     private readonly capturer: Capturer,
     private readonly written: WrittenObjects,
-    private readonly shares: StateMap<Session, Share>,
+    private readonly shares: Shares,
     private readonly problems: Problems,
   ) {}
 
@@ -50,7 +48,7 @@ export class FieldStore {
   /** A setter may clamp to another field, whose new value has only now been stored. */
   private retrySetters(object: ServerObject, field: Field, value: Snapshot, peer: Peer): void {
     if (!field.hasSetter && this.unkept.length === 0) return;
-    const turn = `${this.shares.of(peer.session).turn} ${this.capturer.log.stamp} ${object.id}`;
+    const turn = `${this.shares.of(peer).turn} ${this.capturer.log.stamp} ${object.id}`;
     const kept = (each: Field, wanted: Snapshot): boolean =>
       this.applier.matches(wanted, (object.instance as unknown as Members)[each.name]);
     const earlier = turn === this.unkeptTurn ? this.unkept.filter((each) => each.field !== field) : [];

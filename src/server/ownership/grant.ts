@@ -1,5 +1,6 @@
 import type { Snapshot } from "../../codec/snapshot.js";
 import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
+import { Loss } from "../../protocol/write.js";
 
 /** A write may have waited in its client while later frames were acknowledged, so this many more values are kept. */
 const SPARE_VALUES = 32;
@@ -8,8 +9,8 @@ const SPARE_VALUES = 32;
 export class Grant {
   /** Its last write as it made it, whatever became of that. */
   written: SlotValue = ABSENT;
-  /** Whether it has yet to be told that a write of its own was lost. */
-  lost = false;
+  /** The `Loss` that it has yet to be told of. */
+  loss: number = Loss.none;
   /** The stamp of the moment when an edit's start was no longer known. It has to begin again from the server's value. */
   brokenAt = 0;
   /** The values that it has been sent, oldest first. */

@@ -1,6 +1,6 @@
 import type { BitWriter } from "../../codec/bit-writer.js";
 import { Section } from "../../protocol/sections.js";
-import { CORRECT, GRANT, REVOKE, writeProcessed } from "../../protocol/write.js";
+import { CORRECT, GRANT, Loss, REVOKE, writeProcessed } from "../../protocol/write.js";
 import type { Field } from "../../schema/field.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Peers } from "../peers/peers.js";
@@ -75,11 +75,11 @@ export class Grants {
       }
       const grant = had ?? new Grant(this.log.tick);
       const afresh = !had || Math.max(object.ownershipAt, written.overriddenAt, grant.brokenAt) > since;
-      if (!afresh && !grant.lost && (written.answeredAt <= since || written.knownTo === recipient.peer)) continue;
+      if (!afresh && !grant.loss && (written.answeredAt <= since || written.knownTo === recipient.peer)) continue;
       grants[index] = grant;
       this.beginRecord(writer, object, index, afresh ? GRANT : CORRECT);
-      writer.flag(grant.lost);
-      grant.lost = false;
+      writer.bits(grant.loss, 2);
+      grant.loss = Loss.none;
       written.writeChangeFrom(writer, grant.lastSent?.value);
       grant.noteSent(this.log.tick, written.value, afresh, recipient.channel.inFlight);
     }

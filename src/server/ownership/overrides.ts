@@ -1,11 +1,13 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { writeChange } from "../../codec/patch.js";
-import { Composite, type Snapshot, unlinked } from "../../codec/snapshot.js";
+import { Composite, itemsIn, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import type { Field } from "../../schema/field.js";
 import type { Peer } from "../peer.js";
 import type { Capturer } from "../state/capture.js";
 import type { ServerObject } from "../state/server-object.js";
 import type { RecentEdits } from "./recent-edits.js";
+
+const NOT_COUNTED = { value: undefined, items: 0 };
 
 /** The server's side of one field that an owner may write. */
 export class WrittenField {
@@ -23,6 +25,7 @@ export class WrittenField {
   droppedUntil = -Infinity;
   /** Made when it is first merged. */
   edits: RecentEdits | null = null;
+  private counted: { value: Snapshot; items: number } = NOT_COUNTED;
   /** The changes that lead to one value, by the value that they start from. Most writers have been sent the same. */
   private changes: { to: Snapshot; from: Map<Snapshot, BitWriter> } | null = null;
 
@@ -31,6 +34,12 @@ export class WrittenField {
     /** Its value after the last write or override. Any other value in the field is the server's doing. */
     public value: Snapshot,
   ) {}
+
+  /** The entries and members in its value. */
+  get items(): number {
+    if (this.counted.value !== this.value) this.counted = { value: this.value, items: itemsIn(this.value) };
+    return this.counted.items;
+  }
 
   /** Writes the change to its value from one that a peer has been sent. */
   writeChangeFrom(writer: BitWriter, before: Snapshot): void {

@@ -4,18 +4,18 @@ import { Composite, equal, type Snapshot } from "../../codec/snapshot.js";
 import { malformed, SyncError } from "../../errors.js";
 import { Section } from "../../protocol/sections.js";
 import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
-import { decodeEdit, type Edit, merges, readWrite, type Write, WriteLimits } from "../../protocol/write.js";
+import { decodeEdit, type Edit, Loss, merges, readWrite, type Write, WriteLimits } from "../../protocol/write.js";
+import { toClient } from "../../schema/direction.js";
 import type { Field } from "../../schema/field.js";
 import type { Registry } from "../../schema/registry.js";
 import { asProtocolError } from "../../transport/packet.js";
 import { Hook } from "../../util/hook.js";
-import type { StateMap } from "../../util/state-map.js";
 import type { Settings } from "../options.js";
 import type { Peer } from "../peer.js";
-import type { Share } from "../peers/frame-queue.js";
 import type { FrameReader } from "../peers/frame-reader.js";
 import type { PeerValues } from "../peers/peer-values.js";
 import type { Session } from "../peers/session.js";
+import type { Share, Shares } from "../peers/share.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
 import type { WorldObjects } from "../state/objects.js";
@@ -28,9 +28,14 @@ import type { Grant } from "./grant.js";
 import type { Grants } from "./grants.js";
 import type { WrittenField } from "./overrides.js";
 import { RecentEdits } from "./recent-edits.js";
+import type { StoredItems } from "./stored-items.js";
 import type { WrittenObjects } from "./written-objects.js";
 
 const DROPPED_SECONDS = 2;
+/** The items that an edit leaves as they were are only compared and copied, which is this much less work. */
+const KEPT_PER_ITEM = 16;
+/** A write is passed on to the object's viewers. Up to this size it is the ordinary traffic of a game. */
+const ORDINARY_BYTES = 32;
 
 /** Applies what owners write. A write that is not simply stored always leads to a record that puts its sender right. */
 export class Writes {
@@ -48,8 +53,9 @@ export class Writes {
     private readonly grants: Grants,
     private readonly aliases: Aliases,
     private readonly store: FieldStore,
+    private readonly stored: StoredItems,
     private readonly peerValues: PeerValues,
-    private readonly shares: StateMap<Session, Share>,
+    private readonly shares: Shares,
     private readonly problems: Problems,
     { tickRate, limits }: Settings,
   ) {
@@ -68,7 +74,7 @@ export class Writes {
   private apply(session: Session, write: Write, seenTick: number, tick: number): void {
     const { objectID, schema, field } = write;
     const { peer } = session;
-    const share = this.shares.of(session);
+    const share = this.shares.of(peer);
     this.grants.countWrite(session);
     this.received.emit(session);
     const object = this.objects.get(objectID);
@@ -83,6 +89,8 @@ export class Writes {
     this.visibility.relocate(object);
     this.capturer.touch(object);
     overrides.noticeChange(written);
+    const itemsBefore = field.holdsComposites ? written.items : 0;
+    share.chargeItems(itemsBefore / KEPT_PER_ITEM);
     if (seenTick < written.overriddenAt) {
       this.noteDropped(written, tick);
       return;
@@ -91,20 +99,28 @@ export class Writes {
     written.writes++;
     overrides.answer(written, null);
     const edit = this.readEdit(grant, write, seenTick);
+    if (edit && field.holdsComposites) share.chargeItems(this.limits.reader.items);
     if (!edit || !this.visibility.sees(peer, object) || !this.visibility.seesField(peer, object, field)) return;
 
     const merge = merges(object, field) ? new Merge() : null;
     const merged = merge ? merge.run(edit.base, written.value, edit.value) : edit.value;
     const whole = this.withinLimits(share, field, edit.value, merged);
+    if (whole instanceof Composite && !this.stored.allows(peer, this.limits.reader.items - itemsBefore)) {
+      grant.loss = Loss.overStoredItems;
+      return;
+    }
     const present = written.value;
     if (present instanceof Composite) this.aliases.note(object, tick);
     const next =
       whole === ABSENT ? whole : this.peerValues.value(peer, field.label, field.codec, whole, { field, present });
     if (whole === ABSENT || !this.store.put(object, field, next, peer, present)) {
-      grant.lost ||= !equal(merged, edit.value);
+      if (!equal(merged, edit.value)) grant.loss = Loss.crossed;
       return;
     }
     written.value = overrides.read(written);
+    if (field.holdsComposites) this.stored.note(peer, object, field, written.items - itemsBefore);
+    const size = write.value instanceof Uint8Array || typeof write.value === "string" ? write.value.length : 0;
+    if (field.direction & toClient) share.chargeRelayed(size - ORDINARY_BYTES);
     if (merge) this.tellLosers(object, written, peer, seenTick, merge);
     // A value that crossed this write has been merged into the writer's own, which is then no longer what it wrote.
     const crossed = merge && (grant.lastSent?.tick ?? 0) > seenTick;
@@ -118,7 +134,7 @@ export class Writes {
     const start = write.fromServer ? sent : grant.written;
     if (start === ABSENT) {
       if (!write.fromServer) malformed(`an edit of ${write.field.label} follows a write that was never made`);
-      grant.lost = true;
+      grant.loss = Loss.crossed;
       grant.brokenAt = this.capturer.log.stamp;
       return undefined;
     }
@@ -141,7 +157,7 @@ export class Writes {
         return ABSENT;
       } finally {
         // The work is that of the whole value, however short the edit.
-        share.work += this.limits.bytes;
+        share.editedBytes += this.limits.bytes;
       }
     }
     return whole;
@@ -157,7 +173,7 @@ export class Writes {
     written.edits ??= new RecentEdits();
     for (const { session } of written.edits.takeLosers(writer, seenTick, clashes)) {
       const grant = this.grants.of(session, object, written.field);
-      if (grant) grant.lost = true;
+      if (grant) grant.loss = Loss.crossed;
     }
     written.edits.add(writer, this.capturer.log.stamp, changed);
   }

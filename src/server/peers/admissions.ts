@@ -10,9 +10,12 @@ import type { Settings } from "../options.js";
 import type { Problems } from "../problems.js";
 import type { FrameQueue } from "./frame-queue.js";
 import { Handshake, type HandshakeHost, serverFull } from "./handshake.js";
-import { type Admission, identifyClient, type LoginOptions, spend } from "./login.js";
+import { type Admission, asGuest, identifyClient, type LoginOptions, spend } from "./login.js";
+import { LoginLimit } from "./login-limit.js";
 import type { Peers } from "./peers.js";
 import type { Session } from "./session.js";
+
+const NOBODY: Admission = { auth: undefined, identity: undefined };
 
 /** Lets clients into a world, and back in. A room or a service hands it logins that it has judged itself. */
 export class Admissions implements HandshakeHost {
@@ -22,6 +25,7 @@ export class Admissions implements HandshakeHost {
   limits: Limits;
   private options: LoginOptions;
   private roomID: string | undefined;
+  private readonly loginLimit: LoginLimit;
   private readonly fingerprint: string;
 
   constructor(
@@ -33,7 +37,8 @@ export class Admissions implements HandshakeHost {
   ) {
     this.clock = settings.clock;
     this.limits = settings.limits;
-    this.options = { authenticate: settings.authenticate, identify: settings.identify };
+    this.options = { authenticate: settings.authenticate, identify: settings.identify, guests: settings.guests };
+    this.loginLimit = new LoginLimit(settings.limits.loginsPerMinute, settings.clock);
     this.fingerprint = fingerprint(description);
   }
 
@@ -41,6 +46,7 @@ export class Admissions implements HandshakeHost {
   serveRoom(roomID: string, seats: number, outer: Limits): void {
     checkOption(this.roomID === undefined, "Each room needs a World of its own");
     checkOption(!this.options.authenticate, "Give authenticate to Rooms, not to the World of a room");
+    checkOption(!this.options.guests, "Give guests to Rooms, not to the World of a room");
     checkOption(
       this.limits.messageBytes <= outer.messageBytes,
       `The limits of Rooms allow a messageBytes of ${outer.messageBytes}`,
@@ -52,7 +58,7 @@ export class Admissions implements HandshakeHost {
   /** Takes this `authenticate` unless the game has given one, and returns whether it did. */
   restrict(authenticate: LoginOptions["authenticate"]): boolean {
     if (this.options.authenticate) return false;
-    this.options = { authenticate };
+    this.options = { ...this.options, authenticate };
     return true;
   }
 
@@ -61,9 +67,17 @@ export class Admissions implements HandshakeHost {
   }
 
   login(handshake: Handshake, login: Login): void {
-    if (this.recognises(login.token)) this.resume(handshake, login, () => this.login(handshake, login));
-    else if (this.options.authenticate) this.authenticate(handshake, login).catch((error) => handshake.refuse(error));
-    else if (this.accepts(handshake, login)) this.admit(handshake, login, { auth: undefined, identity: undefined });
+    try {
+      if (this.recognises(login.token)) {
+        this.resume(handshake, login, () => this.login(handshake, login));
+        return;
+      }
+      this.loginLimit.checkSource(handshake.line.info);
+      if (this.options.authenticate) this.authenticate(handshake, login).catch((error) => handshake.refuse(error));
+      else if (this.accepts(handshake, login)) this.admit(handshake, login, this.count(handshake, login, NOBODY));
+    } catch (error) {
+      handshake.refuse(error as SyncError);
+    }
   }
 
   recognises(token: string): boolean {
@@ -99,12 +113,17 @@ export class Admissions implements HandshakeHost {
   }
 
   private async authenticate(handshake: Handshake, login: Login): Promise<void> {
-    const admission = await identifyClient(this.options, login.auth, handshake.line.info, this.problems);
+    const identified = await identifyClient(this.options, login.auth, handshake.line.info, this.problems);
     if (!handshake.line.open || !this.accepts(handshake, login)) return;
+    const admission = this.count(handshake, login, identified);
     // Asked again on entry, but a ticket should not be lost on a world that is full already.
     if (!this.hasPlaceFor(admission)) throw serverFull(this.limits);
     await spend(admission, this.problems);
     this.admit(handshake, login, admission);
+  }
+
+  private count({ line }: Handshake, login: Login, admission: Admission): Admission {
+    return this.loginLimit.admit(asGuest(admission, this.options, login), line.info);
   }
 
   /** Returns whether the token, or the link's end, has settled the matter. */
@@ -126,8 +145,7 @@ export class Admissions implements HandshakeHost {
   private welcome(handshake: Handshake, session: Session, login: Login, event: "join" | "resume"): void {
     const { peers, settings } = this;
     const token = randomToken();
-    // A client that still shows the token that it came with has had no welcome, and so nothing else, from this login.
-    const resumed = login.token !== session.firstToken;
+    const resumed = !session.firstTokens.includes(login.token);
     const welcome: Welcome = {
       peerID: session.peer.id,
       roomID: this.roomID,
@@ -135,6 +153,7 @@ export class Admissions implements HandshakeHost {
       ticksPerSend: settings.ticksPerSend,
       time: peers.time.ms,
       rewinds: settings.rewindMs > 0,
+      guest: session.admission.guest,
       resumes: ++session.resumes,
       limits: this.limits,
       token,
@@ -142,7 +161,7 @@ export class Admissions implements HandshakeHost {
     };
     handshake.finish();
     peers.tokens.assign(session, [login.token, token]);
-    peers.attach(session, handshake.line, welcome, resumed ? (login.received ?? 0) : 0, event);
+    peers.attach(session, handshake.line, welcome, resumed ? login : {}, event);
   }
 
   private hasPlaceFor({ identity }: Admission): boolean {

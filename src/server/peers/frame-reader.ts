@@ -6,6 +6,7 @@ import type { Limits } from "../../transport/limits.js";
 import { Hook } from "../../util/hook.js";
 import type { Baselines } from "../state/baseline.js";
 import type { Session } from "./session.js";
+import type { Share } from "./share.js";
 
 /** Reads one section of a client's frame, and returns what to do about it once the whole frame has proved sound. */
 export type SectionReader = (reader: BitReader, session: Session, seenTick: number) => () => void;
@@ -21,6 +22,8 @@ export class FrameReader {
   /** Before a frame's first section is acted on, and before each that is a message. */
   readonly opened = new Hook<[Session, seenTick: number]>();
   readonly beforeMessage = new Hook<[Session]>();
+  /** The message that is being acted on: who has sent it, and its size. */
+  handling: { session: Session; bytes: number } | null = null;
   private readonly sections = new Map<number, { read: SectionReader; isMessage: boolean }>();
   private readonly reader: BitReader;
 
@@ -31,6 +34,11 @@ export class FrameReader {
     this.reader = new BitReader(valueLimitsOf(limits));
   }
 
+  /** Those of the frame that was read last. */
+  get items(): number {
+    return this.reader.items;
+  }
+
   register(tag: number, read: SectionReader): void {
     this.sections.set(tag, { read, isMessage: false });
   }
@@ -39,7 +47,7 @@ export class FrameReader {
     this.sections.set(tag, { read, isMessage: true });
   }
 
-  read(session: Session, frame: Uint8Array): Action[] {
+  read(session: Session, frame: Uint8Array, share: Share): Action[] {
     const { reader } = this;
     const seenTick = openFrame(reader, frame);
     if (seenTick > (this.baselines.get(session)?.sentTick ?? 0)) malformed("a frame names a tick that was never sent");
@@ -48,17 +56,29 @@ export class FrameReader {
     while (reader.remaining > 0) {
       const { read, isMessage } = this.sections.get(reader.bits(8)) ?? malformed("an unknown section");
       if (isMessage) session.charge();
+      const { items, remaining } = reader;
       const act = read(reader, session, seenTick);
-      actions.push({ run: isMessage ? () => this.runMessage(session, act) : act, isMessage });
+      const size = { items: reader.items - items, bytes: (remaining - reader.remaining) / 8 };
+      const run = (): void => {
+        share.chargeItems(size.items);
+        if (isMessage) this.runMessage(session, act, size.bytes);
+        else act();
+      };
+      actions.push({ run: isMessage || size.items > 0 ? run : act, isMessage });
       reader.align();
     }
     return actions;
   }
 
-  private runMessage(session: Session, act: () => void): void {
+  private runMessage(session: Session, act: () => void, bytes: number): void {
     this.beforeMessage.emit(session);
     if (!session.open) return;
     session.meter.traffic.messagesReceived++;
-    act();
+    this.handling = { session, bytes };
+    try {
+      act();
+    } finally {
+      this.handling = null;
+    }
   }
 }

@@ -5,7 +5,7 @@ import { Line } from "../../transport/line.js";
 import type { Link } from "../../transport/link.js";
 import { decodeJson, Packet } from "../../transport/packet.js";
 import { type Clock, Timer } from "../../util/clock.js";
-import { isToken } from "../../util/token.js";
+import { isSecret, isToken } from "../../util/token.js";
 
 /** Logins under way beyond `limits.peers`, so that even a world for two can tell who is coming back. */
 const SPARE_LOGINS = 64;
@@ -101,7 +101,9 @@ export class Handshake {
     } else if (this.state === "login" && bytes[0] === Packet.login) {
       this.state = "waiting";
       const login = decodeJson<Login>(bytes);
-      if (!isToken(login.token) || !Number.isSafeInteger(login.received ?? 0)) malformed("a login has no token");
+      if (!isToken(login.token) || ![login.received ?? 0, login.parts ?? 0].every(Number.isSafeInteger))
+        malformed("a login has no token");
+      if (login.guest !== undefined && !isSecret(login.guest)) malformed("a guest's secret is too short or too long");
       this.claim(login.token);
       this.host.login(this, login);
     } else {

@@ -1,4 +1,5 @@
 import { callbackFailed, Refusal, SyncError } from "../../errors.js";
+import type { Login } from "../../protocol/handshake.js";
 import type { LinkInfo } from "../../transport/link.js";
 import type { Problems } from "../problems.js";
 
@@ -7,6 +8,8 @@ export interface LoginOptions<Auth = unknown> {
   authenticate?(credentials: unknown, info: LinkInfo): Auth | Refused | Promise<Auth | Refused>;
   /** A login with the identity of a present peer takes that peer over, as after a reload. */
   identify?(auth: Auth): Identity | Promise<Identity>;
+  /** Lets a page that has no identity keep its peer through a reload. A duplicated tab is a new player. */
+  guests?: boolean;
 }
 
 type Identity = string | number | null | undefined;
@@ -16,7 +19,11 @@ export interface Admission {
   auth: unknown;
   /** `undefined` matches nobody. */
   identity: string | number | undefined;
+  /** Whether that identity is a guest's secret, which its client has made up. */
+  guest?: boolean;
   spends?: Spend[];
+  /** Called when the client is in. It returns what to call when that first loses its link, or leaves. */
+  entered?(): () => void;
 }
 
 type Spend = () => Promise<boolean>;
@@ -32,6 +39,13 @@ export async function spendOnEntry(info: LinkInfo | undefined, spend: Spend): Pr
   const later = info && spendings.get(info);
   later?.push(spend);
   return later ? true : spend();
+}
+
+/** Gives a client that has no identity that of its secret, where guests are welcome. */
+export function asGuest(admission: Admission, { guests }: LoginOptions, { guest }: Login): Admission {
+  return guests && guest && admission.identity === undefined
+    ? { ...admission, identity: `guest:${guest}`, guest: true }
+    : admission;
 }
 
 /** Asks the game who a client is. Rejects with what that client may be told. */

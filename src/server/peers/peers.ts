@@ -14,7 +14,7 @@ import type { Problems } from "../problems.js";
 import type { WorldTime } from "../time.js";
 import type { FrameQueue } from "./frame-queue.js";
 import type { Admission } from "./login.js";
-import { Session, type SessionHost } from "./session.js";
+import { type Received, Session, type SessionHost } from "./session.js";
 import { Tokens } from "./tokens.js";
 
 /** A world's peers and their sessions: what becomes of them once they are in. Features follow them through the hooks. */
@@ -37,6 +37,8 @@ export class Peers implements SessionHost {
   readonly left = new Hook<[Peer]>();
   /** Nothing more will be sent to a session. */
   readonly ended = new Hook<[Session]>();
+  /** For the logins that have yet to lose a link: what to call when they do. */
+  private readonly staying = new WeakMap<Admission, () => void>();
   /** The `leave` listeners that are async and still running. */
   private readonly leaving = new Set<Promise<unknown>>();
 
@@ -53,11 +55,15 @@ export class Peers implements SessionHost {
   }
 
   /** Makes a peer, or takes over the one with the same identity. */
-  open({ auth, identity }: Admission, token: string): Session {
+  open(admission: Admission, token: string): Session {
+    const { auth, identity } = admission;
     const reloaded = this.identities.get(identity);
     const previous = reloaded?.session;
     const peer = reloaded ?? new Peer(++this.lastID, this.peerHost);
-    const session = new Session(this, peer, identity, token, previous?.meter ?? new Meter(this.clock));
+    const session = new Session(this, peer, admission, previous?.meter ?? new Meter(this.clock));
+    // Chosen by the client, so that a login whose welcome is lost can be taken up again.
+    session.firstTokens = [token];
+    if (admission.entered) this.staying.set(admission, admission.entered());
     peer.auth = auth;
     peer.session = session;
     this.opened.emit(session, previous);
@@ -68,13 +74,29 @@ export class Peers implements SessionHost {
     return session;
   }
 
+  /** For a peer that has missed something for good: it is dropped, keeps its objects, and logs in afresh when it is back. */
+  restart(session: Session, reason: SyncError): void {
+    const { peer, admission, tokens, meter } = session;
+    if (this.limits.resumeMs === 0) {
+      session.end(reason);
+      return;
+    }
+    const next = new Session(this, peer, admission, meter);
+    peer.session = next;
+    this.tokens.assign(session, []);
+    this.tokens.assign(next, tokens);
+    next.firstTokens = tokens;
+    this.opened.emit(next, session);
+    session.handOver(next, reason);
+  }
+
   /** Puts a session on a line, and tells the game. */
-  attach(session: Session, line: Line, welcome: Welcome, clientReceived: number, event: "join" | "resume"): void {
+  attach(session: Session, line: Line, welcome: Welcome, received: Received, event: "join" | "resume"): void {
     const { problems } = this;
     problems.deferringCallbacks(() => {
       problems.whenSafe(() => session.open && this.events.emit(event, session.peer));
       try {
-        session.attach(line, encodeJson(Packet.welcome, welcome), clientReceived);
+        session.attach(line, encodeJson(Packet.welcome, welcome), received);
       } catch (problem) {
         line.close(asProtocolError(problem));
         session.end(asProtocolError(problem));
@@ -100,7 +122,8 @@ export class Peers implements SessionHost {
     );
   }
 
-  dropped({ peer }: Session, reason: SyncError): void {
+  dropped({ peer, admission }: Session, reason: SyncError): void {
+    this.endStay(admission);
     this.problems.whenSafe(() => this.events.emit("drop", peer, reason));
   }
 
@@ -109,6 +132,7 @@ export class Peers implements SessionHost {
   }
 
   closed(session: Session, reason: SyncError): void {
+    this.endStay(session.admission);
     this.tokens.retire(session, reason);
     this.problems.whenSafe(() => {
       if (session.peer.session === session) this.seeOut(session, reason);
@@ -132,6 +156,11 @@ export class Peers implements SessionHost {
       deadline.start(leaveMs);
       void Promise.allSettled(this.leaving).then(() => resolve(deadline.stop()));
     });
+  }
+
+  private endStay(admission: Admission): void {
+    this.staying.get(admission)?.();
+    this.staying.delete(admission);
   }
 
   private seeOut({ peer, identity }: Session, reason: SyncError): void {

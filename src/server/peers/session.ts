@@ -1,4 +1,5 @@
 import { SyncError } from "../../errors.js";
+import type { Login } from "../../protocol/handshake.js";
 import { Channel } from "../../transport/channel.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Line } from "../../transport/line.js";
@@ -10,6 +11,9 @@ import type { Peer } from "../peer.js";
 import type { Recipient } from "../state/baseline.js";
 import type { WorldTime } from "../time.js";
 import type { Admission } from "./login.js";
+
+/** What a client has of the frames that it was sent. */
+export type Received = Pick<Login, "received" | "parts">;
 
 /** What a session tells whoever keeps it. */
 export interface SessionHost {
@@ -34,15 +38,16 @@ export class Session implements Recipient {
   resumes = -1;
   /** The tokens that resume it, newest last. The one before holds until the client shows that it has the newest. */
   tokens: string[] = [];
+  /** The tokens that it began with. A client that still shows one has had no welcome, and so nothing else, from this login. */
+  firstTokens: string[] = [];
+  private expiresAt = 0;
   private readonly rateLimit: RateLimit;
   private readonly expiry: Timer;
 
   constructor(
     private readonly host: SessionHost,
     readonly peer: Peer,
-    readonly identity: Admission["identity"],
-    /** Chosen by the client, so that a login whose welcome is lost can be taken up again. */
-    readonly firstToken: string,
+    readonly admission: Admission,
     /** It passes to the next login of the same peer. */
     readonly meter: Meter,
   ) {
@@ -58,7 +63,11 @@ export class Session implements Recipient {
     );
   }
 
-  attach(line: Line, welcome: Uint8Array, clientReceived: number): void {
+  get identity(): Admission["identity"] {
+    return this.admission.identity;
+  }
+
+  attach(line: Line, welcome: Uint8Array, { received, parts }: Received): void {
     this.expiry.stop();
     this.channel.line?.close();
     line.handlers = {
@@ -66,7 +75,7 @@ export class Session implements Recipient {
       failed: (error) => this.end(error),
       lost: () => this.drop(new SyncError("link-lost", "The link closed")),
     };
-    this.channel.attach(line, welcome, clientReceived);
+    this.channel.attach(line, welcome, received, parts);
   }
 
   /** Counts one frame, message or call against the peer's rate. */
@@ -86,6 +95,21 @@ export class Session implements Recipient {
     this.host.closed(this, reason);
   }
 
+  /** Ends without telling the client why, so that it dials again and finds `next`. */
+  handOver(next: Session, reason: SyncError): void {
+    const { line } = this.channel;
+    const { clock, limits } = this.host;
+    line?.close();
+    next.awaitReturn(line ? limits.resumeMs : this.expiresAt - clock.now());
+    this.end(reason);
+    if (line) this.host.dropped(next, reason);
+  }
+
+  private awaitReturn(ms: number): void {
+    this.expiresAt = this.host.clock.now() + ms;
+    this.expiry.start(Math.max(0, ms));
+  }
+
   private drop(reason: SyncError): void {
     const { resumeMs } = this.host.limits;
     this.channel.line?.close();
@@ -93,7 +117,7 @@ export class Session implements Recipient {
     if (resumeMs === 0) {
       this.end(reason);
     } else {
-      this.expiry.start(resumeMs);
+      this.awaitReturn(resumeMs);
       this.host.dropped(this, reason);
     }
   }

@@ -27,7 +27,7 @@ export class Tokens {
   }
 
   retire(session: Session, { code, message }: SyncError): void {
-    const mayReturn = ["closed", "link-lost", "silence", "server-closed"].includes(code);
+    const mayReturn = ["closed", "link-lost", "silence", "server-closed", "queue-full"].includes(code);
     for (const token of mayReturn ? [] : session.tokens) this.verdicts.set(token, { code, message });
     for (const oldest of this.verdicts.keys()) {
       if (this.verdicts.size <= MAX_VERDICTS) break;

@@ -19,6 +19,8 @@ export interface PrivateState {
   /** The tick up to which it has the fields that it sees. */
   since: number;
   sees: boolean[];
+  /** For fields that it was shown while the others were held back: the tick of that. */
+  shownAt: number[] | null;
   /** What it may see now. */
   selected: boolean[];
 }
@@ -34,8 +36,13 @@ export class Baseline {
   /** Objects whose private state its next frame has to look at, and those that every frame has to. */
   readonly due = new Set<ServerObject>();
   readonly guarded = new Set<ServerObject>();
-  /** Whether it has been told that its first state is complete. */
+  /** Whether it has been told that its first state is complete, and until then, how many objects it expects. */
   ready = false;
+  remaining = 0;
+  /** How many sends in a row it has been made to wait for others to catch up. */
+  deferrals = 0;
+  /** Whether its last frame was written under a budget, so that it may have some objects only up to an earlier tick. */
+  partial = false;
 
   constructor(log: ChangeLog) {
     this.common = new Roster(Section.common, log);

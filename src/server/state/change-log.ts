@@ -1,5 +1,7 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { fitted } from "../../util/arrays.js";
+import { ArrivalCache } from "./arrival-cache.js";
+import type { History } from "./history.js";
 import type { ServerObject } from "./server-object.js";
 
 /**
@@ -15,6 +17,8 @@ export class ChangeLog {
   /** The tick of the last capture, and of the one before. */
   tick = 0;
   previousTick = 0;
+  /** No peer lacks a change that is stamped this or lower. */
+  oldestTick = 0;
   /** The highest of `stamps`. */
   latest = 0;
   readonly objects: (ServerObject | null)[] = [];
@@ -29,10 +33,13 @@ export class ChangeLog {
   readonly records = new BitWriter();
   /** This send's changes to slots that are not numbers, each encoded once. */
   readonly changes = new BitWriter();
+  readonly arrivals = new ArrivalCache();
   /** Objects whose owners or field audiences may need telling. */
   touched: ServerObject[] = [];
   private readonly freeIndexes: number[] = [];
   private released: ServerObject[] = [];
+
+  constructor(readonly history: History) {}
 
   add(object: ServerObject): void {
     const index = this.freeIndexes.pop() ?? this.objects.length;
@@ -68,6 +75,11 @@ export class ChangeLog {
     if (object.touched) return;
     object.touched = true;
     this.touched.push(object);
+  }
+
+  /** How many rosters and queued calls name an object that is alive. */
+  usersOf(index: number): number {
+    return this.users[index] - 1;
   }
 
   retain(index: number): void {

@@ -139,9 +139,9 @@ export class Comparer {
   }
 }
 
-/** Only writes and predicted steps put values into the server's fields. */
+/** Only writes, predicted steps and clients' spawns put values into the server's fields. */
 function holderFor(object: ServerObject, field: Field): Holder {
-  return field.writable || object.schema.step ? holderOf(object, field) : SENDER;
+  return field.writable || object.schema.step ? holderOf(object, field) : (object.holders?.[field.index] ?? SENDER);
 }
 
 /** A number's count of steps, or NaN if it needs the codec's attention. */

@@ -1,13 +1,13 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { Section } from "../../protocol/sections.js";
 import type { SomePeer } from "../../schema/synchronisable.js";
+import { cutFrame, PART_BYTES, partsOf } from "../../transport/parts.js";
 import { Hook } from "../../util/hook.js";
 import type { ChangeLog } from "./change-log.js";
 import type { Frame } from "./frame.js";
 import type { PrivateFields } from "./private-fields.js";
 import { gatherBriefs, type Roster, type RosterRules, writeLastValues } from "./roster.js";
 import type { Selector } from "./selection.js";
-import type { SharedRoster } from "./shared-roster.js";
 
 /** Writes frames from what has been selected and captured. It changes neither. */
 export class FrameWriter {
@@ -19,7 +19,8 @@ export class FrameWriter {
   readonly measuring = new Hook<[Roster, recipients: number, RosterRules]>();
   private readonly writer = new BitWriter();
   private readonly sharedWriter = new BitWriter();
-  private sharedSection: Uint8Array | null = null;
+  /** The sections of this send that several peers get: as bytes, or if they are long, as parts. */
+  private readonly sharedSections = new Map<Roster, Uint8Array | Uint8Array[]>();
   private briefs: Int32Array = new Int32Array();
   private peer: SomePeer | undefined;
   private readonly commonRules: RosterRules = {
@@ -36,22 +37,19 @@ export class FrameWriter {
   constructor(
     private readonly log: ChangeLog,
     private readonly selector: Selector,
-    private readonly shared: SharedRoster,
     private readonly privateFields: PrivateFields,
   ) {}
 
   writeAll(frames: Frame[], now: number): void {
-    const { log, shared, sharedWriter } = this;
+    const { log, sharedSections } = this;
     // Gathering takes a pass over all objects, which pays only if the peers have a good part of them between them.
     let personal = 0;
     for (let i = 0; i < frames.length; i++) personal += frames[i].baseline.personal.count;
     const gathers = 4 * personal > log.objects.length && log.latest === log.tick;
     if (gathers) this.briefs = gatherBriefs(log, this.briefs);
     this.personalRules.briefs = gathers ? this.briefs : null;
-    this.commonRules.holds = null;
-    if (shared.roster) this.writeRoster(sharedWriter.reset(), shared.roster, this.commonRules, shared.sharers);
-    this.sharedSection = shared.roster && sharedWriter.length > 0 ? sharedWriter.peek() : null;
     for (let i = 0; i < frames.length; i++) this.write(frames[i], now);
+    if (sharedSections.size > 0) sharedSections.clear();
   }
 
   write(frame: Frame, now: number): void {
@@ -63,8 +61,9 @@ export class FrameWriter {
     commonRules.holds = personalRules.holds = frame.holds;
     recipient.channel.begin(writer, tick);
     const headerLength = writer.length;
-    if (baseline.common !== this.shared.roster) this.writeRoster(writer, baseline.common, commonRules, 1);
-    else if (this.sharedSection) writer.bytes(this.sharedSection);
+    const shared = baseline.common.sharers > 1 ? this.sharedSection(baseline.common) : undefined;
+    if (!shared) this.writeRoster(writer, baseline.common, commonRules, 1);
+    else if (!Array.isArray(shared)) writer.bytes(shared);
     this.writeRoster(writer, baseline.personal, personalRules, 1);
     if (frame.passing)
       writeLastValues(
@@ -72,16 +71,41 @@ export class FrameWriter {
         Array.from(frame.passing, (object) => [object, -1]),
       );
     this.privateFields.write(writer, frame);
-    if (!baseline.ready && !frame.incomplete) {
-      writer.bits(Section.ready, 8);
-      baseline.ready = true;
-    }
+    if (!baseline.ready) this.writeReadiness(frame);
     this.sections.emit(writer, frame);
     if (frame.gone) for (const object of frame.gone) baseline.forget(object);
     baseline.sentTick = tick;
-    if (!frame.ranked) this.shared.offer(baseline);
+    baseline.partial = frame.ranked;
     this.peer = undefined;
-    if (writer.length > headerLength) recipient.channel.send(writer, now);
+    if (Array.isArray(shared)) this.sendParts(frame, headerLength, shared, now);
+    else if (writer.length > 8 * PART_BYTES) this.sendParts(frame, headerLength, [], now);
+    else if (writer.length > headerLength) recipient.channel.send(writer, now);
+  }
+
+  private sendParts({ recipient, baseline }: Frame, headerLength: number, shared: Uint8Array[], now: number): void {
+    const bytes = shared.reduce((sum, part) => sum + part.length, 0);
+    const ofOthers = Math.floor(bytes - bytes / baseline.common.sharers);
+    recipient.channel.sendParts(cutFrame(this.writer.peek(), headerLength / 8, shared), now, ofOthers);
+  }
+
+  private sharedSection(roster: Roster): Uint8Array | Uint8Array[] {
+    const { sharedWriter } = this;
+    let section = this.sharedSections.get(roster);
+    if (section) return section;
+    this.writeRoster(sharedWriter.reset(), roster, this.commonRules, roster.sharers);
+    section = sharedWriter.length > 8 * PART_BYTES ? partsOf(sharedWriter.peek()) : sharedWriter.finish();
+    this.sharedSections.set(roster, section);
+    return section;
+  }
+
+  private writeReadiness({ baseline, remaining }: Frame): void {
+    const { writer } = this;
+    if (remaining > 0 && remaining === baseline.remaining) return;
+    baseline.remaining = remaining;
+    baseline.ready = remaining === 0;
+    writer.bits(baseline.ready ? Section.ready : Section.remaining, 8);
+    if (!baseline.ready) writer.uint(remaining);
+    writer.align();
   }
 
   private writeRoster(writer: BitWriter, roster: Roster, rules: RosterRules, recipients: number): void {

@@ -9,10 +9,10 @@ export class Frame {
   passing: Set<ServerObject> | null = null;
   /** For objects that it has yet to be sent, and whose fields functions decide on: which it may see. */
   selectedFields: Map<ServerObject, boolean[]> | null = null;
-  /** Set before writing: which objects have to wait, and whether any of those is part of the first state. */
+  /** Set before writing: which objects have to wait, and how many of the first state are still to come. */
   holds: ((index: number) => boolean) | null = null;
-  incomplete = false;
-  /** After the state has been written: the objects whose private state was looked at, and those of them that have gone. */
+  remaining = 0;
+  /** After the state has been written: the objects whose private state was looked at, and those that it has no more of. */
   reviewed: ServerObject[] | null = null;
   gone: ServerObject[] | null = null;
 

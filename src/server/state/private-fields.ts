@@ -22,6 +22,8 @@ export class PrivateFields {
   private readonly hidden = new IndexList();
   private readonly changed = new IndexList();
   private readonly whole = new IndexList();
+  /** By slot, for those in `whole`: the tick up to which the peer has it. */
+  private readonly sinces: number[] = [];
   private readonly anyGuarded: boolean;
   private begun = false;
 
@@ -68,6 +70,7 @@ export class PrivateFields {
     const { baseline } = frame;
     const { common, personal, due, guarded } = baseline;
     this.begun = false;
+    if (due.size > 0) for (const object of due) if (!baseline.knows(object)) this.noteGone(frame, object);
     this.follow(frame, common);
     this.follow(frame, personal);
     if (frame.passing)
@@ -88,14 +91,14 @@ export class PrivateFields {
     return into;
   }
 
-  private follow(frame: Frame, { arrived, left }: Roster): void {
-    if (arrived.length + left.length === 0) return;
+  private follow(frame: Frame, { moved, movedByOwner }: Roster): void {
+    if (moved.length + movedByOwner.size === 0) return;
     const { baseline, recipient } = frame;
-    // One that is known still has only moved from one roster to the other.
-    for (const object of left) if (!baseline.knows(object) && !frame.passing?.has(object)) this.noteGone(frame, object);
-    for (const object of arrived) {
-      if (object.schema.guarded) baseline.guarded.add(object);
-      else if (object.isOwnedBy(recipient.peer)) baseline.due.add(object);
+    for (const objects of [moved, movedByOwner.get(recipient.peer) ?? []]) {
+      for (const object of objects) {
+        if (!baseline.knows(object)) this.noteGone(frame, object);
+        else (object.schema.guarded ? baseline.guarded : baseline.due).add(object);
+      }
     }
   }
 
@@ -103,7 +106,10 @@ export class PrivateFields {
   private noteGone(frame: Frame, object: ServerObject): void {
     const { baseline, recipient } = frame;
     const concerned = object.schema.guarded || object.isOwnedBy(recipient.peer) || baseline.privateStates.has(object);
-    if (!concerned) return;
+    if (!concerned) {
+      baseline.due.delete(object);
+      return;
+    }
     frame.gone ??= [];
     frame.gone.push(object);
     baseline.guarded.delete(object);
@@ -117,7 +123,12 @@ export class PrivateFields {
     const { schema } = object;
     let state = baseline.privateStates.get(object);
     if (!state) {
-      state = { since: 0, sees: schema.fields.map(() => false), selected: frame.selectedFields?.get(object) ?? [] };
+      state = {
+        since: 0,
+        shownAt: null,
+        sees: schema.fields.map(() => false),
+        selected: frame.selectedFields?.get(object) ?? [],
+      };
       baseline.privateStates.set(object, state);
     }
     // These take no game code to work out.
@@ -129,12 +140,20 @@ export class PrivateFields {
     for (const field of schema.restricted) {
       const had = state.sees[field.index];
       if (!state.selected[field.index]) had && hidden.push(field.index);
-      else if (!held || !had) this.listSlots(object, field, had ? since : -1);
+      else if (!held || !had)
+        this.listSlots(object, field, had ? Math.max(since, state.shownAt?.[field.index] ?? 0) : -1);
+      if (!held || had) continue;
+      state.shownAt ??= [];
+      state.shownAt[field.index] = this.capturer.log.tick;
     }
     for (let i = 0; i < state.sees.length; i++) state.sees[i] = state.selected[i];
     if (!held) state.since = this.capturer.log.tick;
     frame.reviewed ??= [];
     frame.reviewed.push(object);
+    if (!schema.guarded && !object.isOwnedBy(recipient.peer)) {
+      frame.gone ??= [];
+      frame.gone.push(object);
+    }
     if (hidden.count + changed.count + whole.count > 0) this.writeLists(writer, object, since);
   }
 
@@ -142,7 +161,9 @@ export class PrivateFields {
     const { previousTick } = this.capturer.log;
     const list = since === previousTick && capturedAsideAt <= previousTick ? this.changed : this.whole;
     for (let slot = field.firstSlot; slot < field.endSlot; slot++) {
-      if (table.stamps[row * table.width + slot] > since) list.push(slot);
+      if (table.stamps[row * table.width + slot] <= since) continue;
+      list.push(slot);
+      this.sinces[slot] = since;
     }
   }
 
@@ -156,7 +177,9 @@ export class PrivateFields {
     writeList(writer, hidden.items, hidden.count);
     writeList(writer, changed.items, changed.count);
     for (let i = 0; i < changed.count; i++) table.records.writeSlotChange(writer, row, changed.items[i]);
-    table.records.writeValues(writer, row, whole.items, whole.count);
+    writeList(writer, whole.items, whole.count);
+    for (let i = 0; i < whole.count; i++)
+      table.records.writeSlot(writer, row, whole.items[i], this.sinces[whole.items[i]]);
     if (whole.count > 0) writeSpan(writer, since, previousTick, tick);
   }
 }

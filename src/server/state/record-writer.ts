@@ -1,7 +1,7 @@
 import type { BitReader } from "../../codec/bit-reader.js";
 import { BitWriter } from "../../codec/bit-writer.js";
 import { writeChange } from "../../codec/patch.js";
-import type { Snapshot } from "../../codec/snapshot.js";
+import { Composite, type Snapshot } from "../../codec/snapshot.js";
 import { isWhole } from "../../codec/types/numbers.js";
 import {
   codeOf,
@@ -107,6 +107,7 @@ export class RecordWriter {
     const object = this.table.objectAt(row);
     for (let i = 0; i < count; i++) {
       const slot = this.table.changed[i];
+      this.keepOld(row, slot);
       this.table.put(row, slot, this.table.next[slot], this.takeSnapshot(slot));
       this.table.stamps[row * this.table.width + slot] = log.stamp;
       if (this.table.open[slot]) log.changeAside(object);
@@ -119,14 +120,22 @@ export class RecordWriter {
   writeArrival(writer: BitWriter, object: ServerObject, lastID: number, since: number): void {
     writer.flag(true);
     writer.int(object.id - lastID - 1);
+    const { log } = this.table;
+    const { index, row } = object;
+    const stamp = log.stamps[index];
+    const cached = since < 0 && stamp <= log.previousTick && !this.meter;
+    if (cached && log.arrivals.copy(writer, index, stamp)) return;
+    const start = writer.length;
     writer.small(object.classID - 1);
     writeOwnership(writer, object);
     if (since >= 0) {
-      this.writeValues(writer, object.row, this.list, this.listOpenSince(object.row, since));
+      this.writeValues(writer, row, this.list, this.listOpenSince(row, since), since);
     } else {
       writer.copy(this.openList, 0, this.openList.length);
-      this.writeEach(writer, object.row, this.openSlots, this.openSlots.length);
+      this.writeEach(writer, row, this.openSlots, this.openSlots.length, -1);
     }
+    // Only what some other peer has too is likely to be asked for again.
+    if (cached && log.usersOf(index) > 0) log.arrivals.keep(writer, start, index, log);
   }
 
   /** For a peer that has the object as it was at `since`, which is too long ago for a difference. */
@@ -136,7 +145,7 @@ export class RecordWriter {
     if (writer.flag(object.ownershipAt > since)) writeOwnership(writer, object);
     writer.flag(object.teleportedAt > since);
     writeSpan(writer, since, previousTick, tick);
-    this.writeValues(writer, object.row, this.list, this.listOpenSince(object.row, since));
+    this.writeValues(writer, object.row, this.list, this.listOpenSince(object.row, since), since);
   }
 
   /** The change that a slot took in this send, for a peer that cannot predict it. */
@@ -156,9 +165,35 @@ export class RecordWriter {
     for (let i = 0; i < count; i++) this.writeSlotChange(writer, row, this.list[i]);
   }
 
-  writeValues(writer: BitWriter, row: number, list: Int32Array, count: number): void {
+  private writeValues(writer: BitWriter, row: number, list: Int32Array, count: number, since: number): void {
     writeList(writer, list, count);
-    this.writeEach(writer, row, list, count);
+    this.writeEach(writer, row, list, count, since);
+  }
+
+  /** A slot's value for a peer that has it as it was at `since`, or with −1, not at all. */
+  writeSince(writer: BitWriter, row: number, slot: number, since: number): void {
+    const { table } = this;
+    const { field, codec } = table.schema.slots[slot];
+    const version = field.holdsComposites && since >= 0 && table.log.history.find(table.objectAt(row), slot, since);
+    const value = version && table.snapshot(row, slot);
+    if (!version || !(value instanceof Composite)) {
+      writeValue(writer, table, row, slot);
+      return;
+    }
+    if (version.change?.to !== value) {
+      version.change = { to: value, bits: new BitWriter(4) };
+      writeChange(version.change.bits, codec, version.value, value);
+      version.change.bits.settle();
+    }
+    writer.flag(true);
+    writer.copy(version.change.bits, 0, version.change.bits.length);
+  }
+
+  /** The same, for a frame. */
+  writeSlot(writer: BitWriter, row: number, slot: number, since: number): void {
+    const start = writer.length;
+    this.writeSince(writer, row, slot, since);
+    this.meter?.(slot, writer.length - start);
   }
 
   /** Tells `meter` what each slot takes in the row's shared record, which `reader` is at the start of. */
@@ -183,11 +218,11 @@ export class RecordWriter {
     if (!writeNumber(writer, this.table, row, slot, predicted)) this.copyChange(writer, row * this.table.width + slot);
   }
 
-  private writeEach(writer: BitWriter, row: number, list: Int32Array, count: number): void {
+  private writeEach(writer: BitWriter, row: number, list: Int32Array, count: number, since: number): void {
+    const plain = since < 0 && !this.meter;
     for (let i = 0; i < count; i++) {
-      const start = writer.length;
-      writeValue(writer, this.table, row, list[i]);
-      this.meter?.(list[i], writer.length - start);
+      if (plain) writeValue(writer, this.table, row, list[i]);
+      else this.writeSlot(writer, row, list[i], since);
     }
   }
 
@@ -230,6 +265,7 @@ export class RecordWriter {
     const counted = kind === STEPPED || (kind === DOUBLE && isWhole(before) && isWhole(number));
     const fits = counted && Math.abs(number - before) < MAX_DELTA;
     this.table.deltas[cell] = fits ? ((number - before) << this.table.wraps[slot]) >> this.table.wraps[slot] : NO_DELTA;
+    this.keepOld(row, slot);
     this.table.stamps[cell] = this.table.log.stamp;
     const after = this.takeSnapshot(slot);
     if (Number.isNaN(number)) {
@@ -241,6 +277,14 @@ export class RecordWriter {
       changes.settle();
     }
     this.table.put(row, slot, number, after);
+  }
+
+  private keepOld(row: number, slot: number): void {
+    const { table } = this;
+    const { history, stamp } = table.log;
+    const old = table.snapshot(row, slot);
+    if (old instanceof Composite)
+      history.note(table.objectAt(row), slot, old, table.stamps[row * table.width + slot], stamp);
   }
 
   private takeSnapshot(slot: number): Snapshot {

@@ -1,6 +1,7 @@
 import { type BitWriter, wordAt } from "../../codec/bit-writer.js";
 import { END, LEAVE, writeKind } from "../../protocol/record.js";
 import { Section } from "../../protocol/sections.js";
+import type { SomePeer } from "../../schema/synchronisable.js";
 import { fitted, grown, IndexList } from "../../util/arrays.js";
 import type { ChangeLog } from "./change-log.js";
 import type { ServerObject } from "./server-object.js";
@@ -49,11 +50,16 @@ export class Roster {
   /** From the selection: the indexes of the objects that enter, and the places in `indexes` of those that leave. */
   readonly entering = new IndexList();
   readonly leaving = new IndexList();
-  /** Which list of objects it has been selected from, or −1. While that is the same, nothing enters or leaves. */
-  version = -1;
-  /** Of the objects with private state: those that came and those that went in the last send. */
-  readonly arrived: ServerObject[] = [];
-  readonly left: ServerObject[] = [];
+  /** For a common roster: the selector's last serial that it has been offered, and its `removals` at that time. */
+  offered = 0;
+  removals = 0;
+  /** How many peers have it. */
+  sharers = 1;
+  /** Of the objects with private state that came or went in the last send: those that concern all, and the rest by owner. */
+  readonly moved: ServerObject[] = [];
+  readonly movedByOwner = new Map<SomePeer, ServerObject[]>();
+  /** How many objects were held back in the last send. */
+  held = 0;
   /** How many objects are not simply in step. */
   unsettled = 0;
   /** Whether its objects are in the order in which they were offered. Holding some back lets others overtake them. */
@@ -86,19 +92,17 @@ export class Roster {
     return since === previousTick && stamps[index] > since && spans[index] !== 0 && predictable;
   }
 
-  /** Takes objects out of `entering`, to be offered again. */
+  /** Takes objects out of `entering`. A common roster is not offered them again. */
   postpone(waits: (index: number) => boolean): void {
     const { count } = this.entering;
     this.entering.filter((index) => !waits(index));
-    if (this.entering.count === count) return;
-    this.ordered = false;
-    this.version = -1;
+    if (this.entering.count < count) this.ordered = false;
   }
 
   clone(): Roster {
     const twin = new Roster(this.tag, this.log);
-    const { sentTick, unsettled, version, count } = this;
-    Object.assign(twin, { sentTick, unsettled, version, count });
+    const { sentTick, unsettled, held, ordered, offered, removals, count } = this;
+    Object.assign(twin, { sentTick, unsettled, held, ordered, offered, removals, count });
     twin.indexes = this.indexes.slice();
     twin.states = this.states.slice();
     twin.members = this.members.slice();
@@ -108,19 +112,23 @@ export class Roster {
 
   dispose(): void {
     for (let i = 0; i < this.count; i++) this.log.release(this.indexes[i]);
-    this.count = this.arrived.length = this.left.length = 0;
+    this.count = 0;
+    this.clearMoved();
     this.members.fill(0);
   }
 
   /** Writes the section that brings the client to what was selected, or nothing if it is there already. */
   write(writer: BitWriter, rules: RosterRules): void {
     const { log, entering, leaving, lastValues } = this;
-    if (this.arrived.length + this.left.length > 0) this.arrived.length = this.left.length = 0;
+    this.clearMoved();
     if (rules.holds) this.postpone(rules.holds);
-    if (entering.count + leaving.count > 0 || (this.count > 0 && (log.latest > this.sentTick || this.unsettled > 0))) {
+    const hasNews = leaving.count > 0 || this.held > 0 || (this.count > 0 && log.latest > this.sentTick);
+    // While objects only arrive, settling those that are there can wait.
+    const walks = hasNews || (this.unsettled > 0 && entering.count === 0);
+    if (walks || entering.count > 0) {
       const start = writer.length;
       writer.bits(this.tag, 8);
-      this.writeUpdates(writer, rules);
+      if (walks) this.writeUpdates(writer, rules);
       if (writer.length === start + 8 && entering.count === 0) writer.truncate(start);
       else this.writeArrivals(writer);
       if (lastValues.length > 0) writeLastValues(writer, lastValues.splice(0));
@@ -144,7 +152,7 @@ export class Roster {
     // Two fast paths skip ahead over objects that are in step and have a shared record. The rest of the loop does any object.
     const inStep = !holds && sentTick === previousTick;
     const steady = inStep && !briefs && leaving.count === 0 && this.unsettled === 0;
-    this.unsettled = 0;
+    this.unsettled = this.held = 0;
     for (let i = 0; i < count; i++) {
       if (steady && gap === 0) {
         // Nothing has to be moved down or changed, so a run of records need only be measured.
@@ -170,6 +178,7 @@ export class Roster {
       if (!leaves && holds?.(index)) {
         state = since;
         this.unsettled++;
+        this.held++;
         gap++;
       } else if (leaves || stamps[index] > since) {
         const shares = !leaves && this.sharesAt(i);
@@ -249,31 +258,46 @@ export class Roster {
     const object = this.log.object(index);
     writeKind(writer, LEAVE);
     if (!object.alive && this.log.stamps[index] > since && rules.sawLast(object)) this.lastValues.push([object, since]);
-    if (object.table.hasPrivateState) this.left.push(object);
+    if (object.table.hasPrivateState) this.noteMoved(object);
     this.members[index >>> 5] &= ~(1 << index);
     this.log.release(index);
   }
 
   private writeArrivals(writer: BitWriter): void {
     const { items, count } = this.entering;
+    this.reserve(this.count + count);
     writer.small(0);
     writeKind(writer, END);
     for (let i = 0, lastID = 0; i < count; i++) {
       const object = this.log.object(items[i]);
       object.table.records.writeArrival(writer, object, lastID, -1);
       lastID = object.id;
-      if (object.table.hasPrivateState) this.arrived.push(object);
+      if (object.table.hasPrivateState) this.noteMoved(object);
       this.append(object.index);
     }
     writer.flag(false);
     writer.align();
   }
 
+  private noteMoved(object: ServerObject): void {
+    const { owner } = object;
+    if (object.schema.guarded || object.ownedBy === "everyone") this.moved.push(object);
+    else if (owner && !this.movedByOwner.get(owner)?.push(object)) this.movedByOwner.set(owner, [object]);
+  }
+
+  private clearMoved(): void {
+    if (this.moved.length > 0) this.moved.length = 0;
+    if (this.movedByOwner.size > 0) this.movedByOwner.clear();
+  }
+
+  private reserve(count: number): void {
+    if (count <= this.indexes.length) return;
+    const length = Math.max(count, 2 * this.count);
+    this.indexes = grown(this.indexes, length);
+    this.states = grown(this.states, length);
+  }
+
   private append(index: number): void {
-    if (this.count === this.indexes.length) {
-      this.indexes = grown(this.indexes, this.count * 2);
-      this.states = grown(this.states, this.count * 2);
-    }
     if (index >>> 5 >= this.members.length) this.members = grown(this.members, (this.log.stamps.length >>> 5) + 1);
     this.members[index >>> 5] |= 1 << index;
     this.indexes[this.count] = index;

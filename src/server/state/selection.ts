@@ -7,9 +7,11 @@ import type { ServerObject } from "./server-object.js";
 
 /** Decides who sees what. The state knows no more of visibility than this. */
 export interface Selector {
-  /** The objects that every peer sees and always has, in order of spawning. `commonVersion` counts the list's changes. */
+  /** The objects that every peer sees, in the order in which they became so. */
   readonly common: IndexList;
-  readonly commonVersion: number;
+  /** By object index: a number that rises along `common`, or 0. And how often an object has left that list. */
+  readonly serials: Float64Array;
+  readonly removals: number;
   /** Called once a send, before any peer's turn. Afterwards `common` holds no despawned object. */
   prepare(): void;
   /** Adds the other objects that a peer sees now. */

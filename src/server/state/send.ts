@@ -1,7 +1,9 @@
 import type { SomePeer } from "../../schema/synchronisable.js";
+import type { Limits } from "../../transport/limits.js";
 import { Hook } from "../../util/hook.js";
-import type { Baselines, Recipient } from "./baseline.js";
+import type { Baseline, Baselines, Recipient } from "./baseline.js";
 import type { Capturer } from "./capture.js";
+import { CatchUpPacer } from "./catch-up.js";
 import { Frame } from "./frame.js";
 import { FrameWriter } from "./frame-writer.js";
 import type { WorldObjects } from "./objects.js";
@@ -9,7 +11,7 @@ import { PrivateFields } from "./private-fields.js";
 import type { Roster } from "./roster.js";
 import { Selection, type Selector } from "./selection.js";
 import type { ServerObject } from "./server-object.js";
-import { SharedRoster } from "./shared-roster.js";
+import { SharedRosters } from "./shared-rosters.js";
 
 /**
  * One send, in three phases that run one way: select what each peer may see, capture what has changed, and write each
@@ -20,16 +22,21 @@ export class Send {
   readonly selecting = new Hook();
   readonly opening = new Hook<[Frame]>();
   readonly selected = new Hook<[Frame, Selection]>();
+  /** A peer gets no frame in this send. */
+  readonly skipped = new Hook<[SomePeer]>();
   /** Capture: with the objects that were touched since the last send. */
   readonly captured = new Hook<[touched: ServerObject[]]>();
   /** Write. */
   readonly writer: FrameWriter;
   private readonly selection: Selection;
   private readonly anyReckons: boolean;
-  private readonly shared = new SharedRoster();
+  private readonly shared = new SharedRosters();
   private readonly privateFields: PrivateFields;
-  /** Despawned objects that leave the shared roster, and that not every peer saw to the last. */
-  private sharedSecrets: ServerObject[] = [];
+  readonly pacer: CatchUpPacer;
+  /** By common roster of this send: the despawned objects that leave it, and that not every peer saw to the last. */
+  private readonly secrets = new Map<Roster, ServerObject[]>();
+  /** Those of the peers that this send skips. */
+  private waiting: Baseline[] = [];
 
   constructor(
     objects: WorldObjects,
@@ -37,11 +44,13 @@ export class Send {
     private readonly selector: Selector,
     private readonly peers: ReadonlySet<SomePeer>,
     private readonly baselines: Baselines,
+    limits: Limits,
   ) {
     this.anyReckons = capturer.tables.some(({ schema }) => schema.reckons);
+    this.pacer = new CatchUpPacer(capturer.log, selector, limits.catchUpObjects);
     this.selection = new Selection(capturer.log);
     this.privateFields = new PrivateFields(capturer, selector, peers, baselines);
-    this.writer = new FrameWriter(capturer.log, selector, this.shared, this.privateFields);
+    this.writer = new FrameWriter(capturer.log, selector, this.privateFields);
     objects.ownerChanging.add((object) => this.privateFields.tellOwners(object));
     objects.ownerChanged.add((object) => object.schema.restricted.length > 0 && capturer.reveal(object));
   }
@@ -51,7 +60,13 @@ export class Send {
     const touched = this.capturer.run(tick);
     for (let i = 0; i < touched.length; i++) this.privateFields.tellOwners(touched[i]);
     this.captured.emit(touched);
+    const { previousTick } = this.capturer.log;
+    const inStep = frames.filter(
+      ({ ranked, baseline }) => !ranked && !baseline.partial && baseline.sentTick === previousTick && baseline.ready,
+    );
     this.writer.writeAll(frames, now);
+    for (let i = 0; i < inStep.length; i++) this.shared.offer(inStep[i].baseline);
+    this.noteWhatPeersHave(frames);
   }
 
   /** In a world without classes, sends what is waiting between ticks. */
@@ -80,66 +95,111 @@ export class Send {
   }
 
   private select(now: number): Frame[] {
-    const { shared } = this;
     this.selector.prepare();
     this.capturer.log.sweep();
     this.selecting.emit();
-    const frames: Frame[] = [];
-    for (const { session } of this.peers) {
-      const baseline = this.baselines.of(session);
-      const frame = session.channel.congested(now) ? null : new Frame(session, baseline);
-      if (frame) {
-        this.opening.emit(frame);
-        frames.push(frame);
-      } else {
-        session.meter.traffic.skippedFrames++;
-      }
-      if (!frame || frame.ranked) shared.separate(baseline);
-    }
+    const frames = this.openFrames(now);
+    this.shared.regroup(frames, this.waiting);
     const reveals = this.capturer.hasSleepers || this.anyReckons;
-    if (shared.roster) {
-      this.sharedSecrets = this.selectCommon(shared.roster);
-      if (reveals) this.reveal(shared.roster);
-    }
     for (let i = 0; i < frames.length; i++) this.selectFor(frames[i], reveals);
+    if (this.secrets.size > 0) this.secrets.clear();
     return frames;
+  }
+
+  private openFrames(now: number): Frame[] {
+    const frames: Frame[] = [];
+    let behind: Frame[] | undefined;
+    if (this.waiting.length > 0) this.waiting = [];
+    for (const { session } of this.peers) {
+      if (session.channel.congested(now)) {
+        this.skip(session);
+        continue;
+      }
+      const frame = new Frame(session, this.baselines.of(session));
+      const { sentTick } = frame.baseline;
+      this.opening.emit(frame);
+      frames.push(frame);
+      if (sentTick > 0 && sentTick === this.capturer.log.tick) continue;
+      behind ??= [];
+      behind.push(frame);
+    }
+    if (!behind) return frames;
+    const deferred = this.pacer.deferred(behind);
+    for (const { recipient } of deferred) this.skip(recipient);
+    return frames.filter((frame) => !deferred.has(frame));
+  }
+
+  private skip(recipient: Recipient): void {
+    recipient.meter.traffic.skippedFrames++;
+    this.waiting.push(this.baselines.of(recipient));
+    this.skipped.emit(recipient.peer);
   }
 
   private selectFor(frame: Frame, reveals: boolean): void {
     const { selection } = this;
     const { common, personal } = frame.baseline;
-    const sharing = common === this.shared.roster;
-    const secrets = sharing ? this.sharedSecrets : this.selectCommon(common);
-    for (let i = 0; i < secrets.length; i++) this.carry(frame, secrets[i]);
+    const isFirst = this.selectCommon(common);
+    if (this.secrets.size > 0) for (const object of this.secrets.get(common) ?? []) this.carry(frame, object);
     selection.begin(personal, frame.ranked);
     this.selector.select(frame.recipient.peer, selection);
     selection.end();
     this.selected.emit(frame, selection);
     this.privateFields.select(frame);
-    if (reveals && !sharing) this.reveal(common);
+    if (reveals && (isFirst || common.sharers === 1)) this.reveal(common);
     if (reveals) this.reveal(personal);
   }
 
-  /** Returns the despawned objects that leave, and whose last values are not for everyone. */
-  private selectCommon(roster: Roster): ServerObject[] {
-    const { selection, selector } = this;
-    if (roster.version === selector.commonVersion) return NONE;
-    roster.version = selector.commonVersion;
-    selection.begin(roster, false);
-    const { items, count } = selector.common;
-    for (let i = 0; i < count; i++) selection.add(items[i], 0);
-    selection.end();
+  /** Brings a common roster's `entering` and `leaving` up to date, and returns whether that was news. */
+  private selectCommon(roster: Roster): boolean {
+    const { selector } = this;
+    const { common, serials, removals } = selector;
+    const { offered, indexes, count } = roster;
+    let first = common.count;
+    while (first > 0 && serials[common.items[first - 1]] > offered) first--;
+    if (first === common.count && roster.removals === removals) return false;
+    for (let i = first; i < common.count; i++) roster.entering.push(common.items[i]);
+    if (first < common.count) roster.offered = serials[common.items[common.count - 1]];
+    if (roster.removals === removals) return true;
+    roster.removals = removals;
     const secrets: ServerObject[] = [];
-    for (let i = 0; i < roster.leaving.count; i++) {
-      const object = this.capturer.log.object(roster.indexes[roster.leaving.items[i]]);
+    for (let place = 0; place < count; place++) {
+      // One that has left the list and come back goes to the end of the roster too.
+      if (serials[indexes[place]] !== 0 && serials[indexes[place]] <= offered) continue;
+      roster.leaving.push(place);
+      const object = this.capturer.log.object(indexes[place]);
       if (!object.alive && !selector.sawLast(object)) secrets.push(object);
     }
-    return secrets;
+    if (secrets.length > 0) this.secrets.set(roster, secrets);
+    return true;
+  }
+
+  /** Tells the log and its history how far behind any peer is. */
+  private noteWhatPeersHave(frames: Frame[]): void {
+    const { log, turn } = this.capturer;
+    const { history } = log;
+    const behind = [...this.waiting];
+    for (let i = 0; i < frames.length; i++) if (frames[i].ranked) behind.push(frames[i].baseline);
+    log.oldestTick = log.tick;
+    for (const { partial, sentTick } of behind)
+      if (sentTick > 0) log.oldestTick = partial ? 0 : Math.min(log.oldestTick, sentTick);
+    if (history.isEmpty || (!history.hasFresh && turn !== 0)) return;
+    for (const { partial, common, personal, guarded, privateStates } of behind) {
+      if (!partial) continue;
+      for (const roster of [common, personal]) {
+        for (let place = 0; roster.held > 0 && place < roster.count; place++) {
+          const index = roster.indexes[place];
+          if (history.mayHave(index)) history.need(log.object(index), roster.sinceAt(place));
+        }
+      }
+      for (const object of guarded)
+        if (history.mayHave(object.index)) history.need(object, privateStates.get(object)?.since ?? 0);
+    }
+    const ticks = new Set(this.waiting.map(({ sentTick }) => sentTick));
+    ticks.delete(0);
+    history.sweep([...ticks], turn === 0);
   }
 
   private reveal({ entering }: Roster): void {
     for (let i = 0; i < entering.count; i++) this.capturer.reveal(this.capturer.log.object(entering.items[i]));
   }
 }
-
-const NONE: ServerObject[] = [];

@@ -4,7 +4,7 @@ import type { Audience } from "../../schema/synchronisable.js";
 import { fitted, IndexList } from "../../util/arrays.js";
 import type { Peer } from "../peer.js";
 import type { Problems } from "../problems.js";
-import type { Baselines } from "../state/baseline.js";
+import type { Baseline, Baselines } from "../state/baseline.js";
 import type { ChangeLog } from "../state/change-log.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { Selection, Selector } from "../state/selection.js";
@@ -12,24 +12,23 @@ import type { ServerObject } from "../state/server-object.js";
 import { isYes } from "./audience.js";
 import type { View } from "./interest.js";
 import type { Views } from "./views.js";
-
-/** Who could see a despawned object at that moment, and which of its fields. */
-interface Witnesses {
-  /** Whether every peer saw the object itself. */
-  common: boolean;
-  fields: Map<Peer, boolean[]>;
-}
+import { NO_WITNESSES, Witnesses } from "./witnesses.js";
 
 /**
- * Decides who sees what. Objects that every peer has always seen are *common*, and peers in step share one encoding of
+ * Decides who sees what. Objects that every peer sees are *common*, and peers in step share one encoding of
  * them. The rest are *personal*, and are worked out for each peer.
  */
 export class Visibility implements Selector {
   readonly common = new IndexList();
-  commonVersion = 0;
+  serials = new Float64Array();
+  removals = 0;
+  private lastSerial = 0;
   private commonIsStale = false;
-  /** By object index: whether it is common, and whether it takes more than a view to be seen, as it has an audience or sleeps. */
-  private isCommon = new Uint8Array();
+  /** Personal objects whose audience has become everyone since the last send. */
+  private readonly returning: ServerObject[] = [];
+  /** The peers that may know an object, as of the send at `tick`. */
+  private knowers: { tick: number; list: { peer: Peer; baseline: Baseline }[] } = { tick: -1, list: [] };
+  /** By object index: whether it takes more than a view to be seen, as it has an audience or sleeps. */
   private particular = new Uint8Array();
   /** By object index: how many calls on it are waiting, for which peers that never had it may yet be shown it. */
   private calls = new Int32Array();
@@ -72,8 +71,14 @@ export class Visibility implements Selector {
 
   prepare(): void {
     this.views?.updateAll();
-    if (this.commonIsStale) this.common.filter((index) => this.isCommon[index] === 1);
+    // It must not keep peers that have left.
+    if (this.knowers.list.length > 0) this.knowers = { tick: -1, list: [] };
+    if (this.commonIsStale) this.common.filter((index) => this.serials[index] !== 0);
     this.commonIsStale = false;
+    if (this.returning.length === 0) return;
+    for (const object of this.returning.splice(0)) {
+      if (object.audience === "everyone" && this.asked.delete(object)) this.enterCommon(object.index);
+    }
   }
 
   select(peer: Peer, selection: Selection): void {
@@ -90,13 +95,13 @@ export class Visibility implements Selector {
 
   sawLast(object: ServerObject, peer?: Peer): boolean {
     const witnesses = this.witnesses.get(object);
-    return !witnesses || witnesses.common || (!!peer && witnesses.fields.has(peer));
+    return !witnesses || witnesses.everyone || (!!peer && witnesses.has(peer));
   }
 
   seesField(peer: Peer, object: ServerObject, field: Field): boolean {
     const witnesses = object.alive ? undefined : this.witnesses.get(object);
     if (!witnesses || typeof field.audience !== "function") return this.admits(field.audience, peer, object, field);
-    return witnesses.fields.get(peer)?.[field.index] === true;
+    return witnesses.sawField(peer, field);
   }
 
   admits(audience: Audience, peer: Peer, object: ServerObject, member?: { label: string }): boolean {
@@ -117,45 +122,64 @@ export class Visibility implements Selector {
 
   private add(object: ServerObject): void {
     const { index } = object;
-    this.isCommon = fitted(this.isCommon, index);
+    this.serials = fitted(this.serials, index);
     this.particular = fitted(this.particular, index);
     this.calls = fitted(this.calls, index);
     const placed = this.views?.places(object);
     if (placed) this.views?.add(object);
-    if (object.audience !== "everyone" || placed) return;
-    this.isCommon[index] = 1;
-    this.common.push(index);
-    this.commonVersion++;
+    if (object.audience === "everyone" && !placed) this.enterCommon(index);
   }
 
   private reconsider(object: ServerObject): void {
     const { index, audience } = object;
     this.particular[index] = object.asleep || audience !== "everyone" ? 1 : 0;
     if (audience !== "everyone") this.leaveCommon(index);
-    if (this.isCommon[index] === 1 || this.views?.places(object)) return;
+    if (this.serials[index] !== 0 || this.views?.places(object)) return;
     if (audience === "owner" && object.ownedBy !== "everyone") this.asked.delete(object);
     else this.asked.add(object);
+    if (audience === "everyone") this.returning.push(object);
   }
 
   /** Notes who can see an object that is being despawned, as only they get its last values. */
   private remove(object: ServerObject): void {
     const { schema, index } = object;
-    const common = this.isCommon[index] === 1;
+    const common = this.serials[index] !== 0;
     this.views?.update(object);
-    if (!common || schema.guarded) {
-      const fields: Witnesses["fields"] = new Map();
-      for (const peer of this.peers) {
-        if ((this.calls[index] === 0 && !this.isKnownTo(peer, object)) || !this.sees(peer, object)) continue;
-        fields.set(
-          peer,
-          schema.guarded ? schema.fields.map((field) => this.seesField(peer, object, field)) : NO_FIELDS,
-        );
-      }
-      this.witnesses.set(object, { common, fields });
-    }
+    if (!common || schema.guarded) this.witnesses.set(object, this.findWitnesses(object, common));
     this.leaveCommon(index);
     this.asked.delete(object);
     if (this.views?.places(object)) this.views.remove(object);
+  }
+
+  private findWitnesses(object: ServerObject, common: boolean): Witnesses {
+    const { log } = this;
+    const { schema, index, audience, owner } = object;
+    const called = this.calls[index] > 0;
+    const hasNews = log.stamps[index] > log.oldestTick || object.table.hasPrivateState;
+    if (!common && !called && (!hasNews || log.usersOf(index) === 0)) return NO_WITNESSES;
+    const witnesses = new Witnesses(common);
+    const ask = (peer: Peer): void => {
+      if (!this.sees(peer, object)) return;
+      witnesses.add(
+        peer,
+        schema.guarded ? schema.fields.map((field) => this.seesField(peer, object, field)) : undefined,
+      );
+    };
+    if (audience === "owner" && object.ownedBy !== "everyone") owner && ask(owner);
+    else if (called) this.peers.forEach(ask);
+    else for (const { peer, baseline } of this.listKnowers()) if (baseline.knows(object)) ask(peer);
+    return witnesses;
+  }
+
+  private listKnowers(): Visibility["knowers"]["list"] {
+    const { tick } = this.log;
+    if (this.knowers.tick !== tick) {
+      this.knowers = {
+        tick,
+        list: Array.from(this.peers, (peer) => ({ peer, baseline: this.baselines.of(peer.session) })),
+      };
+    }
+    return this.knowers.list;
   }
 
   private isInView(peer: Peer, object: ServerObject): boolean {
@@ -166,7 +190,7 @@ export class Visibility implements Selector {
 
   private selectOwned(peer: Peer, selection: Selection): void {
     for (const object of this.objects.ownedBy(peer)) {
-      if (this.isCommon[object.index] === 1 || this.asked.has(object)) continue;
+      if (this.serials[object.index] !== 0 || this.asked.has(object)) continue;
       if (this.admits(object.audience, peer, object)) selection.add(object.index, 0);
     }
   }
@@ -202,12 +226,15 @@ export class Visibility implements Selector {
     }
   };
 
+  private enterCommon(index: number): void {
+    this.serials[index] = ++this.lastSerial;
+    this.common.push(index);
+  }
+
   private leaveCommon(index: number): void {
-    if (this.isCommon[index] === 0) return;
-    this.isCommon[index] = 0;
+    if (this.serials[index] === 0) return;
+    this.serials[index] = 0;
     this.commonIsStale = true;
-    this.commonVersion++;
+    this.removals++;
   }
 }
-
-const NO_FIELDS: boolean[] = [];

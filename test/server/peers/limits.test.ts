@@ -94,7 +94,7 @@ test("a client that ignores pendingCalls starts no more handlers than that", asy
   expect([started, codes]).toEqual([[1, 2], ["too-many-calls"]]);
 });
 
-test("queuedBytes makes an absent client's send throw, and closes a peer whose messages pile up", async () => {
+test("queuedBytes makes an absent client's send throw, and a peer whose messages pile up start afresh", async () => {
   const { join, tick, settle, log } = lobby({ limits: { queuedBytes: 1000 } });
   const alice = await join();
   const seen = statuses(alice);
@@ -107,7 +107,7 @@ test("queuedBytes makes an absent client's send throw, and closes a peer whose m
   alice.peer.send("text", text);
   alice.network.offline = false;
   await settle();
-  expect([log.at(-1), seen.at(-1)]).toEqual(["leave 1 queue-full", "closed queue-full"]);
+  expect([log.at(-1), seen.at(-1)]).toEqual(["resume 1", "connected forgotten"]);
 });
 
 test("a full world keeps a dropped peer's place, for a resume or a reload and for nobody else", async () => {

@@ -145,11 +145,11 @@ describe("nobody is judged further back than rewindMs", () => {
     const { world, alice, target, gun, shoot, tick } = await range({ rewindMs: 400 });
     const { outbox } = alice.client.connection.session;
     const add = outbox.add.bind(outbox);
-    outbox.add = (bytes, cost) => {
+    outbox.add = ({ bytes }, cost) => {
       // A screen section is a tag and two floats.
       if (bytes.length === 9)
         for (const at of [1, 5]) new DataView(bytes.buffer, bytes.byteOffset).setFloat32(at, claim, true);
-      add(bytes, cost);
+      add({ bytes, items: 0 }, cost);
     };
     const behind = [];
     gun.onFire = () => {

@@ -1,0 +1,79 @@
+import type { Limits } from "../../transport/limits.js";
+import type { Clock } from "../../util/clock.js";
+import { RateLimit } from "../../util/rate-limit.js";
+import type { StateMap } from "../../util/state-map.js";
+import type { Peer } from "../peer.js";
+
+/** Edits may be to values of this many times the bytes that a peer may send in a tick. */
+const EDITED_PER_BYTE = 2;
+/** `limits.relayedBytesPerSecond` is averaged over this long. */
+const RELAY_WINDOW_SECONDS = 10;
+
+let lastTurn = 0;
+
+/** How much of the server's work one peer has used. A new login does not clear it. */
+export class Share {
+  /** In the present tick: the bytes of its frames, the whole size of the values that they edit, and frames and messages. */
+  bytes = 0;
+  editedBytes = 0;
+  messages = 0;
+  /** All the items that it has been charged. */
+  itemsInAll = 0;
+  /** Names its present run of writes, in which each field comes once. No two peers have the same. */
+  turn = 0;
+  private round = 0;
+  /** Whether it may be overdrawn. This spares most frames a look at the clock. */
+  private charged = false;
+  private readonly items: RateLimit;
+  private readonly relayed: RateLimit;
+
+  constructor(
+    private readonly limits: Limits,
+    private readonly clock: Clock,
+  ) {
+    const { itemsPerSecond, relayedBytesPerSecond } = limits;
+    this.items = new RateLimit(itemsPerSecond, itemsPerSecond, clock.now());
+    this.relayed = new RateLimit(relayedBytesPerSecond, relayedBytesPerSecond * RELAY_WINDOW_SECONDS, clock.now());
+  }
+
+  enter(round: number): void {
+    if (round === this.round) return;
+    this.round = round;
+    this.bytes = this.editedBytes = this.messages = 0;
+  }
+
+  /** Counts a frame, a message, a call or a further run of writes, and returns how many it has had. */
+  count(): number {
+    this.turn = ++lastTurn;
+    return ++this.messages;
+  }
+
+  chargeItems(count: number): void {
+    if (count === 0) return;
+    this.itemsInAll += count;
+    this.items.charge(count, this.clock.now());
+    this.charged = true;
+  }
+
+  chargeRelayed(bytes: number): void {
+    if (bytes <= 0) return;
+    this.relayed.charge(bytes, this.clock.now());
+    this.charged = true;
+  }
+
+  get hasEditedEnough(): boolean {
+    return this.editedBytes > EDITED_PER_BYTE * this.limits.messageBytes;
+  }
+
+  /** The limit that it has overdrawn, and has to wait for. */
+  get overdrawn(): keyof Limits | undefined {
+    if (!this.charged) return undefined;
+    const now = this.clock.now();
+    if (!this.items.has(0, now)) return "itemsPerSecond";
+    if (!this.relayed.has(0, now)) return "relayedBytesPerSecond";
+    this.charged = false;
+    return undefined;
+  }
+}
+
+export type Shares = StateMap<Peer, Share>;
