@@ -27,6 +27,9 @@ export interface LinkInfo {
 /** `redirect` is the URL of another process of the cluster, when that one has the client's room. */
 export type Dial = (redirect?: string) => Link | Promise<Link>;
 
+/** Marks a WebSocket as a game's, on an HTTP server that takes others too. */
+export const SUBPROTOCOL = "synchronisable";
+
 export function tooLarge(maxBytes: number, doubt = ""): SyncError {
   return new SyncError(
     "message-too-large",

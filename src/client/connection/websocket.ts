@@ -3,7 +3,7 @@ import { SyncError } from "../../errors.js";
 import type { Messages } from "../../schema/decorators/message.js";
 import { checkFilters, type Filter, filtered } from "../../transport/filter.js";
 import { SERVER_PACKET_BYTES } from "../../transport/limits.js";
-import type { Link, LinkHandlers } from "../../transport/link.js";
+import { type Link, type LinkHandlers, SUBPROTOCOL } from "../../transport/link.js";
 import { pooled } from "../../transport/pooled.js";
 import { Client } from "../client.js";
 import type { ClientOptions } from "../options.js";
@@ -17,7 +17,7 @@ export const HANDSHAKE_MS = 10_000;
 
 export function dialWebSocket(url: string | URL, options: object = {}): Promise<Link> {
   return new Promise((resolve, reject) => {
-    const socket = new Socket(url, [], {
+    const socket = new Socket(url, [SUBPROTOCOL], {
       maxPayload: SERVER_PACKET_BYTES,
       perMessageDeflate: false,
       handshakeTimeout: HANDSHAKE_MS,
