@@ -1,49 +1,21 @@
 import { createServer, type Server as HttpServer, type IncomingMessage, type RequestListener } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
-import type { Socket } from "node:net";
 import { type ServerOptions, type WebSocket, WebSocketServer } from "ws";
-import { checkOption } from "../../errors.js";
 import { type Link, type LinkInfo, tooLarge } from "../../transport/link.js";
 import { pooled } from "../../transport/pooled.js";
 import { RATE_WINDOW_SECONDS, RateLimit } from "../../util/rate-limit.js";
 import { capBacklog } from "./backlog.js";
-import { answer, FORBIDDEN_ORIGIN, NO_SUCH_PATH } from "./http.js";
+import { answer, FORBIDDEN_ORIGIN } from "./http.js";
 import { acceptsOrigin, isBoundToLoopback } from "./origins.js";
 import { type Admit, CLOSE_MS, type ListenerConfig, type Transport } from "./transport.js";
+import { takeUpgrades } from "./upgrades.js";
 
 /** WebSocket's own pings and pongs, which only proxies and other people's libraries send. */
 const CONTROLS_PER_SECOND = 100;
 
-type Upgrade = (request: IncomingMessage, socket: Socket, head: Buffer) => void;
-
 function infoOf({ socket, headers }: IncomingMessage): LinkInfo {
   const entries = Object.entries(headers).map(([name, value]) => [name, String(value)]);
   return { address: socket.remoteAddress, headers: Object.fromEntries(entries) };
-}
-
-/** By server and path. One listener for all, so that a request which nobody wants is refused and not left hanging. */
-const routers = new WeakMap<HttpServer, { routes: Map<string | undefined, Upgrade>; listener: Upgrade }>();
-
-function route(server: HttpServer, path: string | undefined, upgrade: Upgrade): () => void {
-  let router = routers.get(server);
-  if (!router) {
-    const routes = new Map<string | undefined, Upgrade>();
-    const listener: Upgrade = (request, socket, head) => {
-      const found = routes.get(request.url?.split("?")[0]) ?? routes.get(undefined);
-      if (found) found(request, socket, head);
-      else if (server.listenerCount("upgrade") === 1) answer(socket, "404 Not Found", NO_SUCH_PATH);
-    };
-    router = { routes, listener };
-    routers.set(server, router);
-  }
-  const { routes, listener } = router;
-  checkOption(!routes.has(path), `This server already serves a game at ${path ?? "every path"}`);
-  if (routes.size === 0) server.on("upgrade", listener);
-  routes.set(path, upgrade);
-  return () => {
-    routes.delete(path);
-    if (routes.size === 0) server.off("upgrade", listener);
-  };
 }
 
 function linkOf(socket: WebSocket, info: LinkInfo, maxBytes: number, checkBacklog: () => void): Link {
@@ -77,7 +49,7 @@ export function acceptWebSockets(server: HttpServer, config: ListenerConfig, adm
     // `ws` would wait 30 s on a stalled peer.
     closeTimeout: CLOSE_MS,
   } as ServerOptions);
-  return route(server, path, (request, socket, head) => {
+  return takeUpgrades(server, path, (request, socket, head) => {
     if (!acceptsOrigin(request.headers, origins, isBoundToLoopback(server))) {
       answer(socket, "403 Forbidden", FORBIDDEN_ORIGIN);
       return;
