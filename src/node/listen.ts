@@ -1,7 +1,6 @@
-import { once } from "node:events";
 import type { Server as HttpServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { explain, SyncError } from "../errors.js";
+import type { AddressInfo, Server } from "node:net";
+import { bind } from "./bind.js";
 import { Sockets } from "./transports/sockets.js";
 import { tcp } from "./transports/tcp.js";
 import type { Accept, Listener, ListenerConfig, Transport, TransportName } from "./transports/transport.js";
@@ -14,22 +13,17 @@ const TRANSPORTS: Record<TransportName, Transport> = { websocket, tcp, tunnel };
 export async function listen(config: ListenerConfig, accept: Accept): Promise<Listener> {
   const { transport, host, port } = config;
   const sockets = new Sockets(config);
-  const server = TRANSPORTS[transport](config, (link, socket) => accept(link, sockets.admit(socket)));
-  server.prependListener("connection", (socket) => sockets.arrive(socket));
-  // Later errors are failures to accept one socket, as when descriptors run out, and the port stays open.
-  server.on("error", () => {});
-  try {
-    // "localhost" alone may mean ::1, which many clients do not try.
-    await once(server.listen(port, host === "localhost" ? "127.0.0.1" : host), "listening");
-  } catch (cause) {
-    throw new SyncError("listen-failed", `Could not listen on ${host}:${port}: ${explain(cause)}`, { cause });
-  }
-  const address = server.address() as AddressInfo;
-  const stopped = new Promise((resolve) => server.once("close", resolve));
+  const make = (): Server =>
+    TRANSPORTS[transport](config, (link, socket) => accept(link, sockets.admit(socket)))
+      .prependListener("connection", (socket) => sockets.arrive(socket))
+      // Later errors are failures to accept one socket, as when descriptors run out, and the port stays open.
+      .on("error", () => {});
+  const bound = await bind(make, port, host);
+  let stopped: Promise<void> | undefined;
   return {
-    address: () => address,
+    address: () => bound.address,
     stop() {
-      server.close();
+      stopped = bound.close();
       sockets.dismissStrangers();
     },
     async close() {

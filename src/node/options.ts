@@ -1,8 +1,10 @@
 import type { Server as HttpServer } from "node:http";
+import { Server as NetServer } from "node:net";
 import type { TlsOptions } from "node:tls";
 import { checkKeys, checkOption } from "../errors.js";
 import { checkFilters, FILTER_BYTES, type Filter } from "../transport/filter.js";
 import type { Limits } from "../transport/limits.js";
+import { checkHost } from "./bind.js";
 import { checkCertificate } from "./transports/certificate.js";
 import { checkOrigins } from "./transports/origins.js";
 import type { ListenerConfig, TransportName } from "./transports/transport.js";
@@ -52,13 +54,14 @@ export function configure(options: ServeOptions, limits: Limits): ListenerConfig
   const { tls, server, path, worker = false } = options;
   checkOption(Object.hasOwn(SCHEMES, transport), `transport must be one of ${Object.keys(SCHEMES).join(", ")}`);
   checkOption(typeof worker === "boolean", "worker must be true or false");
+  checkHost(host);
   checkOrigins(origins);
   checkFilters(filters);
   checkOption(path === undefined || path.startsWith("/"), `path must start with a slash, unlike "${path}"`);
   checkOption(transport !== "tcp" || (path === undefined && origins.length === 0), "tcp has no path and no origins");
   if (server) {
     checkOption((options.port ?? options.host) === undefined, "serve takes a server, or a port and host");
-    checkOption("address" in server, "server must be an http.Server, as app.listen() returns");
+    checkOption(server instanceof NetServer, "server must be an http.Server, as app.listen() returns");
     checkOption(transport === "websocket" && !tls && !worker, "transport, tls and worker need a port, not a server");
   }
   if (tls !== undefined) {

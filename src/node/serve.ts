@@ -26,12 +26,19 @@ async function open(config: ListenerConfig, options: ServeOptions, host: Host, a
   return worker ? listenInWorker(config, there, host, take) : listen(config, take);
 }
 
+/** "localhost" may mean ::1, where another program could listen beside a server that is on IPv4 alone. */
+function hostInUrl(bound: string, secure: boolean): string {
+  // A certificate is for a name, and keeps that other program from passing for this one.
+  if (bound === "0.0.0.0" || bound === "127.0.0.1") return secure ? "localhost" : "127.0.0.1";
+  if (bound === "::") return "localhost";
+  return bound.includes(":") ? `[${bound}]` : bound;
+}
+
 function urlOf(config: ListenerConfig, { server }: ServeOptions, listener: Listener): string {
   const { address = config.host, port = 0 } = listener.address() ?? {};
-  const name = server ? address : config.host;
-  const shown = ["0.0.0.0", "::", "127.0.0.1"].includes(name) ? "localhost" : name.includes(":") ? `[${name}]` : name;
-  const scheme = SCHEMES[config.transport][config.tls || server instanceof TlsServer ? 1 : 0];
-  return `${scheme}://${shown}:${port}${config.path ?? ""}`;
+  const secure = !!config.tls || server instanceof TlsServer;
+  const host = hostInUrl(server ? address : config.host, secure);
+  return `${SCHEMES[config.transport][Number(secure)]}://${host}:${port}${config.path ?? ""}`;
 }
 
 /** Serves a world on one listener, and starts it. */
@@ -71,7 +78,7 @@ export async function serve(world: Servable, options: ServeOptions = {}): Promis
     },
   };
   try {
-    if (serverCounts.get(world) === 1) await host.start(server.url);
+    if (serverCounts.get(world) === 1) await host.start(server);
   } catch (error) {
     await server.close();
     throw error;

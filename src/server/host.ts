@@ -10,8 +10,8 @@ export interface Host {
   readonly report: Report;
   /** Has `run` called at the start of each tick, with how late that is. Returns the function that stops it. */
   beforeTick?(run: (lateMs: number) => void): () => void;
-  /** Called when its first listener is up. */
-  start(url: string): void | Promise<void>;
+  /** Called when its first listener is up. A shared server has no port in its `url` until it listens. */
+  start(server: { readonly url: string }): void | Promise<void>;
   /** Closes the connections that came by `links`, as when one listener of several closes. */
   close(reason: SyncError, links: ReadonlySet<Link>): void | Promise<void>;
   /** Closes every connection and stops. Called when its last listener closes. */

@@ -50,13 +50,13 @@ test("it binds to this machine only by default", async () => {
   const listen = vi.spyOn(Object.getPrototypeOf(createServer()), "listen");
   onTestFinished(() => listen.mockRestore());
   await host();
-  expect(listen.mock.contexts[0].address().address).toBe("127.0.0.1");
+  expect(listen.mock.calls.map(([, host]) => host)).toEqual(["127.0.0.1", "::1"]);
 });
 
 test("worlds share an http.Server by path, and leave it as they found it", async () => {
   const http = await website();
   const [red, blue] = [await host({ server: http, path: "/red" }), await host({ server: http, path: "/blue" })];
-  const base = `localhost:${http.address().port}`;
+  const base = `127.0.0.1:${http.address().port}`;
   expect(red.server.url).toBe(`ws://${base}/red`);
   await connect(`${red.server.url}?token=1`, { classes });
   expect([red.world.peers.size, blue.world.peers.size]).toEqual([1, 0]);
@@ -78,6 +78,7 @@ test.each([
   ["http://game.example", undefined, ["https://game.example"], false],
   ["http://localhost.game.example", undefined, [], false],
   ["http://rebound.example", "rebound.example", [], false],
+  ["http://localhost:5173", "game.example", [], false],
   ["null", undefined, [], false],
 ])("Origin %s with Host %s and origins %j is accepted: %s", async (origin, name, origins, accepted) => {
   const { server } = await host({ port: 0, origins });

@@ -29,7 +29,7 @@ function conformance({ scheme, ...options }) {
     const large = world.spawn(Object.assign(new Actor(), { name: randomBytes(100_000).toString("hex") }));
     const [alice, bob] = [await join(), await join()];
     const [peer, other] = world.peers;
-    expect(peer.auth.address).toBe("127.0.0.1");
+    expect(["127.0.0.1", "::1"]).toContain(peer.auth.address);
     expect(peer.auth.headers?.host).toBe(options.transport === "tcp" ? undefined : `localhost:${server.port}`);
     expect(alice.get(large.objectID).name).toBe(large.name);
     await expect(join()).rejects.toEqual(failure("server-full"));

@@ -1,7 +1,5 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { explain, SyncError } from "../../errors.js";
+import { createServer, type RequestListener, type Server } from "node:http";
+import { bind } from "../../node/bind.js";
 import type { ServiceStatus } from "./admin.js";
 import { printable } from "./printable.js";
 
@@ -43,19 +41,20 @@ function expose(status: ServiceStatus): string {
 }
 
 export async function serveMetrics(options: MetricsOptions, read: () => ServiceStatus): Promise<MetricsServer> {
-  const { port, host = "localhost" } = options;
-  const http = createServer((request, response) => {
+  const respond: RequestListener = (request, response) => {
     const found = request.url?.split("?")[0] === "/metrics";
     response.writeHead(found ? 200 : 404, { "Content-Type": "text/plain; version=0.0.4; charset=utf-8" });
     response.end(found ? expose(read()) : "The figures are at /metrics\n");
-  });
-  try {
-    await once(http.listen(port, host === "localhost" || !host ? "127.0.0.1" : host), "listening");
-  } catch (cause) {
-    throw new SyncError("listen-failed", `Could not listen on ${host}:${port}: ${explain(cause)}`, { cause });
-  }
+  };
+  const servers: Server[] = [];
+  const make = (): Server => servers[servers.push(createServer(respond)) - 1];
+  const bound = await bind(make, options.port, options.host || "localhost");
   return {
-    port: (http.address() as AddressInfo).port,
-    close: () => new Promise((resolve) => http.close(() => resolve()).closeAllConnections()),
+    port: bound.address.port,
+    close() {
+      const closed = bound.close();
+      for (const server of servers) server.closeAllConnections();
+      return closed;
+    },
   };
 }

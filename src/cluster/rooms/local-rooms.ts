@@ -66,7 +66,8 @@ export class LocalRooms {
   readonly directory: Directory;
   readonly seats: SeatIndex;
   readonly reportOf: LocalRoomsOptions["reportOf"];
-  url = "";
+  /** Read at each renewal, as a shared server may begin to listen later. */
+  url = (): string => "";
   draining = false;
   /** In all of its rooms. */
   peers = 0;
@@ -83,8 +84,8 @@ export class LocalRooms {
     this.reportOf = options.reportOf;
     this.seats = new SeatIndex(options.membership);
     const describe: Directory["describe"] = () => {
-      const { url, draining } = this;
-      return { url, types: [...this.types.keys()], full: this.full, draining };
+      const { full, draining } = this;
+      return { url: this.url(), types: [...this.types.keys()], full, draining };
     };
     this.directory = new Directory(options.membership, this.id, describe, options.changed);
   }

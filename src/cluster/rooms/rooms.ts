@@ -124,7 +124,7 @@ export class Rooms<Auth = unknown> {
       // Each room ticks at a time of its own, so there is no tick to wait for.
       tickMs: 0,
       report: this.events.report,
-      start: (url) => this.start(url),
+      start: (server) => this.join(server),
       close: async (reason, links) => {
         for (const handshake of this.router.handshakes) if (links.has(handshake.line.link)) handshake.refuse(reason);
         await Promise.all(Array.from(this.localRooms.rooms.values(), (room) => room.world?.host.close(reason, links)));
@@ -223,19 +223,23 @@ export class Rooms<Auth = unknown> {
 
   /** Joins the cluster. `serve` calls this. It rejects if the store cannot be reached. */
   start(url = ""): Promise<void> {
-    const { localRooms, rpc } = this;
-    this.started ??= (async () => {
-      localRooms.url = this.options.publicUrl ?? url;
-      await rpc.start();
-      await localRooms.seats.start();
-      await localRooms.directory.start();
-    })();
-    return this.started;
+    return this.join({ url });
   }
 
   /** Ends every room of this process, and leaves the cluster for good. Closing its last server does this. */
   stop(): Promise<void> {
     return this.end(new SyncError("server-closed", "The server is shutting down"));
+  }
+
+  private join(server: { readonly url: string }): Promise<void> {
+    const { localRooms, rpc } = this;
+    this.started ??= (async () => {
+      localRooms.url = () => this.options.publicUrl ?? server.url;
+      await rpc.start();
+      await localRooms.seats.start();
+      await localRooms.directory.start();
+    })();
+    return this.started;
   }
 
   private async end(reason: SyncError): Promise<void> {

@@ -1,8 +1,8 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer, type Server, type Socket } from "node:net";
 import { checkKeys, checkOption, explain, SyncError } from "../../errors.js";
 import { type Clock, soon, systemClock } from "../../util/clock.js";
 import { Events } from "../../util/events.js";
+import { bind, checkHost } from "../bind.js";
 import { type FireflyCommand, type FireflyConnection, type FireflyHost, FireflySocket } from "./connection.js";
 import { type FireflyLimits, settleFireflyLimits } from "./limits.js";
 import { checkCommand, FireflyPackets, type FireflyPayload } from "./packets.js";
@@ -62,8 +62,7 @@ function tableOf(commands: Record<number, FireflyCommand>): Map<number, FireflyC
 export async function serveFirefly(options: FireflyOptions = {}): Promise<FireflyServer> {
   checkKeys("serveFirefly", options, ["port", "host", "header", "commands", "limits", "clock"]);
   const { port = 8080, host = "localhost", header = [0, 0, 0, 0, 0, 0], commands = {}, clock = systemClock } = options;
-  // Node takes an empty host to mean every interface.
-  checkOption(typeof host === "string" && host !== "", 'host must be a name or an address, such as "0.0.0.0"');
+  checkHost(host);
   const limits = settleFireflyLimits(options.limits);
   const packets = new FireflyPackets(header, limits.messageBytes);
   const events = new Events<FireflyEvents>(["connect", "disconnect", "error"]);
@@ -84,24 +83,27 @@ export async function serveFirefly(options: FireflyOptions = {}): Promise<Firefl
   };
 
   let lastID = 0;
-  const listener = createServer(SOCKET_OPTIONS, (socket) => {
+  // Counted here, as `maxConnections` would count each loopback address by itself.
+  let sockets = 0;
+  const accept = (socket: Socket): void => {
+    if (sockets >= limits.peers) return void socket.destroy();
+    sockets++;
+    socket.once("close", () => sockets--);
     const connection = new FireflySocket(++lastID, socket, shared);
     connections.add(connection);
     events.emit("connect", connection);
-  });
-  listener.maxConnections = limits.peers;
-  try {
-    await once(listener.listen(port, host === "localhost" ? "127.0.0.1" : host), "listening");
-  } catch (cause) {
-    throw new SyncError("listen-failed", `Could not listen on ${host}:${port}: ${explain(cause)}`, { cause });
-  }
-  listener.on("error", (cause) =>
-    events.report(new SyncError("listen-failed", `Could not accept a client: ${explain(cause)}`, { cause })),
-  );
+  };
+  const report = (cause: Error): void =>
+    events.report(new SyncError("listen-failed", `Could not accept a client: ${explain(cause)}`, { cause }));
+  const make = (): Server => {
+    const listener = createServer(SOCKET_OPTIONS, accept);
+    return listener.once("listening", () => listener.on("error", report));
+  };
+  const bound = await bind(make, port, host);
 
   let closing: Promise<void> | undefined;
   return {
-    port: (listener.address() as AddressInfo).port,
+    port: bound.address.port,
     connections,
     get stats() {
       return { ...meter.total(), peers: connections.size };
@@ -118,7 +120,7 @@ export async function serveFirefly(options: FireflyOptions = {}): Promise<Firefl
       for (const target of targets as FireflySocket[]) if (connections.has(target)) target.send(packet);
     },
     close() {
-      closing ??= new Promise((resolve) => listener.close(() => resolve()));
+      closing ??= bound.close();
       const reason = new SyncError("server-closed", "The server is shutting down");
       for (const connection of connections) connection.end(reason);
       return closing;

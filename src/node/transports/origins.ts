@@ -32,6 +32,9 @@ export function acceptsOrigin(
   const page = parse(origin);
   if (!page) return false;
   if (origins.map(parse).some((listed) => listed?.protocol === page.protocol && listed.host === page.host)) return true;
+  const dialled = parse(`http://${host}`)?.hostname;
+  // Redirects and tickets lead a page on localhost to `server.url`, which may name the address.
+  if (page.hostname === "localhost" && dialled === "127.0.0.1") return true;
   // A hostile name that resolves to 127.0.0.1 would match its own Host header.
-  return page.hostname === parse(`http://${host}`)?.hostname && (!boundToLoopback || isLoopback(page.hostname));
+  return page.hostname === dialled && (!boundToLoopback || isLoopback(page.hostname));
 }
