@@ -19,9 +19,9 @@ function requireRedis(test: TestContext): void {
 }
 
 /** A server for this test alone. Without the program the test is skipped, or fails if `REQUIRE_REDIS` is set. */
-export async function startRedis(test: TestContext): Promise<Redis> {
+export async function startRedis(test: TestContext, ...settings: string[]): Promise<Redis> {
   requireRedis(test);
-  const redis = await launchRedis();
+  const redis = await launchRedis(...settings);
   test.onTestFinished(redis.stop);
   return redis;
 }

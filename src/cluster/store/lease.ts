@@ -17,10 +17,10 @@ export const DEFAULT_LEASE_MS = 6000;
 export const beatMs = ({ leaseMs }: Membership): number => leaseMs / 4;
 export const expiryMs = ({ leaseMs }: Membership): number => (leaseMs * 3) / 4;
 
-/** Runs a job on the store again and again. An outage is reported once, and the job simply goes on. */
+/** Runs a job on the store again and again. Each cause of an outage is reported once, and the job simply goes on. */
 export class Routine {
   private readonly timer: Timer;
-  private failing = false;
+  private readonly reported = new Set<string>();
   private stopped = false;
 
   constructor(
@@ -42,12 +42,12 @@ export class Routine {
     this.timer.start(beatMs(this.membership));
     try {
       await this.job();
-      this.failing = false;
+      this.reported.clear();
     } catch (cause) {
       const error =
         cause instanceof SyncError ? cause : new SyncError("store-unavailable", "The store failed", { cause });
-      if (!this.failing && !this.stopped) this.membership.report(error);
-      this.failing = true;
+      if (!this.reported.has(error.message) && !this.stopped) this.membership.report(error);
+      this.reported.add(error.message);
     }
   }
 

@@ -50,7 +50,7 @@ async function startFront(redis) {
     onTestFinished(() => client.close());
     return client;
   }
-  return { store, errors, enter, ids: () => rooms.list().map(({ id }) => id) };
+  return { rooms, store, errors, enter, ids: () => rooms.list().map(({ id }) => id) };
 }
 
 test("a killed process's rooms leave the directory, and its clients are told and can rematch", async (context) => {
@@ -91,6 +91,21 @@ test("games go on and joins fail while Redis is away, and everyone registers wit
   await eventually(() => fresh.store.get("seat:table:ann")).toBe(ann.roomID);
   expect(await ann.request("echo", "after")).toBe("after");
   expect((await fresh.enter("ann")).roomID).toBe(ann.roomID);
+});
+
+test("after FLUSHALL no room is taken for gone, and seats are back within a lease", async (context) => {
+  const redis = await startRedis(context);
+  const [game, front] = await Promise.all([startProcess(redis), startFront(redis)]);
+  await eventually(front.ids).toEqual([game.id]);
+  const ann = await front.enter("ann", { type: "table", create: true, unlisted: true });
+  const lists = [];
+  front.rooms.watch({}, (list) => lists.push(list.length));
+  for (let flush = 0; flush < 2; flush++) {
+    await redis.command("FLUSHALL");
+    await expect.poll(() => front.store.get("seat:table:ann"), { interval: 20, timeout: LEASE_MS }).toBe(ann.roomID);
+  }
+  expect((await front.enter("ann")).roomID).toBe(ann.roomID);
+  expect(lists).toEqual([1]);
 });
 
 test("without Redis a server does not start, and one that is closed lets its process end", async (context) => {
