@@ -71,11 +71,15 @@ export class Directory {
     readonly siteID: string,
     readonly describe: () => Omit<Site, "version">,
     private readonly changed: () => void,
+    polled: (before: ReadonlyMap<string, Site>, after: ReadonlyMap<string, Site>) => void,
   ) {
     const { store, clock } = membership;
     this.shelves.set(siteID, this.own);
     this.lease = new Lease(membership, SITES, siteID, () => ({ ...describe(), version: this.own.version }));
-    this.sites = new Roll(membership, SITES, () => this.catchUp());
+    this.sites = new Roll(membership, SITES, (before) => {
+      polled(before, this.sites.rows);
+      return this.catchUp();
+    });
     this.snapshots = new Routine(membership, () => {
       const snapshot: Change = { site: siteID, version: this.own.version, rooms: [...this.own.rooms] };
       return store.set(`rooms:${siteID}`, JSON.stringify(snapshot), expiryMs(membership));

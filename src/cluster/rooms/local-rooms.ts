@@ -5,6 +5,7 @@ import { World } from "../../server/world.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Membership } from "../store/lease.js";
 import { randomName } from "../store/process-rpc.js";
+import { Absences } from "./absences.js";
 import { Directory, isOpen, type Listing, matches } from "./directory.js";
 import { LiveRoom, type Room } from "./room.js";
 import { SeatIndex } from "./seat-index.js";
@@ -65,6 +66,7 @@ export class LocalRooms {
   readonly limits: Limits;
   readonly directory: Directory;
   readonly seats: SeatIndex;
+  readonly absences: Absences;
   readonly reportOf: LocalRoomsOptions["reportOf"];
   /** Read at each renewal, as a shared server may begin to listen later. */
   url = (): string => "";
@@ -83,11 +85,14 @@ export class LocalRooms {
     this.limits = options.limits;
     this.reportOf = options.reportOf;
     this.seats = new SeatIndex(options.membership);
+    this.absences = new Absences(options.membership, options.limits.resumeMs, this.rooms);
     const describe: Directory["describe"] = () => {
       const { full, draining } = this;
       return { url: this.url(), types: [...this.types.keys()], full, draining };
     };
-    this.directory = new Directory(options.membership, this.id, describe, options.changed);
+    this.directory = new Directory(options.membership, this.id, describe, options.changed, (before, after) =>
+      this.absences.note(before, after),
+    );
   }
 
   private get full(): boolean {

@@ -82,7 +82,8 @@ export class LoginRouter implements HandshakeHost {
     if (home?.world?.admissions.recognises(token)) {
       return home.resume(handshake, login, () => this.login(handshake, login));
     }
-    if (request.id !== undefined && siteOf(request.id) !== localRooms.id) return this.redirect(handshake, request);
+    if (request.id !== undefined && siteOf(request.id) !== localRooms.id)
+      return this.redirect(handshake, login, request);
     if (request.id !== undefined && !localRooms.rooms.has(request.id)) throw gone();
 
     const { info } = handshake.line;
@@ -96,7 +97,7 @@ export class LoginRouter implements HandshakeHost {
         info.address,
       );
       [id, seat] = [found.room.id, found.token];
-      if (siteOf(id) !== localRooms.id) return this.redirect(handshake, { id, seat });
+      if (siteOf(id) !== localRooms.id) return this.redirect(handshake, login, { id, seat });
     }
     const room = localRooms.rooms.get(id);
     if (!room) throw gone();
@@ -131,12 +132,14 @@ export class LoginRouter implements HandshakeHost {
     if (this.recent.size > 4096) this.recent.delete(this.recent.keys().next().value as string);
   }
 
-  private async redirect(handshake: Handshake, room: RoomRequest): Promise<void> {
+  private async redirect(handshake: Handshake, login: Login, room: RoomRequest): Promise<void> {
     const { sites } = this.localRooms.directory;
+    const { absences } = this.localRooms;
     const site = siteOf(room.id ?? "");
     // Also finds out whether the store is there, without which a missing process proves nothing.
     if (!sites.rows.has(site)) await sites.poll();
-    const url = sites.rows.get(site)?.url;
+    const url = sites.rows.get(site)?.url ?? (await absences.urlOf(site));
+    if (url === undefined && login.received !== undefined) await absences.giveUp(room.id ?? "", login.token);
     if (url === undefined) throw gone();
     handshake.refuse({ code: "redirect", message: "The room is on another server", redirect: { url, room } });
   }

@@ -237,6 +237,7 @@ export class Rooms<Auth = unknown> {
       localRooms.url = () => this.options.publicUrl ?? server.url;
       await rpc.start();
       await localRooms.seats.start();
+      await localRooms.absences.start();
       await localRooms.directory.start();
     })();
     return this.started;
@@ -249,6 +250,7 @@ export class Rooms<Auth = unknown> {
     for (const room of localRooms.rooms.values()) room.end(reason);
     this.rpc.stop();
     localRooms.seats.stop();
+    localRooms.absences.stop();
     await Promise.all([localRooms.directory.stop(), ...localRooms.stopping]);
   }
 }

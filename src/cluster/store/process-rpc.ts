@@ -1,6 +1,7 @@
 import { callbackFailed, type ErrorCode, Refusal, SyncError } from "../../errors.js";
 import { randomToken } from "../../util/token.js";
 import type { Membership } from "./lease.js";
+import type { Store } from "./store.js";
 
 const DEFAULT_TIMEOUT_MS = 3000;
 
@@ -12,6 +13,11 @@ type Envelope =
 export function randomName(length: number): string {
   const alphabet = "0123456789abcdefghjkmnpqrstvwxyz";
   return Array.from(crypto.getRandomValues(new Uint8Array(length)), (byte) => alphabet[byte & 31]).join("");
+}
+
+/** Whether the process at an address is connected to the store. It need not answer: this is the answer to no request. */
+export async function isListening(store: Store, address: string): Promise<boolean> {
+  return (await store.publish(`post:${address}`, JSON.stringify({ answers: 0 }))) > 0;
 }
 
 /** Carries requests, as JSON, between the processes of a cluster. Each is delivered at most once, or fails. */

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { connect, message, t } from "synchronisable";
+import { Client, connect, dialWebSocket, message, t } from "synchronisable";
 import { Rooms, redisStore } from "synchronisable/cluster";
 import { serve } from "synchronisable/node";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
@@ -28,8 +28,10 @@ beforeAll(async () => {
   await build({ entryPoints, outfile, external, bundle: true, platform: "node", format: "esm", target: "es2022" });
 });
 
-async function startProcess(redis) {
-  const child = spawn(process.execPath, [outfile, redis.url, String(LEASE_MS)], { stdio: ["pipe", "pipe", "inherit"] });
+async function startProcess(redis, limits = {}) {
+  const child = spawn(process.execPath, [outfile, redis.url, String(LEASE_MS), JSON.stringify(limits)], {
+    stdio: ["pipe", "pipe", "inherit"],
+  });
   onTestFinished(() => void child.kill("SIGKILL"));
   const [line] = await once(createInterface(child.stdout), "line");
   const [url, id] = line.split(" ");
@@ -37,9 +39,9 @@ async function startProcess(redis) {
 }
 
 /** A process without rooms of its own, which clients dial first. */
-async function startFront(redis) {
+async function startFront(redis, limits = {}) {
   const store = redisStore(redis.url);
-  const rooms = new Rooms({ store, leaseMs: LEASE_MS, authenticate: String, identify: String });
+  const rooms = new Rooms({ store, limits, leaseMs: LEASE_MS, authenticate: String, identify: String });
   const errors = [];
   rooms.on("error", ({ code }) => errors.push(code));
   onTestFinished(() => store.close());
@@ -50,7 +52,7 @@ async function startFront(redis) {
     onTestFinished(() => client.close());
     return client;
   }
-  return { rooms, store, errors, enter, ids: () => rooms.list().map(({ id }) => id) };
+  return { url: server.url, rooms, store, errors, enter, ids: () => rooms.list().map(({ id }) => id) };
 }
 
 test("a killed process's rooms leave the directory, and its clients are told and can rematch", async (context) => {
@@ -68,6 +70,49 @@ test("a killed process's rooms leave the directory, and its clients are told and
   await eventually(() => statuses).toEqual(["reconnecting: link-lost", "closed: room-gone"]);
   await eventually(() => bob.status).toBe("closed");
   expect((await front.enter("ann")).roomID).toBe(other.id);
+});
+
+/** Ann and Bob are in the room of a process that is then frozen. Bob's device stays offline, so he is told nothing. */
+async function stall(context, frontLimits) {
+  const redis = await startRedis(context);
+  const [game, front] = await Promise.all([startProcess(redis, { silenceMs: 1000 }), startFront(redis, frontLimits)]);
+  await eventually(front.ids).toEqual([game.id]);
+  const state = { frozen: false, asked: 0 };
+  async function enter(auth) {
+    const dial = (redirect) => {
+      if (state.frozen && auth === "bob") throw new Error("offline");
+      if (!redirect && front.ids().length === 0) state.asked++;
+      return dialWebSocket(redirect ?? front.url, { handshakeTimeout: state.frozen ? 300 : 10_000 });
+    };
+    const client = new Client({ auth, room: { id: game.id }, messages, dial });
+    onTestFinished(() => client.close());
+    await client.ready;
+    const statuses = [];
+    client.on("status", (status, reason) => statuses.push([status, reason?.code].join(" ").trim()));
+    return Object.assign(client, { statuses });
+  }
+  const [ann, bob] = [await enter("ann"), await enter("bob")];
+  game.child.kill("SIGSTOP");
+  state.frozen = true;
+  return { game, front, ann, bob, state };
+}
+
+test("the clients of a process that stalls for longer than its lease resume when it is back", async (context) => {
+  const { game, ann, state } = await stall(context, {});
+  await eventually(() => state.asked >= 2 || ann.status === "closed").toBe(true);
+  game.child.kill("SIGCONT");
+  await eventually(() => ann.statuses).toEqual(["reconnecting silence", "connected"]);
+  expect(await ann.request("echo", "back")).toBe("back");
+});
+
+test("a process that stays silent ends its clients with room-gone, and frees just their seats if it returns", async (context) => {
+  const { game, front, ann, bob, state } = await stall(context, { resumeMs: 500 });
+  await eventually(() => ann.statuses).toEqual(["reconnecting silence", "closed room-gone"]);
+  game.child.kill("SIGCONT");
+  const players = () => front.rooms.list().map(({ players }) => players);
+  await expect.poll(players, { interval: 20, timeout: 2 * LEASE_MS }).toEqual([1]);
+  state.frozen = false;
+  await eventually(() => bob.statuses).toEqual(["reconnecting silence", "connected"]);
 });
 
 test("games go on and joins fail while Redis is away, and everyone registers with an empty one", async (context) => {
