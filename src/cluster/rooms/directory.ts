@@ -18,6 +18,8 @@ export interface Listing extends RoomInfo {
   /** A digest of who made it, and whether they asked for a room of their own. */
   creator: string;
   requested: boolean;
+  /** Whether anyone is connected to it, or else on the way. Those who have dropped are neither. */
+  presence: "playing" | "expected" | "nobody";
 }
 
 /** A process that has rooms. */

@@ -7,8 +7,10 @@ import type { Membership } from "../store/lease.js";
 import { randomName } from "../store/process-rpc.js";
 import { Absences } from "./absences.js";
 import { Directory, isOpen, type Listing, matches } from "./directory.js";
+import { Quota } from "./quota.js";
 import { LiveRoom, type Room } from "./room.js";
 import { SeatIndex } from "./seat-index.js";
+import { Turns } from "./turns.js";
 
 export interface RoomType {
   type: string;
@@ -41,6 +43,7 @@ export interface LocalRoomsOptions {
   membership: Membership;
   limits: Limits;
   maxRooms: number;
+  roomsPerPlayer: number;
   /** The rooms have changed, here or elsewhere. */
   changed(): void;
   reportOf(room: Room, error: SyncError): void;
@@ -55,6 +58,16 @@ export function siteOf(roomID: string): string {
   return roomID.slice(0, SITE_LENGTH);
 }
 
+interface Held {
+  room: LiveRoom;
+  token: string | undefined;
+}
+
+/** Call it with no wait after choosing the room, or another request may take the seat. */
+function hold(room: LiveRoom | undefined, { identity }: SeatRequest): Held | undefined {
+  return room && { room, token: room.reserve(identity) };
+}
+
 /** The rooms of this process. */
 export class LocalRooms {
   readonly id = randomName(SITE_LENGTH);
@@ -67,6 +80,7 @@ export class LocalRooms {
   readonly directory: Directory;
   readonly seats: SeatIndex;
   readonly absences: Absences;
+  readonly quota: Quota;
   readonly reportOf: LocalRoomsOptions["reportOf"];
   /** Read at each renewal, as a shared server may begin to listen later. */
   url = (): string => "";
@@ -79,6 +93,8 @@ export class LocalRooms {
   made: ((room: Room) => void) | undefined;
   /** The rooms that matchmaking may fill, so that a join does not look through the full ones. */
   private readonly open = new Set<LiveRoom>();
+  /** By creator, so that a crowd behind one address claims a room only when the last is full. */
+  private readonly turns = new Turns();
 
   constructor(private readonly options: LocalRoomsOptions) {
     this.membership = options.membership;
@@ -93,6 +109,7 @@ export class LocalRooms {
     this.directory = new Directory(options.membership, this.id, describe, options.changed, (before, after) =>
       this.absences.note(before, after),
     );
+    this.quota = new Quota(options.membership, this.directory, options.roomsPerPlayer);
   }
 
   private get full(): boolean {
@@ -101,9 +118,12 @@ export class LocalRooms {
 
   /** Keeps a seat, or resolves with null if there is none of the kind that was asked for. */
   async reserve(request: SeatRequest): Promise<Seat | null> {
-    const room = this.choose(request);
-    if (!room) return null;
-    const token = room.reserve(request.identity);
+    let held = hold(this.choose(request), request);
+    if (!held && (request.want === "any" || request.want === "new")) {
+      held = await this.turns.take(request.creator, () => this.holdInNew(request));
+    }
+    if (!held) return null;
+    const { room, token } = held;
     if (!room.world) await this.within(MAKING_WAIT_MS, room.ready);
     return { room: room.listing, token, version: this.directory.version };
   }
@@ -113,10 +133,11 @@ export class LocalRooms {
     metadata: RoomFilter,
     unlisted: boolean,
     origin: Pick<Listing, "creator" | "requested">,
+    id = this.newID(),
   ): LiveRoom {
     const definition = this.definitionOf(type);
     if (this.full) throw new SyncError("server-full", "This process takes no more rooms");
-    const room = new LiveRoom(this.id + randomName(10), definition, metadata, unlisted, origin, this);
+    const room = new LiveRoom(id, definition, metadata, unlisted, origin, this);
     this.rooms.set(room.id, room);
     room.ready = this.make(room, definition);
     // Whoever asked for it may have stopped waiting.
@@ -130,16 +151,37 @@ export class LocalRooms {
     if (isOpen(listing)) this.open.add(room);
     else this.open.delete(room);
     this.directory.put(room.id, listing);
+    this.quota.note(listing);
   }
 
   remove(room: LiveRoom): void {
     this.rooms.delete(room.id);
     this.open.delete(room);
     this.directory.put(room.id, null);
+    this.quota.release(room.id);
     if (this.rooms.size === 0) this.emptied?.();
   }
 
-  private choose({ type, filter, want, unlisted, identity, creator }: SeatRequest): LiveRoom | undefined {
+  private newID(): string {
+    return this.id + randomName(10);
+  }
+
+  /** After each wait, another request may have made a room that will do. */
+  private async holdInNew(request: SeatRequest): Promise<Held | undefined> {
+    const { type, filter, unlisted, creator, want } = request;
+    const early = this.choose(request);
+    if (early || this.full) return hold(early, request);
+    const id = this.newID();
+    await this.quota.claim(request, id);
+    const late = this.choose(request);
+    if (!late && !this.full) {
+      return hold(this.create(type, filter, unlisted, { creator, requested: want === "new" }, id), request);
+    }
+    this.quota.release(id);
+    return hold(late, request);
+  }
+
+  private choose({ type, filter, want, identity }: SeatRequest): LiveRoom | undefined {
     if (typeof want === "object") {
       const room = this.rooms.get(want.seatIn);
       return room?.seated(identity) ? room : undefined;
@@ -155,8 +197,7 @@ export class LocalRooms {
     for (const room of want === "new" || this.draining ? [] : this.open) {
       if (room.players > (best?.players ?? -1) && matches(room, type, filter)) best = room;
     }
-    if (best || want === "open" || this.full) return best;
-    return this.create(type, filter, unlisted, { creator, requested: want === "new" });
+    return best;
   }
 
   private definitionOf(type: string): RoomType {

@@ -6,21 +6,23 @@ import type { ProcessRpc } from "../store/process-rpc.js";
 import { keyOf } from "../store/store.js";
 import { isOpen, matches } from "./directory.js";
 import { type LocalRooms, type Seat, type SeatRequest, siteOf } from "./local-rooms.js";
+import { Turns } from "./turns.js";
 
 /** How many processes are asked at each stage before going on to the next. */
 const TRIES = 3;
-/** Players without an identity are told apart by address, which many may share. */
-const ADDRESS_FACTOR = 16;
+/** The wait before asking for a room again. It grows with the number who wait, which bounds the work that they make. */
+const RETRY_MS = 50;
+const RETRY_SPACING_MS = 2;
 
 /** Finds a player a seat anywhere in the cluster: their own, one in an open room, or one in a new room. */
 export class Matchmaker {
-  /** By player: the last request under way. A player's requests take turns, so that they see each other's results. */
-  private readonly turns = new Map<string, Promise<unknown>>();
+  /** By player. */
+  private readonly turns = new Turns();
+  private waiting = 0;
 
   constructor(
     private readonly localRooms: LocalRooms,
     private readonly rpc: ProcessRpc,
-    private readonly roomsPerPlayer: number,
   ) {
     rpc.handle("seat", (request: SeatRequest) => localRooms.reserve(request));
   }
@@ -30,11 +32,27 @@ export class Matchmaker {
     const creator = createHash("sha256").update(who).digest("base64url").slice(0, 16);
     const { type, filter = {}, create = false, unlisted = false } = request;
     const search = (): Promise<Seat> =>
-      this.search({ type, filter, unlisted, identity, creator, want: create ? "new" : "any" });
-    if (identity === undefined) return search();
-    const turn = (this.turns.get(creator) ?? Promise.resolve()).then(search, search);
-    this.turns.set(creator, turn);
-    return turn.finally(() => this.turns.get(creator) === turn && this.turns.delete(creator));
+      this.searchPatiently({ type, filter, unlisted, identity, creator, want: create ? "new" : "any" });
+    return identity === undefined ? search() : this.turns.take(creator, search);
+  }
+
+  /** A room counts against its maker until someone arrives, so a crowd behind one address has to wait for that. */
+  private async searchPatiently(request: SeatRequest): Promise<Seat> {
+    const { membership, limits, quota } = this.localRooms;
+    const { clock } = membership;
+    for (const deadline = clock.now() + limits.loginMs / 2; ; ) {
+      try {
+        return await this.search(request);
+      } catch (error) {
+        if ((error as SyncError).code !== "too-many-rooms") throw error;
+        quota.check(request);
+        const waitMs = RETRY_MS + this.waiting * RETRY_SPACING_MS;
+        if (clock.now() + waitMs > deadline) throw error;
+        this.waiting++;
+        await new Promise<void>((resolve) => clock.after(waitMs, resolve));
+        this.waiting--;
+      }
+    }
   }
 
   private async search(request: SeatRequest): Promise<Seat> {
@@ -63,24 +81,10 @@ export class Matchmaker {
     const open = want === "any" && (await this.ask(ids(withRoom), { ...request, want: "open" }));
     if (open) return open;
 
-    this.checkQuota(request);
+    this.localRooms.quota.check(request);
     const made = await this.ask(ids(surveys.filter(({ full }) => !full).sort((a, b) => a.load - b.load)), request);
     if (!made) throw new SyncError("server-full", `No process can take another room of type ${JSON.stringify(type)}`);
     return made;
-  }
-
-  /** Counts the rooms that a player asked for, and those made for them that now stand empty. */
-  private checkQuota({ creator, identity }: SeatRequest): void {
-    const { directory } = this.localRooms;
-    const known = identity !== undefined;
-    let count = 0;
-    for (const [site] of directory.liveSites()) {
-      for (const room of directory.roomsOf(site)) {
-        if (room.creator === creator && (room.players === 0 || (known && room.requested))) count++;
-      }
-    }
-    if (count < this.roomsPerPlayer * (known ? 1 : ADDRESS_FACTOR)) return;
-    throw new SyncError("too-many-rooms", `This player has made ${count} rooms already (roomsPerPlayer)`);
   }
 
   /** The first seat that one of these processes gives. One that has died is passed over. */

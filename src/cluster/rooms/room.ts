@@ -1,5 +1,6 @@
 import { checkOption, guard, SyncError } from "../../errors.js";
 import type { Login, RoomFilter } from "../../protocol/handshake.js";
+import type { Peer } from "../../server/peer.js";
 import type { Handshake } from "../../server/peers/handshake.js";
 import type { Admission } from "../../server/peers/login.js";
 import type { World } from "../../server/world.js";
@@ -51,6 +52,7 @@ export class LiveRoom implements Room {
   private readonly reservations = new Map<string, Reservation>();
   /** Logins and resumes that wait for the world's next tick. */
   private readonly arriving = new Set<Handshake>();
+  private readonly connected = new Set<Peer>();
   private readonly closeListeners: (() => unknown)[] = [];
   private readonly emptiness: Timer;
 
@@ -79,7 +81,8 @@ export class LiveRoom implements Room {
 
   get listing(): Listing {
     const { id, type, seats, players, locked, metadata, unlisted } = this;
-    return { id, type, seats, players, locked, metadata, unlisted, ...this.origin };
+    const presence = this.connected.size > 0 ? "playing" : this.reservations.size > 0 ? "expected" : "nobody";
+    return { id, type, seats, players, locked, metadata, unlisted, presence, ...this.origin };
   }
 
   lock(): void {
@@ -128,11 +131,14 @@ export class LiveRoom implements Room {
     world.on("join", (peer) => {
       this.localRooms.peers++;
       this.noteSeat(peer.session.identity);
+      this.noteLink(peer);
     });
+    world.on("drop", (peer) => this.noteLink(peer));
+    world.on("resume", (peer) => this.noteLink(peer));
     world.on("leave", (peer) => {
       this.localRooms.peers--;
       this.noteSeat(peer.session.identity);
-      this.changed();
+      this.noteLink(peer);
     });
     this.localRooms.made?.(this);
     this.changed();
@@ -210,6 +216,12 @@ export class LiveRoom implements Room {
       this.release(token);
       this.changed();
     });
+    this.changed();
+  }
+
+  private noteLink(peer: Peer): void {
+    if (peer.connected) this.connected.add(peer);
+    else this.connected.delete(peer);
     this.changed();
   }
 

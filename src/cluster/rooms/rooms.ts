@@ -102,13 +102,14 @@ export class Rooms<Auth = unknown> {
       membership,
       limits: settleLimits(options.limits),
       maxRooms,
+      roomsPerPlayer,
       changed: () => {
         for (const watcher of this.watchers) watcher();
       },
       reportOf: (room, error) => report(error, room),
     });
     this.rpc = new ProcessRpc(membership, this.localRooms.id);
-    const matchmaker = new Matchmaker(this.localRooms, this.rpc, roomsPerPlayer);
+    const matchmaker = new Matchmaker(this.localRooms, this.rpc);
     this.router = new LoginRouter(this.localRooms, matchmaker, this.options, new Problems(report));
   }
 

@@ -8,6 +8,7 @@ export interface StreamLine {
 /**
  * What the processes of a cluster share. Everything in it expires or is capped, and can be rebuilt by those who put it
  * there, so losing it loses nothing for good. A store that cannot be reached rejects quickly, with `store-unavailable`.
+ * Calls take effect in the order in which they were made.
  */
 export interface Store {
   /** Changes whenever the contents may have been lost. */

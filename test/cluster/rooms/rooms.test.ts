@@ -209,6 +209,52 @@ describe.each(STORES)("rooms on the %s store", (kind) => {
       await expect(join(0, undefined, NEW)).rejects.toEqual(failure("too-many-rooms"));
     });
 
+    test("rooms whose players have hung up count against their address, on every process", async (context) => {
+      const { dial, outcomes, allRooms, pass } = await start(context, 2, { roomsPerPlayer: 1 });
+      const results = [];
+      for (let i = 0; i < 20; i++) {
+        const client = dial(i % 2, undefined, NEW, { reconnect: false });
+        results.push(...(await outcomes([client])));
+        client.cut();
+        await pass(60);
+      }
+      expect(allRooms()).toHaveLength(16);
+      expect(results.slice(16)).toEqual(times(4, () => "too-many-rooms"));
+    });
+
+    test("rooms whose players never follow the redirect count against their address", async (context) => {
+      const { dial, outcomes, allRooms, sites, unreachable, makeWorld, pass } = await start(context, 3, {
+        roomsPerPlayer: 1,
+      });
+      for (const site of [1, 2]) {
+        sites[site].define("far", { filters: ["n"] }, makeWorld);
+        unreachable.add(site);
+      }
+      await pass(100);
+      const ask = (_, n) => dial(0, undefined, { type: "far", filter: { n } });
+      const results = await outcomes(Array.from({ length: 40 }, ask));
+      expect(allRooms()).toHaveLength(16);
+      expect(results.filter((code) => code === "too-many-rooms")).toHaveLength(24);
+    });
+
+    test("requests that reach several processes in one instant share one quota", async (context) => {
+      const { dial, outcomes, allRooms, sites, makeWorld, pass } = await start(context, 4, { roomsPerPlayer: 2 });
+      for (const [i, site] of sites.entries()) site.define(`only ${i}`, {}, makeWorld);
+      await pass(100);
+      await outcomes(sites.map((_, i) => dial(i, "ann", { type: `only ${i}`, create: true })));
+      expect(allRooms()).toHaveLength(2);
+    });
+
+    test("a crowd behind one address gets all the rooms that it plays in", async (context) => {
+      const { dial, outcomes, allRooms } = await start(context, 2, { roomsPerPlayer: 1 });
+      const ids = await outcomes(Array.from({ length: 100 }, (_, i) => dial(i % 2, undefined, NEW)));
+      expect(ids.sort()).toEqual(
+        allRooms()
+          .map(({ id }) => id)
+          .sort(),
+      );
+    });
+
     test("a bad request is refused with a reason, and makes no room", async (context) => {
       const { dial, outcomes, allRooms, sites } = await start(context, 2);
       const { id } = await sites[1].create("table");

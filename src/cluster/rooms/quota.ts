@@ -1,0 +1,95 @@
+import { SyncError } from "../../errors.js";
+import type { Admission } from "../../server/peers/login.js";
+import { expiryMs, type Membership } from "../store/lease.js";
+import type { Directory, Listing } from "./directory.js";
+
+/** Players without an identity are told apart by address, which many may share. */
+const ADDRESS_FACTOR = 16;
+
+interface Creator {
+  creator: string;
+  identity: Admission["identity"];
+}
+
+/** A room counts for good, or only until the player who is on the way has arrived, or not at all. */
+function weightOf({ requested, presence }: Listing, { identity }: Creator): "firm" | "pending" | undefined {
+  if (presence === "nobody" || (requested && identity !== undefined)) return "firm";
+  return presence === "expected" ? "pending" : undefined;
+}
+
+const tableOf = ({ creator }: Creator): string => `claims:${creator}`;
+
+/** Holds each player, or address, to `roomsPerPlayer` across the cluster. */
+export class Quota {
+  /** By the ID of a room of this process. */
+  private readonly claims = new Map<string, Creator>();
+
+  constructor(
+    private readonly membership: Membership,
+    private readonly directory: Directory,
+    private readonly roomsPerPlayer: number,
+  ) {}
+
+  /** Throws if waiting for players who are on the way would not help. */
+  check(who: Creator): void {
+    this.allow(who, this.roomsOf(who).filter((room) => weightOf(room, who) === "firm").length);
+  }
+
+  /**
+   * Throws unless a room with this ID may be made. The directory lags, so the claim goes into the store, where any
+   * process that is making a room for the same player in this instant sees it.
+   */
+  async claim(who: Creator, id: string): Promise<void> {
+    const { store } = this.membership;
+    this.allow(who, this.count(who, []));
+    this.claims.set(id, { creator: who.creator, identity: who.identity });
+    try {
+      const table = tableOf(who);
+      // Sent together, so that of two rivals the first does not see the second.
+      const [, claims] = await Promise.all([
+        store.register(table, id, "", expiryMs(this.membership)),
+        store.list(table),
+      ]);
+      claims.delete(id);
+      this.allow(who, this.count(who, claims.keys()));
+    } catch (error) {
+      this.release(id);
+      throw error;
+    }
+  }
+
+  /** Takes each change to a room of this process. */
+  note(listing: Listing): void {
+    const who = this.claims.get(listing.id);
+    if (who && !weightOf(listing, who)) this.release(listing.id);
+  }
+
+  release(id: string): void {
+    const who = this.claims.get(id);
+    this.claims.delete(id);
+    // If the store is away, the claim expires.
+    if (who) this.membership.store.unregister(tableOf(who), id).catch(() => {});
+  }
+
+  private count(who: Creator, claimed: Iterable<string>): number {
+    const counted = new Set(claimed);
+    for (const room of this.roomsOf(who)) {
+      if (weightOf(room, who)) counted.add(room.id);
+      else counted.delete(room.id);
+    }
+    return counted.size;
+  }
+
+  private roomsOf({ creator }: Creator): Listing[] {
+    const rooms: Listing[] = [];
+    for (const [site] of this.directory.liveSites()) {
+      for (const room of this.directory.roomsOf(site)) if (room.creator === creator) rooms.push(room);
+    }
+    return rooms;
+  }
+
+  private allow({ identity }: Creator, count: number): void {
+    if (count < this.roomsPerPlayer * (identity === undefined ? ADDRESS_FACTOR : 1)) return;
+    throw new SyncError("too-many-rooms", `This player has made ${count} rooms already (roomsPerPlayer)`);
+  }
+}
