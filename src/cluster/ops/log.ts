@@ -1,15 +1,16 @@
-import { format } from "node:util";
-import { guard } from "../../errors.js";
+import { checkOption, guard } from "../../errors.js";
 import { Timer } from "../../util/clock.js";
 import { beatMs, type Membership } from "../store/lease.js";
 import { processStore, type Store } from "../store/store.js";
+import { MAX_LINE, parseLine, readCall, stringify, textOf } from "./log-format.js";
+import { divert, isPino, type Pino } from "./pino.js";
 
 export const LEVELS = { trace: 10, debug: 20, info: 30, warn: 40, error: 50, fatal: 60 } as const;
 export type LogLevel = keyof typeof LEVELS;
 
 export interface LogMethod {
   (message: string, ...values: unknown[]): void;
-  (fields: object, message?: string, ...values: unknown[]): void;
+  (fields: object | undefined, message?: string, ...values: unknown[]): void;
 }
 
 /** Has pino's methods and line format. No call throws or waits. */
@@ -37,31 +38,46 @@ export interface LogLine {
 const LOG_STREAM = "log";
 const STREAM_LINES = 10_000;
 const MAX_WAITING = 1000;
-const MAX_LINE = 8192;
 const GATHER_MS = 100;
 
-/** JSON that also takes errors, big integers and cycles. */
-function stringify(line: object): string {
-  const path: { given: object; shown: object }[] = [];
-  let visited = 0;
-  return JSON.stringify(line, function (this: object, _key, given: unknown) {
-    if (typeof given === "bigint") return String(given);
-    if (typeof given !== "object" || given === null) return given;
-    while (path.length > 0 && path[path.length - 1].shown !== this) path.pop();
-    if (path.some((step) => step.given === given)) return "[Circular]";
-    const shown =
-      given instanceof Error
-        ? { ...given, type: given.name, message: given.message, stack: given.stack, cause: given.cause }
-        : given;
-    path.push({ given, shown });
-    // Stops a whole world, logged by mistake, from being walked to its end.
-    if (++visited > MAX_LINE / 2) throw new RangeError("too large");
-    return shown;
+/** Takes a log's calls to the stream and to the game's logger. */
+interface Voice {
+  say(level: LogLevel, values: unknown[]): void;
+  child(fields: object): Voice;
+}
+
+type Add = (level: LogLevel, message: unknown, fields: object) => void;
+
+function plainVoice(logger: Logger | undefined, add: Add, bound: object = {}): Voice {
+  return {
+    say(level, values) {
+      const call = readCall(values);
+      const fields = { ...bound, ...call.fields };
+      add(level, call.message, fields);
+      // `console` has no `fatal`.
+      return logger?.[level === "fatal" && !logger.fatal ? "error" : level]?.(fields, call.message);
+    },
+    child: (fields) => plainVoice(logger, add, { ...bound, ...fields }),
+  };
+}
+
+/** pino writes the stream's line as well as its own, so that the stream gets nothing that it would hide. */
+function pinoVoice(logger: Pino, add: Add): Voice {
+  // Not read from the line, where a player's fields could pass for it.
+  let saying: LogLevel = "info";
+  const voiceOf = (loggers: Pino[]): Voice => ({
+    say(level, values) {
+      saying = level;
+      for (const each of loggers as Logger[]) each[level]?.(...(values as [object, string]));
+    },
+    child: (fields) => voiceOf(loggers.map((each) => each.child(fields))),
   });
+  return voiceOf([divert(logger, (fields, message) => add(saying, message, fields)), logger]);
 }
 
 /** Gathers a service's lines, and appends them to the cluster's stream away from the tick. */
 export class LogWriter {
+  readonly log: Log;
   private waiting: string[] = [];
   private dropped = 0;
   private sending: Promise<void> | undefined;
@@ -72,27 +88,11 @@ export class LogWriter {
     private readonly membership: Membership,
     private readonly stamp: () => Pick<LogLine, "time" | "name" | "service">,
     private readonly least: LogLevel,
-    private readonly logger: Logger | undefined,
+    logger: Logger | undefined,
   ) {
     this.timer = new Timer(membership.clock, () => void this.flush());
-  }
-
-  log(bound: object = {}): Log {
-    const methods = Object.keys(LEVELS).map((level) => [
-      level,
-      (...values: unknown[]) => guard(ignore, "The log", () => this.say(level as LogLevel, bound, values)),
-    ]);
-    return {
-      ...(Object.fromEntries(methods) as Record<LogLevel, LogMethod>),
-      child: (fields) => this.log({ ...bound, ...fields }),
-      write: (lines) => {
-        for (const text of String(lines).split("\n").filter(Boolean)) {
-          const { level, msg = "", ...fields } = parseLine(text);
-          const rank = typeof level === "number" ? level : (LEVELS[level as LogLevel] ?? LEVELS.info);
-          this.add(rank, typeof msg === "string" ? msg : JSON.stringify(msg), { ...bound, ...fields });
-        }
-      },
-    };
+    const add: Add = (level, message, fields) => this.add(LEVELS[level], textOf(message), fields);
+    this.log = this.logOf(isPino(logger) ? pinoVoice(logger, add) : plainVoice(logger, add), {});
   }
 
   /** One last try, after which lines go to the logger alone. */
@@ -102,13 +102,27 @@ export class LogWriter {
     await this.flush();
   }
 
-  private say(level: LogLevel, bound: object, values: unknown[]): void {
-    if (LEVELS[level] < LEVELS[this.least]) return;
-    const given = typeof values[0] === "object" ? (values.shift() as object) : undefined;
-    const fields: { err?: unknown } = { ...bound, ...(given instanceof Error ? { err: given } : given) };
-    const message = values.length === 0 && fields.err instanceof Error ? fields.err.message : format(...values);
-    this.add(LEVELS[level], message, fields);
-    guard(ignore, "The logger", () => this.logger?.[level]?.(fields, message));
+  private logOf(voice: Voice, bound: object): Log {
+    const methods = Object.entries(LEVELS).map(([level, rank]) => [
+      level,
+      (...values: unknown[]): void => {
+        if (rank >= LEVELS[this.least]) guard(ignore, "The log", () => voice.say(level as LogLevel, values));
+      },
+    ]);
+    return {
+      ...(Object.fromEntries(methods) as Record<LogLevel, LogMethod>),
+      child: (fields, options?: never) => {
+        checkOption(options === undefined, "log.child takes no options: give redact to the pino that is the logger");
+        return this.logOf(voice.child({ ...fields }), { ...bound, ...fields });
+      },
+      write: (lines) => {
+        for (const text of String(lines).split("\n").filter(Boolean)) {
+          const { level, msg = "", ...fields } = parseLine(text);
+          const rank = typeof level === "number" ? level : (LEVELS[level as LogLevel] ?? LEVELS.info);
+          this.add(rank, typeof msg === "string" ? msg : JSON.stringify(msg), { ...bound, ...fields });
+        }
+      },
+    };
   }
 
   private add(level: number, message: string, fields: object): void {
@@ -154,12 +168,6 @@ export class LogWriter {
 }
 
 function ignore(): void {}
-
-/** What is not a JSON object becomes the message. */
-function parseLine(text: string): Record<string, unknown> {
-  const line = guard(ignore, "The log", () => JSON.parse(text));
-  return typeof line === "object" && line !== null ? line : { msg: text };
-}
 
 /** The last `count` lines, or those after an earlier call's `cursor`. */
 export async function readLog(

@@ -78,7 +78,7 @@ export class Service {
       logLevel,
       logger,
     );
-    this.log = this.writer.log();
+    this.log = this.writer.log;
     this.agents = new AgentRouter(membership, this.discovery, this.rpc, this.hosted, { id, name });
     this.status = new StatusReporter(membership, this.hosted, () => infoOf(this.describe()));
     this.rpc.handle("drain", () => {
