@@ -170,7 +170,7 @@ test("Chromium compresses and inflates", async (test) => {
   await once(http.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void http.close());
   const sockets = [];
-  http.on("upgrade", (_, socket) => sockets.push(socket));
+  http.on("connection", (socket) => sockets.push(socket));
   const world = new World({ messages });
   world.handle("echo", (text) => text);
   const server = await serve(world, { server: http, filters: [compression()] });
@@ -188,5 +188,5 @@ test("Chromium compresses and inflates", async (test) => {
     [server.url, texts],
   );
   expect(replies).toEqual(texts);
-  expect(Math.max(sockets[0].bytesRead, sockets[0].bytesWritten)).toBeLessThan(10_000);
+  expect(Math.max(...sockets.flatMap((socket) => [socket.bytesRead, socket.bytesWritten]))).toBeLessThan(10_000);
 });
