@@ -1,6 +1,6 @@
 import { checkKeys, checkOption } from "../errors.js";
 import { filter, type Transforms } from "./async-filter.js";
-import { deflate, inflate } from "./deflate.js";
+import { canDeflate, deflate, inflate } from "./deflate.js";
 import type { Filter } from "./filter.js";
 
 export interface CompressionOptions {
@@ -47,6 +47,7 @@ export function compression(options: CompressionOptions = {}): Filter {
   checkKeys("compression", options, ["minBytes"]);
   const { minBytes = 1024 } = options;
   checkOption(typeof minBytes === "number" && minBytes >= 0, "minBytes must be a number from 0 up");
+  checkOption(canDeflate(), "compression needs CompressionStream, which came in Safari 16.4 and Firefox 113");
   const made = filter("compression", (maxBytes) => transforms(minBytes, maxBytes));
   optionsOfCompression.set(made, { minBytes });
   return made;

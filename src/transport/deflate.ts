@@ -15,6 +15,8 @@ function nodeZlib(): Zlib | undefined {
   return process?.getBuiltinModule?.("node:zlib") as Zlib | undefined;
 }
 
+export const canDeflate = (): boolean => !!nodeZlib() || "CompressionStream" in globalThis;
+
 async function through(
   stream: GenericTransformStream,
   bytes: Uint8Array,

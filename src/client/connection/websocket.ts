@@ -17,7 +17,9 @@ export const HANDSHAKE_MS = 10_000;
 
 export function dialWebSocket(url: string | URL, options: object = {}): Promise<Link> {
   return new Promise((resolve, reject) => {
-    const socket = new Socket(url, [SUBPROTOCOL], {
+    // Browsers before Chrome 125, Firefox 124 and Safari 17.3 take only a whole ws: or wss: URL.
+    const whole = new URL(url, globalThis.location?.href).href.replace(/^http/, "ws");
+    const socket = new Socket(whole, [SUBPROTOCOL], {
       maxPayload: SERVER_PACKET_BYTES,
       perMessageDeflate: false,
       handshakeTimeout: HANDSHAKE_MS,

@@ -34,8 +34,8 @@ export function string(options: MaxLength = {}): Codec {
       if (typeof value !== "string") return wrongType(value, "a string");
       if (value === before) return before;
       checkLength(value.length, max, limits);
-      // UTF-8 cannot carry half a surrogate pair, so the snapshot holds what will arrive.
-      return value.toWellFormed();
+      // UTF-8 cannot carry half a surrogate pair, so the snapshot holds what will arrive. With `u`, whole pairs do not match.
+      return value.replace(/[\ud800-\udfff]/gu, "\ufffd");
     },
     write: (writer, value) => writer.string(value as string),
     read(reader) {
