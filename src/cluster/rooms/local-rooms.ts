@@ -29,7 +29,9 @@ export interface SeatRequest {
   want: { seatIn: string } | "open" | "any" | "new";
   unlisted: boolean;
   identity: Admission["identity"];
+  /** Whom a new room counts against, and whether that is an identity or an address. */
   creator: string;
+  identified: boolean;
 }
 
 export interface Seat {

@@ -1,7 +1,8 @@
 import { checkKeys, checkOption, SyncError } from "../../errors.js";
 import type { Login, RoomRequest } from "../../protocol/handshake.js";
 import { Handshake, type HandshakeHost, serverFull } from "../../server/peers/handshake.js";
-import { type Admission, identifyClient, type LoginOptions, spend } from "../../server/peers/login.js";
+import { type Admission, asGuest, identifyClient, type LoginOptions, spend } from "../../server/peers/login.js";
+import { LoginLimit } from "../../server/peers/login-limit.js";
 import type { Problems } from "../../server/problems.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Link } from "../../transport/link.js";
@@ -40,6 +41,7 @@ export class LoginRouter implements HandshakeHost {
   readonly logins = new Map<string, Handshake>();
   readonly clock: Clock;
   readonly limits: Limits;
+  private readonly loginLimit: LoginLimit;
   /** Why it lets nobody in any more. */
   private closure: SyncError | undefined;
   /** By token: where a login went, so that one whose welcome was lost gets the same seat and not a second. */
@@ -53,6 +55,7 @@ export class LoginRouter implements HandshakeHost {
   ) {
     this.clock = localRooms.membership.clock;
     this.limits = localRooms.limits;
+    this.loginLimit = new LoginLimit(this.limits.loginsPerMinute, this.clock);
   }
 
   accept(link: Link): void {
@@ -87,15 +90,13 @@ export class LoginRouter implements HandshakeHost {
     if (request.id !== undefined && !localRooms.rooms.has(request.id)) throw gone();
 
     const { info } = handshake.line;
-    const admission = await identifyClient(this.options, login.auth, info, this.problems);
+    this.loginLimit.checkSource(info);
+    const identified = await identifyClient(this.options, login.auth, info, this.problems);
     if (!handshake.line.open) return;
+    const admission = this.loginLimit.admit(asGuest(identified, this.options, login), info);
     let { id, seat } = request;
     if (id === undefined) {
-      const found = await this.matchmaker.find(
-        request as RoomRequest & { type: string },
-        admission.identity,
-        info.address,
-      );
+      const found = await this.matchmaker.find(request as RoomRequest & { type: string }, admission, info);
       [id, seat] = [found.room.id, found.token];
       if (siteOf(id) !== localRooms.id) return this.redirect(handshake, login, { id, seat });
     }

@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { SyncError } from "../../errors.js";
 import type { RoomRequest } from "../../protocol/handshake.js";
 import type { Admission } from "../../server/peers/login.js";
+import { sourceOf } from "../../server/peers/source.js";
+import type { LinkInfo } from "../../transport/link.js";
 import type { ProcessRpc } from "../store/process-rpc.js";
 import { keyOf } from "../store/store.js";
 import { isOpen, matches } from "./directory.js";
@@ -27,13 +29,14 @@ export class Matchmaker {
     rpc.handle("seat", (request: SeatRequest) => localRooms.reserve(request));
   }
 
-  async find(request: RoomRequest & { type: string }, identity: Admission["identity"], address = ""): Promise<Seat> {
-    const who = identity === undefined ? keyOf("address", address) : keyOf("player", identity);
+  async find(request: RoomRequest & { type: string }, { identity, guest }: Admission, info: LinkInfo): Promise<Seat> {
+    const identified = identity !== undefined && !guest;
+    const who = identified ? keyOf("player", identity) : keyOf("address", sourceOf(info) ?? info.address ?? "");
     const creator = createHash("sha256").update(who).digest("base64url").slice(0, 16);
     const { type, filter = {}, create = false, unlisted = false } = request;
     const search = (): Promise<Seat> =>
-      this.searchPatiently({ type, filter, unlisted, identity, creator, want: create ? "new" : "any" });
-    return identity === undefined ? search() : this.turns.take(creator, search);
+      this.searchPatiently({ type, filter, unlisted, identity, creator, identified, want: create ? "new" : "any" });
+    return identity === undefined ? search() : this.turns.take(keyOf(identity), search);
   }
 
   /** A room counts against its maker until someone arrives, so a crowd behind one address has to wait for that. */

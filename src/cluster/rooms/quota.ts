@@ -1,19 +1,18 @@
 import { SyncError } from "../../errors.js";
-import type { Admission } from "../../server/peers/login.js";
 import { expiryMs, type Membership } from "../store/lease.js";
 import type { Directory, Listing } from "./directory.js";
 
-/** Players without an identity are told apart by address, which many may share. */
+/** Players without an identity, and guests, who make theirs up, are told apart by address, which many may share. */
 const ADDRESS_FACTOR = 16;
 
 interface Creator {
   creator: string;
-  identity: Admission["identity"];
+  identified: boolean;
 }
 
 /** A room counts for good, or only until the player who is on the way has arrived, or not at all. */
-function weightOf({ requested, presence }: Listing, { identity }: Creator): "firm" | "pending" | undefined {
-  if (presence === "nobody" || (requested && identity !== undefined)) return "firm";
+function weightOf({ requested, presence }: Listing, { identified }: Creator): "firm" | "pending" | undefined {
+  if (presence === "nobody" || (requested && identified)) return "firm";
   return presence === "expected" ? "pending" : undefined;
 }
 
@@ -42,7 +41,7 @@ export class Quota {
   async claim(who: Creator, id: string): Promise<void> {
     const { store } = this.membership;
     this.allow(who, this.count(who, []));
-    this.claims.set(id, { creator: who.creator, identity: who.identity });
+    this.claims.set(id, { creator: who.creator, identified: who.identified });
     try {
       const table = tableOf(who);
       // Sent together, so that of two rivals the first does not see the second.
@@ -88,8 +87,8 @@ export class Quota {
     return rooms;
   }
 
-  private allow({ identity }: Creator, count: number): void {
-    if (count < this.roomsPerPlayer * (identity === undefined ? ADDRESS_FACTOR : 1)) return;
+  private allow({ identified }: Creator, count: number): void {
+    if (count < this.roomsPerPlayer * (identified ? 1 : ADDRESS_FACTOR)) return;
     throw new SyncError("too-many-rooms", `This player has made ${count} rooms already (roomsPerPlayer)`);
   }
 }

@@ -70,7 +70,7 @@ export class Rooms<Auth = unknown> {
   private drained: Promise<void> | undefined;
 
   constructor(options: RoomsOptions<Auth> = {}) {
-    const known = "authenticate identify store publicUrl roomsPerPlayer maxRooms leaseMs limits clock";
+    const known = "authenticate identify guests store publicUrl roomsPerPlayer maxRooms leaseMs limits clock";
     checkKeys("new Rooms", options, known.split(" "));
     const {
       clock = systemClock,

@@ -209,6 +209,31 @@ describe.each(STORES)("rooms on the %s store", (kind) => {
       await expect(join(0, undefined, NEW)).rejects.toEqual(failure("too-many-rooms"));
     });
 
+    test("a guest gets its seat back through any process, and new secrets get no new quota", async (context) => {
+      const guests = { guests: true, authenticate: undefined, identify: undefined, roomsPerPlayer: 1 };
+      const { dial, join, outcomes, allRooms, pass } = await start(context, 2, guests);
+      const as = (i) => ({ guest: `the secret of guest ${i}`, reconnect: false });
+      const first = await join(0, undefined, NEW, as("one"));
+      first.cut();
+      await pass(60);
+      const again = await join(1, undefined, { type: "table" }, as("one"));
+      expect([again.roomID, again.peerID]).toEqual([first.roomID, first.peerID]);
+      for (let i = 0; i < 20; i++) {
+        const client = dial(i % 2, undefined, NEW, as(i));
+        await outcomes([client]);
+        client.cut();
+        await pass(60);
+      }
+      expect(allRooms()).toHaveLength(17);
+    });
+
+    test("one player's logins to any rooms of a process share one limit", async (context) => {
+      const { dial, outcomes } = await start(context, 1, { limits: { loginsPerMinute: 3 } });
+      const results = [];
+      for (let i = 0; i < 4; i++) results.push(...(await outcomes([dial(0, "ann", NEW)])));
+      expect(results.map((result) => result === "too-many-logins")).toEqual([false, false, false, true]);
+    });
+
     test("rooms whose players have hung up count against their address, on every process", async (context) => {
       const { dial, outcomes, allRooms, pass } = await start(context, 2, { roomsPerPlayer: 1 });
       const results = [];

@@ -1,5 +1,5 @@
-import { Refusal, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
-import { expect, test } from "vitest";
+import { bidirectional, Refusal, rpc, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
+import { describe, expect, test } from "vitest";
 import { failure, play } from "../../support/game.js";
 
 class Prop extends Synchronisable {
@@ -135,4 +135,45 @@ test("a spawn waits out a long break, so that it never fails and then happens", 
   alice.network.offline = false;
   expect(await outcome(made)).toBe(prop);
   expect([...world.all(Prop)].map(alice.see)).toEqual([prop]);
+});
+
+describe("a create() on the server that does more than decide", () => {
+  const log = [];
+  class Bomb extends Synchronisable {
+    @sync(bidirectional) rude = false;
+
+    @rpc(toClient)
+    thud() {
+      log.push("thud");
+    }
+
+    create() {
+      if (!this.world) return log.push("made");
+      this.thud();
+      if (!this.rude) this.world.despawn(this);
+      return !this.rude;
+    }
+
+    destroy() {
+      log.push(this.world ? "ended on the server" : "ended");
+    }
+  }
+
+  test.each([
+    ["shows nobody what it refuses, though it has called it", true, "refused", []],
+    [
+      "may despawn it at once",
+      false,
+      undefined,
+      ["ended", "ended", "ended on the server", "made", "made", "thud", "thud"],
+    ],
+  ])("%s", async (_, rude, code, events) => {
+    const { world, join, settle } = play({ classes: { Bomb } });
+    world.allowSpawn(Bomb);
+    const [alice] = [await join(), await join()];
+    log.length = 0;
+    const outcome = alice.client.spawn(Object.assign(new Bomb(), { rude })).catch((error) => error);
+    await settle();
+    expect([(await outcome).code, log.sort()]).toEqual([code, events]);
+  });
 });
