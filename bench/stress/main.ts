@@ -1,5 +1,4 @@
 import { parseArgs } from "node:util";
-import { median } from "../harness/meter.js";
 import { inOwnProcess } from "../harness/parent.js";
 import type { Figures } from "../harness/suite.js";
 import { scenes } from "./scenes.js";
@@ -26,8 +25,9 @@ for (const scene of positionals.length > 0 ? positionals : Object.keys(scenes)) 
       const row = { id: scene, title: label, options: { scene, size }, nodeFlags };
       runs.push(await run(row, `stress ${scene}`, { longer: 1, profile: !!values["cpu-prof"] }));
     }
+    // The least of the runs: a single tick is easily made longer by the machine, and never shorter.
     const pairs = ["tick", "gap", "memory"].map((name) =>
-      [name, `${name}With`].map((key) => median(runs.map((figures) => figures[key]))),
+      [name, `${name}With`].map((key) => Math.min(...runs.map((figures) => figures[key]))),
     );
     if (pairs.slice(0, 2).some(([without, withIt]) => withIt >= 2 * without)) doubled.push(label);
     console.log(`| ${label} | ${pairs.map((pair) => pair.map(Math.round).join(" → ")).join(" | ")} |`);

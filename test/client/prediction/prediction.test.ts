@@ -348,3 +348,9 @@ test("a tolerance applies again once control has ended", async () => {
   expect(changes).toBeGreaterThan(0);
   expect(changes).toBeLessThan(5);
 });
+
+test("a simulation settles while an object is still being controlled", async () => {
+  const { settle, soldier, copy } = await patrol();
+  await settle();
+  expect([soldier.x > 0, copy.x]).toEqual([true, soldier.x]);
+});
