@@ -2,10 +2,12 @@ import { parseArgs } from "node:util";
 import { describeMachine, formatTable } from "./harness/report.js";
 import type { Figures, Results, Row, RunSettings, Suite } from "./harness/suite.js";
 import { bundle } from "./suites/bundle.js";
+import { chests } from "./suites/chests.js";
 import { churn } from "./suites/churn.js";
 import { collections } from "./suites/collections.js";
 import { io } from "./suites/io.js";
 import { load } from "./suites/load.js";
+import { matches as smallMatches } from "./suites/matches.js";
 import { memory } from "./suites/memory.js";
 import { messages } from "./suites/messages.js";
 import { accuracy, display } from "./suites/motion.js";
@@ -16,7 +18,9 @@ import { views } from "./suites/views.js";
 const suites: Suite[] = [
   state,
   views,
+  smallMatches,
   collections,
+  chests,
   memory,
   messages,
   accuracy,

@@ -14,10 +14,11 @@ const STATES = {
   points: () => schema({ collection: t.array(ItemSchema) }),
   set: () => schema({ collection: t.set("uint16") }),
   scores: () => schema({ collection: t.map("float32") }),
+  large: () => schema({ collection: t.map("float32") }),
 };
 
 function colyseus(kind: Kind, contents: unknown): Game {
-  Encoder.BUFFER_SIZE = 256 * 1024;
+  Encoder.BUFFER_SIZE = (kind === "large" ? 4096 : 256) * 1024;
   const State = STATES[kind]();
   const state = new State();
   const encoder = new Encoder(state);

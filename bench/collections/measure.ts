@@ -4,7 +4,7 @@ import { type Costs, Meter, median } from "../harness/meter.js";
 import { seededRandom } from "../harness/random.js";
 import type { Figures } from "../harness/suite.js";
 
-export type Kind = "structs" | "queue" | "tiles" | "numbers" | "fractions" | "points" | "set" | "scores";
+export type Kind = "structs" | "queue" | "tiles" | "numbers" | "fractions" | "points" | "set" | "scores" | "large";
 
 export interface Trial {
   kind: Kind;
@@ -31,6 +31,7 @@ export interface Game {
 export type Library = (kind: Kind, contents: unknown) => Game | Promise<Game>;
 
 const SIZE = 1000;
+const LARGE = 100_000;
 const TILES = 128 * 128;
 const WARM_UP = 1000;
 const SAMPLES = 200;
@@ -51,6 +52,7 @@ const CONTENTS: Record<Kind, () => unknown> = {
   points: () => many(item),
   set: () => new Set(many((index) => index)),
   scores: () => new Map(many((index) => [`e${index}`, fraction()])),
+  large: () => new Map(Array.from({ length: LARGE }, (_, index) => [`e${index}`, fraction()])),
 };
 
 const KEYS = many((index) => `e${index}`);
@@ -62,6 +64,9 @@ function edit(kind: Kind, collection: unknown): void {
     list.push(below(65_536));
   } else if (kind === "tiles") {
     for (let i = 0; i < 5; i++) list[below(TILES)] = below(16);
+  } else if (kind === "scores" || kind === "large") {
+    const scores = collection as Map<string, number>;
+    scores.set(`e${below(scores.size)}`, fraction());
   } else {
     for (let i = 0; i < SIZE; i += 10) {
       const edited = (collection as Map<string, Item>).get(KEYS[i + below(10)]) as Item;

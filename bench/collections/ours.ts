@@ -18,6 +18,7 @@ const TYPES: Record<Kind, Type> = {
   points: t.array(item),
   set: t.set(uint16),
   scores: t.map(t.string(), t.fixed(0.125)),
+  large: t.map(t.string(), t.fixed(0.125)),
 };
 
 async function ours(kind: Kind, collection: unknown): Promise<Game> {

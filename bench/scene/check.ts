@@ -14,6 +14,7 @@ export function checkReplica(scene: Pick<Scene, "units" | "options">, replica: I
     if (!copy) throw new Error(`The replica lacks ${unit.name}`);
     for (const field of FIELDS) {
       if (copy[field] === unit[field] || (!scene.options.doubles && roundsTo(unit, copy, field))) continue;
+      if (scene.options.rounded && copy[field] === Math.fround(unit[field] as number)) continue;
       throw new Error(`${unit.name}.${field}: the replica has ${copy[field]}, and the source has ${unit[field]}`);
     }
   }

@@ -10,12 +10,13 @@ import { POSITION_MAX, type Scene } from "./scene.js";
  * copied, no callbacks, and neither the handshake nor the message header that a room would add.
  */
 function colyseus(scene: Scene, meter: Meter): Server {
-  const { doubles, subclasses = 0 } = scene.options;
+  const { doubles, rounded, subclasses = 0 } = scene.options;
   const position = { min: 0, max: POSITION_MAX, bits: 16 } as const;
+  const double = () => (rounded ? t.number() : t.float64());
   const Base = schema({
-    x: doubles ? t.float64() : t.quantized(position),
-    y: doubles ? t.float64() : t.quantized(position),
-    angle: doubles ? t.float64() : t.angle({ bits: 8 }),
+    x: doubles ? double() : t.quantized(position),
+    y: doubles ? double() : t.quantized(position),
+    angle: doubles ? double() : t.angle({ bits: 8 }),
     hp: t.uint8(),
     team: t.uint8(),
     score: t.uint16(),

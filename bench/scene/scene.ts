@@ -14,6 +14,8 @@ export interface SceneOptions {
   erratic?: boolean;
   /** `x`, `y` and `angle` travel exactly. */
   doubles?: boolean;
+  /** With `doubles`: Colyseus uses its default `number`, which rounds fractions to single precision. */
+  rounded?: boolean;
   /** Objects belong in turn to this many subclasses, each of which adds the field `level`. */
   subclasses?: number;
   asleep?: boolean;

@@ -21,6 +21,8 @@ export const collections: Suite<Trial> = {
   ],
   rows: [
     { id: "structs", title: "map of 1,000 structs, 10% edited", options: { kind: "structs" } },
+    { id: "one-edit", title: "map of 1,000 fractions, one edited", options: { kind: "scores" } },
+    { id: "one-edit-large", title: "map of 100,000 fractions, one edited", options: { kind: "large" } },
     { id: "queue", title: "queue of 1,000 numbers, one shift and push", options: { kind: "queue" } },
     { id: "tiles", title: "128 × 128 tiles, 5 changed", options: { kind: "tiles" } },
     unchanged("numbers", "1,000 whole numbers"),

@@ -21,6 +21,11 @@ export const state: Suite<Trial> = {
     { id: "erratic", title: "erratic movement", options: { ...moving, erratic: true } },
     { id: "doubles", title: "untyped doubles, against `float64`", options: { ...moving, doubles: true } },
     {
+      id: "untyped",
+      title: "the same, against its default `number`, which rounds",
+      options: { ...moving, doubles: true, rounded: true },
+    },
+    {
       id: "join",
       title: "a client joins (per join)",
       options: { ...moving, measure: "join", warmUp: 10, samples: 21 },

@@ -68,6 +68,17 @@ export class Applier {
     return kept;
   }
 
+  /** `applyMember` for a scalar that differs. An assignment is several times faster than `Reflect.set`. */
+  assign(parent: Members, name: string, value: Snapshot): void {
+    this.changed = true;
+    try {
+      parent[name] = value;
+    } catch (problem) {
+      if (descriptorOf(parent, name)?.set) throw problem;
+      defineField(parent, name, value);
+    }
+  }
+
   /** `current` is what is there now. Items are known by their snapshots alone, as they move about. */
   apply(snapshot: Snapshot, current?: unknown, parent?: object, name?: string): unknown {
     this.work++;

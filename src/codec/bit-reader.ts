@@ -25,6 +25,8 @@ export class BitReader {
   depth = 0;
   /** The entries and members that have been read since `reset`. */
   items = 0;
+  /** Set while nobody else has the snapshot that is being patched, so that the next one may take over its lists. */
+  usesUp = false;
   // A padded copy of the input, so that any position can be read as one 32-bit load.
   private buffer = new Uint8Array(256);
   private view = new DataView(this.buffer.buffer);

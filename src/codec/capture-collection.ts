@@ -7,6 +7,11 @@ export interface Collection extends CompositeCodec {
   readonly key: Codec | undefined;
   readonly item: Codec;
   readonly max: number | undefined;
+  /**
+   * A server's shortcut. If the collection has the keys and instances that it had, in their order, it lists the places and
+   * values of the items that may have changed, as pairs, or gives `null` for none. Otherwise it gives `undefined`.
+   */
+  findSuspects?: (source: object, before: Composite) => unknown[] | null | undefined;
 }
 
 /** How far to look ahead for an item's previous snapshot before building an index. */
@@ -121,6 +126,18 @@ function mergeEqualKeys({ type, items, keys }: Composite, old: Composite | undef
   return old && equal(old, merged) ? old : merged;
 }
 
+function captureSuspects(codec: Collection, suspects: unknown[], old: Composite, capture: Capture): Composite {
+  let { items } = old;
+  for (let i = 0; i < suspects.length; i += 2) {
+    const at = suspects[i] as number;
+    const item = codec.item.capture(suspects[i + 1], old.items[at], capture);
+    if (same(item, old.items[at])) continue;
+    if (items === old.items) items = items.slice();
+    items[at] = item;
+  }
+  return items === old.items ? old : new Composite(codec, items, old.keys);
+}
+
 /** Captures an array, set, map or plain object, in time linear in its size. */
 export function captureCollection(codec: Collection, source: object, before: Snapshot, capture: Capture): Composite {
   const { kind, max } = codec;
@@ -129,6 +146,12 @@ export function captureCollection(codec: Collection, source: object, before: Sna
   }
   capture.enter(source);
   const old = before instanceof Composite && before.type === codec ? before : undefined;
+  const suspects = old && codec.findSuspects?.(source, old);
+  if (old && suspects !== undefined) {
+    const snapshot = suspects ? captureSuspects(codec, suspects, old, capture) : old;
+    capture.leave();
+    return capture.link(snapshot, old, source);
+  }
   let level = capture.depth;
   // A getter may capture a value of its own, by sending a message.
   while (walks[level]?.busy) level++;

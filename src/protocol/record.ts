@@ -7,6 +7,7 @@ import { readCount, wrapCount, writeCount } from "../codec/types/numbers.js";
 import { malformed } from "../errors.js";
 import type { Direction } from "../schema/direction.js";
 import type { OwnerID } from "../schema/synchronisable.js";
+import { prepareGuess, readFloat, skipFloat, writeFloat } from "./floats.js";
 import { ABSENT, DOUBLE, SINGLE, STEPPED, type StateTable } from "./state-table.js";
 
 /*
@@ -34,7 +35,7 @@ export const NO_DELTA = -(2 ** 30);
 export const MAX_DELTA = 2 ** 28;
 /** The code that says "the value follows". It is rare, so it sits where codes are already long. */
 const ESCAPE = 126;
-/** The two bits in front of a double that is sent whole. */
+/** The two bits in front of a double that is sent as a float. */
 export const FLOAT_FOLLOWS = 0b10;
 
 export function writeKind(writer: BitWriter, kind: number): void {
@@ -126,31 +127,32 @@ export function codeOf(surprise: number): number {
  * Writes the change that a slot has just taken. Returns false if that must be followed by `writeChange`.
  *
  *   stepped  the code of its delta, or ESCAPE and the count
- *   double   1 and that code between whole numbers, 01 and 64 bits, or 00 and a change
- *   single   1 and 32 bits, or 0 and a change
+ *   double   1 and that code between whole numbers, 01 and a float, or 00 and a change
+ *   single   1 and a float, or 0 and a change
  */
 export function writeNumber(
   writer: BitWriter,
   slots: StateTable,
   row: number,
   slot: number,
-  predicted: number,
+  /** The delta that the receiver expects, or `undefined` if it has not seen the last change. */
+  predicted: number | undefined,
 ): boolean {
   const kind = slots.kinds[slot];
-  const delta = slots.deltas[row * slots.width + slot];
-  const number = slots.numbers[row * slots.width + slot];
-  const isNumber = !Number.isNaN(number);
+  const cell = row * slots.width + slot;
+  const delta = slots.deltas[cell];
+  const isNumber = !Number.isNaN(slots.numbers[cell]);
   if (delta !== NO_DELTA) {
     if (kind === DOUBLE) writer.bits(1, 1);
-    writer.small(codeOf(delta - predicted));
+    writer.small(codeOf(delta - (predicted ?? 0)));
   } else if (kind === STEPPED) {
     writer.small(ESCAPE);
     writeValue(writer, slots, row, slot);
   } else if (kind === DOUBLE) {
     writer.bits(isNumber ? FLOAT_FOLLOWS : 0, 2);
-    if (isNumber) writer.float64(number);
+    if (isNumber) writeFloat(writer, slots, cell, false, predicted !== undefined);
   } else if (kind === SINGLE && writer.flag(isNumber)) {
-    writer.float32(number);
+    writeFloat(writer, slots, cell, true, predicted !== undefined);
   }
   return isNumber;
 }
@@ -163,7 +165,7 @@ export function skipNumber(reader: BitReader, { kinds, schema }: StateTable, slo
     return true;
   }
   if (kind > SINGLE || !reader.flag()) return false;
-  reader.skip(kind === DOUBLE ? 64 : 32);
+  skipFloat(reader);
   return true;
 }
 
@@ -173,17 +175,19 @@ export function readSlotChange(
   slots: StateTable,
   row: number,
   slot: number,
-  predicted: number,
+  predicts: boolean,
 ): boolean {
   const kind = slots.kinds[slot];
-  if (kind !== STEPPED && (kind !== DOUBLE || !reader.flag())) return readWithoutDelta(reader, slots, row, slot);
+  const cell = row * slots.width + slot;
+  if (kind === DOUBLE || kind === SINGLE) prepareGuess(slots, cell);
+  if (kind !== STEPPED && (kind !== DOUBLE || !reader.flag()))
+    return readWithoutDelta(reader, slots, row, slot, predicts);
   let code = reader.small();
   if (code >= ESCAPE && code-- === ESCAPE) {
     readValue(reader, slots, row, slot);
     return kind === STEPPED;
   }
-  const cell = row * slots.width + slot;
-  const delta = (predicted + ((code >>> 1) ^ -(code & 1))) | 0;
+  const delta = ((predicts ? slots.deltas[cell] : 0) + ((code >>> 1) ^ -(code & 1))) | 0;
   const wrap = slots.wraps[slot];
   const number = slots.numbers[cell] + delta;
   slots.deltas[cell] = delta;
@@ -222,17 +226,19 @@ export function readShortCodes(
   return rest;
 }
 
-function readWithoutDelta(reader: BitReader, slots: StateTable, row: number, slot: number): boolean {
+function readWithoutDelta(reader: BitReader, slots: StateTable, row: number, slot: number, predicts: boolean): boolean {
   const kind = slots.kinds[slot];
   const cell = row * slots.width + slot;
   slots.deltas[cell] = 0;
   if (kind <= SINGLE && reader.flag()) {
     const wasNumber = !Number.isNaN(slots.numbers[cell]);
     if (!wasNumber) slots.clear(row, slot, slot + 1);
-    slots.numbers[cell] = kind === DOUBLE ? reader.float64() : reader.float32();
+    readFloat(reader, slots, cell, kind === SINGLE, predicts);
     return wasNumber;
   }
   const before = slots.snapshot(row, slot);
+  reader.usesUp = slots.ownsSnapshots(row);
   slots.set(row, slot, readChange(reader, slots.schema.slots[slot].codec, before === ABSENT ? undefined : before));
+  reader.usesUp = false;
   return false;
 }

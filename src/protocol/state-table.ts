@@ -42,6 +42,8 @@ export class StateTable {
   snapshots: SlotValue[] = [];
   readonly snapshotWidth: number;
   readonly places: Int32Array;
+  /** In a class with floats: the number before the present one. */
+  previous = new Float64Array();
   /** By how much a number last changed. */
   deltas = new Int32Array();
   /** By row, the slots of its last record as bits, or 0 if they do not fit. */
@@ -82,6 +84,11 @@ export class StateTable {
     for (let slot = firstSlot; slot < endSlot; slot++) this.put(row, slot, NaN, ABSENT);
   }
 
+  /** Whether nothing but the table has the row's snapshots, so that a patch may use them up. */
+  ownsSnapshots(_row: number): boolean {
+    return false;
+  }
+
   /** What `snapshots` holds for a slot. */
   snapshot(row: number, slot: number): SlotValue {
     return this.places[slot] < 0 ? ABSENT : this.snapshots[row * this.snapshotWidth + this.places[slot]];
@@ -118,6 +125,8 @@ export class StateTable {
 
   protected grow(rows: number): void {
     this.numbers = grown(this.numbers, rows * this.width);
+    if (this.kinds.includes(DOUBLE) || this.kinds.includes(SINGLE))
+      this.previous = grown(this.previous, rows * this.width);
     this.deltas = grown(this.deltas, rows * this.width);
     this.snapshots = this.snapshots.concat(Array(rows * this.snapshotWidth - this.snapshots.length).fill(ABSENT));
     this.masks = grown(this.masks, rows);

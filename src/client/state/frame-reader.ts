@@ -153,7 +153,7 @@ export class FrameReader {
     let numeric = 0;
     for (let rest = mask; rest !== 0; rest &= rest - 1) {
       const slot = 31 - Math.clz32(rest & -rest);
-      if (readSlotChange(reader, table, row, slot, table.deltas[row * table.width + slot])) numeric |= 1 << slot;
+      if (readSlotChange(reader, table, row, slot, true)) numeric |= 1 << slot;
     }
     return numeric;
   }
@@ -166,14 +166,12 @@ export class FrameReader {
   }
 
   private readChanges(reader: BitReader, table: ClientTable, row: number, count: number, carried: number): void {
-    const base = row * table.width;
     let mask = 0;
     let numeric = 0;
     for (let i = 0; i < count; i++) {
       const slot = table.list[i];
       const bit = slot < MASK_SLOTS ? 1 << slot : 0;
-      const predicted = (carried & bit) === 0 ? 0 : table.deltas[base + slot];
-      if (readSlotChange(reader, table, row, slot, predicted)) numeric |= bit;
+      if (readSlotChange(reader, table, row, slot, (carried & bit) !== 0)) numeric |= bit;
       if (bit === 0) this.frame.addField(table.objectAt(row), table.schema.slots[slot].field);
       mask |= bit;
     }

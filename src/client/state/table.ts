@@ -46,6 +46,10 @@ export class ClientTable extends StateTable {
     super.removeRow(row);
   }
 
+  override ownsSnapshots(row: number): boolean {
+    return this.plain[row] !== null;
+  }
+
   objectAt(row: number): ClientObject {
     return this.objects[row] as ClientObject;
   }

@@ -2,11 +2,20 @@ import { type Applier, anotherLike, defineField, type Members } from "../apply.j
 import type { BitReader } from "../bit-reader.js";
 import type { BitWriter } from "../bit-writer.js";
 import { type Collection, captureCollection } from "../capture-collection.js";
-import { type Capture, type Codec, checkCodec, checkDepth, checkLength, countItems, wrongType } from "../codec.js";
+import {
+  type Capture,
+  type Codec,
+  checkCodec,
+  checkDepth,
+  checkLength,
+  countItems,
+  traitsOf,
+  wrongType,
+} from "../codec.js";
 import type { Merge } from "../merge.js";
 import { Composite, isPlainObject, NO_ITEMS, type Snapshot } from "../snapshot.js";
 import type { TypeDescription } from "../type-description.js";
-import { readCollectionPatch, writeCollectionPatch } from "./collection-patch.js";
+import { EditedComposite, type Edits, readCollectionPatch, writeCollectionPatch } from "./collection-patch.js";
 import { mergeByKey } from "./keyed-merge.js";
 import { mergeLists } from "./list-merge.js";
 import { type MaxLength, maxOf, string } from "./scalars.js";
@@ -20,6 +29,7 @@ export class CollectionCodec implements Collection {
   readonly key: Codec | undefined;
   readonly item: Codec;
   readonly max: number | undefined;
+  findSuspects: Collection["findSuspects"];
 
   constructor(
     readonly kind: Collection["kind"],
@@ -99,6 +109,10 @@ export class CollectionCodec implements Collection {
   }
 
   fill(snapshot: Composite, live: object, applier: Applier): void {
+    const edits = snapshot instanceof EditedComposite && snapshot.edits;
+    if (edits) snapshot.edits = null;
+    if (edits && !applier.thorough && live === snapshot.inherited && this.applyEdits(snapshot, edits, live, applier))
+      return;
     if (this.kind === "array") fillList(snapshot.items, live as unknown[], applier);
     else fillKeyed(snapshot, this.kind === "record" ? asMap(live as Members) : (live as Keyed), applier);
   }
@@ -113,6 +127,35 @@ export class CollectionCodec implements Collection {
       if (!entry || !applier.matches(items[i], entry[1]) || (keys && !applier.matches(keys[i], entry[0]))) return false;
     }
     return at === entries.length;
+  }
+
+  /** Returns false, having done nothing, where the whole collection has to be gone through. */
+  private applyEdits({ items, keys }: Composite, edits: Edits, live: object, applier: Applier): boolean {
+    const { kind } = this;
+    const { gaps, removed, edited, kept, lengthBefore } = edits;
+    const list = live as unknown[];
+    const keyed = kind === "record" ? asMap(live as Members) : (live as Keyed);
+    if (kind === "array") {
+      if (list.length !== lengthBefore) return false;
+      for (let at = gaps.length - 2; at >= 0; at -= 2) list.splice(gaps[at], gaps[at + 1]);
+    } else {
+      const { holdsComposites, holdsRefs } = traitsOf(this.key ?? this.item);
+      if (holdsComposites || holdsRefs || (kind === "set" && edited.length > 0)) return false;
+      if (kind !== "record" && (live as Set<unknown>).size !== lengthBefore) return false;
+      for (const key of removed) keyed.delete(key);
+    }
+    for (let i = 0, count = edited.length + items.length - kept; i < count; i++) {
+      const at = i < edited.length ? edited[i] : kept + i - edited.length;
+      const item = items[at];
+      const value = typeof item === "object" ? applier.apply(item) : item;
+      // What has been edited in place is there already.
+      if (at < kept && item instanceof Composite && value === item.inherited) continue;
+      if (kind === "array") list[at] = value;
+      else if (keys) keyed.set(keys[at], value);
+      else keyed.add?.(value);
+    }
+    applier.changed = true;
+    return true;
   }
 
   isInstance(value: unknown): value is object {

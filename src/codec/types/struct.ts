@@ -217,8 +217,10 @@ export class StructCodec implements CompositeCodec {
     for (let i = 0; i < items.length; i++) {
       const item = items[i];
       const current = (live as Members)[names[i]];
-      if (item === undefined || !Object.is(item, current))
-        applier.applyMember(live as Members, names[i], item, current);
+      if (item !== undefined && Object.is(item, current)) continue;
+      const isScalar = typeof item !== "object" && item !== undefined && typeof current !== "object";
+      if (isScalar) applier.assign(live as Members, names[i], item);
+      else applier.applyMember(live as Members, names[i], item, current);
     }
     applier.work += items.length;
   }

@@ -126,7 +126,8 @@ export class Writes {
     const crossed = merge && (grant.lastSent?.tick ?? 0) > seenTick;
     if (crossed || !equal(written.value, edit.value)) return;
     overrides.answer(written, peer);
-    this.accepted.emit(session, written);
+    // `validate` may have overridden it, and then its writer starts again from rest.
+    if (written.overriddenAt <= seenTick) this.accepted.emit(session, written);
   }
 
   private readEdit(grant: Grant, write: Write, seenTick: number): Edit | undefined {

@@ -1,19 +1,61 @@
-import { type Codec, codecsIn } from "../../codec/codec.js";
+import { type Codec, codecsIn, traitsOf } from "../../codec/codec.js";
 import { CollectionCodec } from "../../codec/types/collections.js";
 import { StructCodec } from "../../codec/types/struct.js";
 import { generate } from "../../util/generate.js";
 
 let serial = 0;
 
-/** Source code that is true only if capturing `value` would give `old`. When it is false, the codec decides. */
+/** Source code that is true only if capturing the scalar `value` would give `old`. When it is false, the codec decides. */
 function unchanged({ steps, float }: Codec): string {
   if (steps) {
     const rounded = `Math.round(value * ${steps.scale})`;
     const count = steps.wrap ? `(0 - ((-${rounded} << ${steps.wrap}) >> ${steps.wrap}))` : rounded;
-    return `typeof value === "number" && Math.abs(value) < 2 ** 53 && ${count} * ${steps.times} / ${steps.over} === old`;
+    const rounds = `Math.abs(value) < 2 ** 53 && ${count} * ${steps.times} / ${steps.over} === old`;
+    return `typeof value === "number" && (value === old || ${rounds})`;
   }
   const same = float === 32 ? `typeof value === "number" && Math.fround(value) === old` : "value === old";
   return `${same} && (old !== 0 || 1 / value === 1 / old)`;
+}
+
+/** Statements that run `differs`, which must jump, unless the members of `source` are sure to be as in `items`. */
+function compareMembers(codec: StructCodec, differs: string): string {
+  const checks = codec.names.map(
+    (name, i) =>
+      `{ const value = source[${JSON.stringify(name)}], old = items[${i}]; if (!(${unchanged(codec.parts[i])})) ${differs}; }`,
+  );
+  return `${checks.join("")} ${codec.closed ? `for (const name in source) if (${isExtra(codec, "source")}) ${differs};` : ""}`;
+}
+
+/** The body of a collection's `findSuspects`. */
+function suspectsSource({ kind, item }: CollectionCodec): string {
+  const suspect = "(suspects ??= []).push(i, source);";
+  const scalar = `const value = source, old = snapshot;
+    if (!(${unchanged(item)})) { ${kind === "set" ? "return;" : suspect} }`;
+  const inner = item.description.kind === "nullable" ? (item.parts as Codec[])[0] : item;
+  const members =
+    inner instanceof StructCodec
+      ? `same: { differs: { const { items } = snapshot; ${compareMembers(inner, "break differs")} break same; } ${suspect} }`
+      : `if (!snapshot.type.isUnchanged?.(source, snapshot)) ${suspect}`;
+  const mixed = `if (typeof snapshot !== "object" || snapshot === null) {
+      if (typeof source === "object" && source !== snapshot) return;
+      ${scalar}
+    } else if (snapshot.live === source && source !== undefined) { ${members} }
+    else if (snapshot.target === source && source !== undefined && ${kind !== "set"}) ${suspect}
+    else return;`;
+  const { holdsComposites, holdsRefs } = traitsOf(item);
+  const compare = `{ const snapshot = olds[i]; ${item instanceof StructCodec ? `if (snapshot.live !== source) return; ${members}` : holdsComposites || holdsRefs ? mixed : scalar} }`;
+  const loops = {
+    // Many scalars of an array that differ have most likely moved, and then each would be captured twice.
+    array: `if (live.length !== olds.length) return;
+      for (; i < olds.length; i++) { const source = live[i]; ${compare} ${holdsComposites ? "" : "if (suspects !== null && suspects.length > 16 + i) return;"} }`,
+    set: `if (live.size !== olds.length) return; for (const source of live.values()) { ${compare} i++; }`,
+    map: `if (live.size !== olds.length) return;
+      for (const key of live.keys()) if (key !== keys[i++]) return;
+      i = 0;
+      for (const source of live.values()) { ${compare} i++; }`,
+    record: `for (const key in live) { if (key !== keys[i]) return; const source = live[key]; ${compare} i++; }`,
+  };
+  return `const { items: olds, keys } = before; let suspects = null, i = 0; ${loops[kind]} if (i === olds.length) return suspects;`;
 }
 
 /** Source code that is true if `name` is an own member of `object` that the struct lacks. */
@@ -48,18 +90,14 @@ function addShortcut(codec: Codec): void {
     );
     const body = `let items = before; ${members.join("")} return items;`;
     codec.recapture = compile("source, before, members, capture", body);
-    const checks = codec.names.map(
-      (name, i) =>
-        `{ const value = source[${JSON.stringify(name)}], old = items[${i}]; if (!(${unchanged(codec.parts[i])})) return false; }`,
-    );
-    const extras = `for (const name in source) if (${isExtra(codec, "source")}) return false;`;
     codec.isUnchanged = compile(
       "source, before",
-      `if (before.live !== source) return false; const { items } = before; ${checks.join("")} ${codec.closed ? extras : ""} return true;`,
+      `if (before.live !== source) return false; const { items } = before; ${compareMembers(codec, "return false")} return true;`,
     );
   }
   if (codec instanceof CollectionCodec) {
     const { item } = codec;
+    codec.findSuspects ??= compile("live, before", suspectsSource(codec));
     item.countUnchanged ??= compile(
       "list, before",
       `let i = 0;

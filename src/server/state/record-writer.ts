@@ -3,6 +3,7 @@ import { BitWriter } from "../../codec/bit-writer.js";
 import { writeChange } from "../../codec/patch.js";
 import { Composite, type Snapshot } from "../../codec/snapshot.js";
 import { isWhole } from "../../codec/types/numbers.js";
+import { prepareGuess, writeFloat } from "../../protocol/floats.js";
 import {
   codeOf,
   FLOAT_FOLLOWS,
@@ -21,7 +22,7 @@ import {
   writeSpan,
   writeValue,
 } from "../../protocol/record.js";
-import { ABSENT, DOUBLE, STEPPED } from "../../protocol/state-table.js";
+import { ABSENT, DOUBLE, SINGLE, STEPPED } from "../../protocol/state-table.js";
 import type { ServerObject } from "./server-object.js";
 import type { Table } from "./table.js";
 
@@ -80,7 +81,8 @@ export class RecordWriter {
       const number = next[slot];
       const difference = number - numbers[cell];
       const lastDelta = deltas[cell];
-      const predicted = slot < MASK_SLOTS && ((carried >> slot) & 1) !== 0 && lastDelta !== NO_DELTA ? lastDelta : 0;
+      const predicts = slot < MASK_SLOTS && ((carried >> slot) & 1) !== 0;
+      const predicted = predicts && lastDelta !== NO_DELTA ? lastDelta : 0;
       // The first two branches are shortcuts for what the last one would do.
       if (kinds[slot] === STEPPED && Math.abs(difference) < MAX_DELTA) {
         const delta = (difference << this.table.wraps[slot]) >> this.table.wraps[slot];
@@ -89,10 +91,12 @@ export class RecordWriter {
       } else if (kinds[slot] === DOUBLE && number !== Math.floor(number) && !Number.isNaN(difference)) {
         deltas[cell] = NO_DELTA;
         records.bits(FLOAT_FOLLOWS, 2);
-        records.float64(number);
+        prepareGuess(this.table, cell);
+        numbers[cell] = number;
+        writeFloat(records, this.table, cell, false, predicts);
       } else {
         this.store(row, slot);
-        this.writeChange(records, row, slot, predicted);
+        this.writeChange(records, row, slot, predicts ? predicted : undefined);
       }
       numbers[cell] = number;
       stamps[cell] = stamp;
@@ -151,7 +155,7 @@ export class RecordWriter {
   /** The change that a slot took in this send, for a peer that cannot predict it. */
   writeSlotChange(writer: BitWriter, row: number, slot: number): void {
     const start = writer.length;
-    this.writeChange(writer, row, slot, 0);
+    this.writeChange(writer, row, slot, undefined);
     this.meter?.(slot, writer.length - start);
   }
 
@@ -214,7 +218,7 @@ export class RecordWriter {
     }
   }
 
-  private writeChange(writer: BitWriter, row: number, slot: number, predicted: number): void {
+  private writeChange(writer: BitWriter, row: number, slot: number, predicted: number | undefined): void {
     if (!writeNumber(writer, this.table, row, slot, predicted)) this.copyChange(writer, row * this.table.width + slot);
   }
 
@@ -262,6 +266,7 @@ export class RecordWriter {
     const number = this.table.next[slot];
     const before = this.table.numbers[cell];
     const kind = this.table.kinds[slot];
+    if (kind === DOUBLE || kind === SINGLE) prepareGuess(this.table, cell);
     const counted = kind === STEPPED || (kind === DOUBLE && isWhole(before) && isWhole(number));
     const fits = counted && Math.abs(number - before) < MAX_DELTA;
     this.table.deltas[cell] = fits ? ((number - before) << this.table.wraps[slot]) >> this.table.wraps[slot] : NO_DELTA;
