@@ -49,8 +49,11 @@ export interface Welcome {
   /** How many links this login has had before. */
   resumes: number;
   token: string;
-  /** How many frames the server has, if this is a resume. */
+  /** How many frames the server has, if this is a resume, and how many parts of the next. */
   received?: number;
+  parts?: number;
+  /** Why it is none, for a peer that has been kept. */
+  restarted?: string;
   /** JSON has no `Infinity`, so no limit reads as `null`. */
   limits: Record<keyof Limits, number | null>;
 }

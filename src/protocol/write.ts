@@ -95,7 +95,7 @@ export class WriteLimits {
     if (encoded.length + WRITE_HEADER_BYTES + HEADER_BYTES > messageBytes) {
       throw new Unfit(
         "message-too-large",
-        `takes ${encoded.length} bytes, over limits.messageBytes of ${messageBytes}`,
+        `takes ${encoded.length} bytes, and with its headers is over limits.messageBytes of ${messageBytes}`,
       );
     }
     return codec.read(this.reader.reset(encoded));

@@ -68,7 +68,6 @@ export class Engine {
   readonly statistics: Statistics;
   /** Lets a simulation deliver what is under way while the game stands still. */
   paused = false;
-  ticking = false;
   private readonly problems = new Problems(this.events.report);
   /** Listeners that gather arrivals hand them over here. */
   private readonly beforeTick = new Set<(lateMs: number) => void>();
@@ -109,7 +108,7 @@ export class Engine {
     new BacklogLimit(peers, send, baselines, settings);
 
     const delivery = new MessageDelivery(peers, send, baselines, visibility, problems, settings, stateless);
-    const relayed = new RelayMeter(frames, shares);
+    const relayed = new RelayMeter(frames, shares, time);
     const messages = new MessageSender(registry, peers, objects, capturer.references, delivery, relayed, problems);
     const dispatch = new MessageDispatch(registry, frames, objects, capturer, peerValues, messages, delivery, problems);
     new Calls(peers, objects, capturer, send, visibility, messages, delivery);
@@ -208,11 +207,11 @@ export class Engine {
   }
 
   tick(): void {
-    checkOption(!this.ticking, "world.tick() cannot be called from inside a tick");
+    checkOption(!this.time.ticking, "world.tick() cannot be called from inside a tick");
     const { clock, tickRate, ticksPerSend } = this.settings;
     const startedAt = clock.now();
     if (this.beforeTick.size > 0) for (const run of this.beforeTick) run(this.loop.lateMs);
-    this.ticking = true;
+    this.time.ticking = true;
     this.views?.beginTick();
     try {
       const tick = this.time.advance(startedAt - this.loop.lateMs);
@@ -222,7 +221,7 @@ export class Engine {
       if (!this.paused) this.events.emit("tick", 1 / tickRate);
       if (tick % ticksPerSend === 0) this.problems.deferringCallbacks(() => this.send.run(tick, clock.now()));
     } finally {
-      this.ticking = false;
+      this.time.ticking = false;
       this.views?.endTick();
       this.statistics.noteTick(clock.now() - startedAt);
     }

@@ -3,6 +3,7 @@ import type { Clock } from "../util/clock.js";
 /** A world's count of ticks, and its time between them. */
 export class WorldTime {
   tickNumber = 0;
+  ticking = false;
   private tickedAt: number;
 
   constructor(

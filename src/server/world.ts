@@ -196,8 +196,8 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   /** The objects of a class that are in an area, in no particular order. It needs an `interest`. */
   near<T extends object>(Class: Class<T>, area: View): T[] {
-    const { objects, ticking, time } = this.engine;
-    const found = needViews(this.engine.views).near(Class, area, ticking ? time.tickNumber : null);
+    const { objects, time } = this.engine;
+    const found = needViews(this.engine.views).near(Class, area, time.ticking ? time.tickNumber : null);
     return found.map((object) => objects.handOut(object) as unknown as T);
   }
 

@@ -4,14 +4,18 @@ import { malformed, SyncError } from "../errors.js";
 import { type Clock, Timer } from "../util/clock.js";
 import type { Limits } from "./limits.js";
 import type { Line } from "./line.js";
+import { tooLarge } from "./link.js";
 import { Packet } from "./packet.js";
-import { PART_BYTES, PartialFrame } from "./parts.js";
+import { cutFrame, PART_BYTES, PartialFrame } from "./parts.js";
 import { checkTime, TIME_SAMPLES } from "./remote-time.js";
+import { SendWindow } from "./send-window.js";
 import type { Meter } from "./traffic.js";
 
 const ACK_MS = 100;
 const PING_MS = 1000;
 const QUICK_PING_MS = 40;
+/** For so many times `silenceMs`, a side that sends frames need not answer pings. */
+const PATIENCE = 5;
 /** No header is longer. */
 export const HEADER_BYTES = 24;
 
@@ -56,12 +60,20 @@ export class Channel {
   private ackedAt = -Infinity;
   /** Frames that the other side has acknowledged. `unacked` holds those after them. */
   private acked = 0;
-  private readonly unacked: { packets: Uint8Array | Uint8Array[]; length: number; shared: number; sentAt: number }[] =
-    [];
+  private readonly unacked: {
+    packets: Uint8Array | Uint8Array[];
+    length: number;
+    shared: number;
+    ahead: number;
+    sentAt: number;
+  }[] = [];
   private unackedBytes = 0;
   private sharedBytes = 0;
+  private window: SendWindow;
   private pings: { nonce: number; sentAt: number }[] = [];
   private bytesSincePing = 0;
+  /** Whether a frame, or a part of one, has come since the last beat. */
+  private hasSent = false;
   private beatAt = 0;
   private beats = 0;
   private readonly ackTimer: Timer;
@@ -74,6 +86,7 @@ export class Channel {
     private readonly meter: Meter,
     private readonly handlers: ChannelHandlers,
   ) {
+    this.window = new SendWindow(limits);
     this.ackTimer = new Timer(clock, () => this.sendAck());
     this.pulse = new Timer(clock, () => this.beat());
   }
@@ -93,7 +106,7 @@ export class Channel {
     if (!this.line) return true;
     const { limits, unacked } = this;
     return (
-      unacked.length > 0 && (this.unackedBytes >= limits.unackedBytes || now - unacked[0].sentAt >= limits.unackedMs)
+      unacked.length > 0 && (this.unackedBytes >= this.window.bytes || now - unacked[0].sentAt >= limits.unackedMs)
     );
   }
 
@@ -102,6 +115,9 @@ export class Channel {
     this.detach();
     if (otherReceived < this.acked) malformed("frames that were acknowledged are asked for again");
     this.acknowledge(otherReceived);
+    // The time without a line says nothing of the new one.
+    this.window = new SendWindow(this.limits);
+    for (const frame of this.unacked) frame.ahead = 0;
     this.line = line;
     this.heardAt = this.beatAt = this.clock.now();
     this.pulse.start(this.pulseMs);
@@ -127,6 +143,10 @@ export class Channel {
   }
 
   send(writer: BitWriter, now: number): void {
+    if (writer.length > 8 * PART_BYTES) {
+      this.sendParts(cutFrame(writer.peek(), 0, []), now);
+      return;
+    }
     const bytes = writer.finish();
     this.noteSent(bytes, bytes.length, now);
     this.transmit(bytes);
@@ -164,6 +184,7 @@ export class Channel {
     if (kind === Packet.frame) {
       this.acknowledge(reader.uint());
       this.received++;
+      this.hasSent = true;
       this.handlers.frame(bytes);
     } else if (kind === Packet.ack) {
       return !this.acknowledge(reader.uint());
@@ -179,8 +200,11 @@ export class Channel {
       this.meter.roundTripMs = Math.max(0, this.heardAt - ping.sentAt - this.waitedMs);
       this.handlers.timed?.(ping.sentAt, checkTime(reader.float64()), this.heardAt);
       return false;
-    } else if (this.side === "client" && (kind === Packet.part || kind === Packet.firstPart)) {
+    } else if (kind === Packet.part || kind === Packet.firstPart) {
       const whole = this.partial.add(bytes);
+      if (this.side === "server" && this.partial.total > this.limits.messageBytes)
+        throw tooLarge(this.limits.messageBytes);
+      this.hasSent = true;
       if (whole) this.dispatch(whole);
     } else {
       malformed("a packet is out of turn");
@@ -191,7 +215,7 @@ export class Channel {
   private noteSent(packets: Uint8Array | Uint8Array[], length: number, now: number, shared = 0): void {
     this.consumedTold = this.consumed;
     this.ackedAt = now;
-    this.unacked.push({ packets, length, shared, sentAt: now });
+    this.unacked.push({ packets, length, shared, ahead: this.unackedBytes + length, sentAt: now });
     this.sharedBytes += shared;
     this.unackedBytes += length;
   }
@@ -200,10 +224,11 @@ export class Channel {
   private acknowledge(count: number): boolean {
     if (count > this.acked + this.unacked.length) malformed("a frame is acknowledged that was never sent");
     if (count <= this.acked) return false;
-    for (; this.acked < count; this.acked++) {
-      const { length, shared } = this.unacked.shift() as Channel["unacked"][0];
+    for (const now = this.clock.now(); this.acked < count; this.acked++) {
+      const { length, shared, ahead, sentAt } = this.unacked.shift() as Channel["unacked"][0];
       this.unackedBytes -= length;
       this.sharedBytes -= shared;
+      if (ahead > 0) this.window.measure(length, ahead, now - sentAt);
     }
     return true;
   }
@@ -245,6 +270,10 @@ export class Channel {
 
   private beat(): void {
     const { silenceMs } = this.limits;
+    // A pong may be waiting behind what a slow link is still carrying, but not for ever.
+    const waitedMs = this.beatAt - (this.pings[0]?.sentAt ?? this.beatAt);
+    if (this.hasSent && waitedMs < PATIENCE * silenceMs) this.heardAt = Math.max(this.heardAt, this.beatAt);
+    this.hasSent = false;
     // Judged as of when this beat was due: this process may itself have been asleep, with an answer waiting to be read.
     if (this.beatAt + this.pulseMs - this.heardAt >= silenceMs) {
       this.handlers.silent(new SyncError("silence", `No sign of life for ${silenceMs} ms (limits.silenceMs)`));

@@ -33,7 +33,7 @@ export function cutFrame(bytes: Uint8Array, at: number, shared: Uint8Array[]): U
 export class PartialFrame {
   parts: Uint8Array[] = [];
   private length = 0;
-  private total = 0;
+  total = 0;
 
   /** How much of it is there, from 0 to 1. */
   get progress(): number {

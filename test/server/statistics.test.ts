@@ -79,17 +79,17 @@ test("measureFields counts each field's bytes for each peer that gets it, while 
   };
   expect((await move()).bytesByField).toEqual({});
   world.measureFields();
-  // A changed float32 takes 33 bits.
+  // A float32 on a steady course takes 2 bits. One with an audience is not guessed from its course.
   const { bytesByField, bytesByClass } = await move();
   expect(bytesByField).toEqual({
-    "Dot.x": 66,
-    "Dot.at.y": 66,
-    "Dot.secret": 33,
-    "Spot.x": 33,
-    "Spot.at.y": 33,
-    "Spot.secret": 33,
+    "Dot.x": 4,
+    "Dot.at.y": 4,
+    "Dot.secret": 30,
+    "Spot.x": 2,
+    "Spot.at.y": 2,
+    "Spot.secret": 30,
   });
-  expect(bytesByClass).toEqual({ Dot: 165, Spot: 99 });
+  expect(bytesByClass).toEqual({ Dot: 38, Spot: 34 });
   world.measureFields(false);
   expect((await move()).bytesByClass).toEqual({ Dot: 0, Spot: 0 });
   expect(world.stats.bytesByClass).toEqual(bytesByClass);

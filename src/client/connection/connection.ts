@@ -204,13 +204,15 @@ export class Connection implements SessionHost, DiallerHost {
     if (welcome.roomID) this.room = { id: welcome.roomID };
     if (this.session && welcome.received !== undefined) {
       this.session.resumes = welcome.resumes;
-      this.session.channel.attach(line, null, welcome.received);
+      this.session.channel.attach(line, null, welcome.received, welcome.parts);
       this.session.flush();
       if (this.session.hasState) this.setStatus("connected");
       return;
     }
     if (this.session) {
-      this.forgotten = new SyncError("forgotten", "The server no longer knew this client, so it has logged in afresh");
+      this.forgotten = welcome.restarted
+        ? new SyncError("queue-full", `${welcome.restarted}, so this client has logged in afresh`)
+        : new SyncError("forgotten", "The server no longer knew this client, so it has logged in afresh");
       this.session.end(this.forgotten);
     }
     this.session = new Session(welcome, this, (error) => this.dialler.lose(error));

@@ -46,7 +46,10 @@ export class Outbox {
     const { length } = section.bytes;
     checkItems(section.items, this.limits);
     if (length + HEADER_BYTES <= messageBytes) return section;
-    throw new Unfit("message-too-large", `takes ${length} bytes, over limits.messageBytes of ${messageBytes}`);
+    throw new Unfit(
+      "message-too-large",
+      `takes ${length} bytes, and with its header is over limits.messageBytes of ${messageBytes}`,
+    );
   }
 
   /** Throws unless a message of this size can wait here. */

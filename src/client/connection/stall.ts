@@ -3,6 +3,8 @@ import { type Clock, Timer } from "../../util/clock.js";
 
 /** Something comes at least once a second over a link that works. */
 const QUIET_MS = 1500;
+/** In the middle of a large frame, a slow link may take this long over one part. */
+const PART_MS = 6000;
 /** The page itself may have been busy, with packets waiting to be read. */
 const SECOND_LOOK_MS = 100;
 
@@ -39,8 +41,9 @@ export class StallWatch {
   }
 
   private look(): void {
-    const left = (this.channel as Channel).heardAt + QUIET_MS - this.clock.now();
-    if (left > 1) this.timer.start(left);
+    const { heardAt, partial } = this.channel as Channel;
+    const left = heardAt + (partial.parts.length > 0 ? PART_MS : QUIET_MS) - this.clock.now();
+    if (left > 1) this.timer.start(Math.min(left, QUIET_MS));
     else if (this.suspected) this.set(true);
     else this.timer.start(SECOND_LOOK_MS);
     this.suspected = left <= 1;

@@ -47,7 +47,7 @@ export class Calls {
     const queue = (bytes: Uint8Array, only: Session | null, undelivered?: () => void): Call => {
       const message = { ...sender.queued(bytes, false), target, undelivered };
       const call = { message, procedure, lastPeerID: this.peers.lastID, only };
-      sender.relayed.count(procedure.audience === "owner" ? (target.owner?.session ?? null) : null, bytes.length);
+      sender.relayed.count(bytes.length, (procedure.audience === "owner" && target.owner) || undefined);
       this.waiting.push(call);
       this.visibility.retain(target);
       this.capturer.touch(target);

@@ -1,6 +1,5 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { SyncError } from "../../errors.js";
-import { cutFrame } from "../../transport/parts.js";
 import { soon } from "../../util/clock.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Settings } from "../options.js";
@@ -92,7 +91,7 @@ export class MessageDelivery {
     const writer = new BitWriter();
     channel.begin(writer, this.baselines.get(session)?.sentTick ?? 0);
     queue.write(writer, meter.traffic, () => false);
-    channel.sendParts(cutFrame(writer.peek(), 0, []), 0);
+    channel.send(writer, 0);
   }
 
   private hasNews(session: Session): boolean {

@@ -61,7 +61,7 @@ export class MessageDispatch {
       if (!(result instanceof Promise)) return result;
       // An async handler changes them later.
       if (ids.length > 0) result.then(handOut, handOut);
-      this.sender.relayed.countWhole();
+      this.sender.relayed.follow(result);
       return result;
     });
   }

@@ -70,7 +70,7 @@ export class MessageSender implements MessageContext {
 
   send(session: Session, name: string, body: unknown): void {
     const bytes = this.encode(this.registry.message(name), 0, [body]);
-    this.relayed.count(session, bytes.length);
+    this.relayed.count(bytes.length, session.peer);
     this.delivery.deliver(session, this.queued(bytes, true));
   }
 
@@ -97,7 +97,7 @@ export class MessageSender implements MessageContext {
     };
     const peers = [...new Set(typeof audience === "function" ? present : audience)];
     const chosen = peers.filter((peer) => present.has(peer) && !except.has(peer) && admits(peer));
-    if (chosen.length > 0) this.relayed.count(chosen.length > 1 ? null : chosen[0].session, message.bytes.length);
+    if (chosen.length > 0) this.relayed.count(message.bytes.length, chosen.length > 1 ? undefined : chosen[0]);
     // A peer whose queue overflows leaves, and what `leave` sends must not overtake this.
     problems.deferringCallbacks(() => {
       for (const peer of chosen) this.delivery.deliver(peer.session, message);
@@ -106,7 +106,7 @@ export class MessageSender implements MessageContext {
 
   /** Queues a section that means something to this login alone. */
   answer(session: Session, bytes: Uint8Array): void {
-    this.relayed.count(session, bytes.length);
+    this.relayed.countTraced(bytes.length, session.peer);
     this.delivery.deliver(session, this.queued(bytes, false));
   }
 

@@ -158,6 +158,8 @@ export class Admissions implements HandshakeHost {
       limits: this.limits,
       token,
       received: resumed ? session.channel.received : undefined,
+      parts: session.channel.partial.parts.length,
+      restarted: session.restarted,
     };
     handshake.finish();
     peers.tokens.assign(session, [login.token, token]);

@@ -40,6 +40,8 @@ export class Session implements Recipient {
   tokens: string[] = [];
   /** The tokens that it began with. A client that still shows one has had no welcome, and so nothing else, from this login. */
   firstTokens: string[] = [];
+  /** Why it has taken the place of a session of the same login. */
+  restarted: string | undefined;
   private expiresAt = 0;
   private readonly rateLimit: RateLimit;
   private readonly expiry: Timer;
@@ -100,6 +102,7 @@ export class Session implements Recipient {
     const { line } = this.channel;
     const { clock, limits } = this.host;
     line?.close();
+    next.restarted = reason.message;
     next.awaitReturn(line ? limits.resumeMs : this.expiresAt - clock.now());
     this.end(reason);
     if (line) this.host.dropped(next, reason);

@@ -25,15 +25,18 @@ export class Share {
   /** Whether it may be overdrawn. This spares most frames a look at the clock. */
   private charged = false;
   private readonly items: RateLimit;
+  /** What it has had sent to everyone, and to single peers. */
   private readonly relayed: RateLimit;
+  private readonly relayedTo = new WeakMap<Peer, RateLimit>();
+  private readonly overdrawnRelays = new Set<RateLimit>();
 
   constructor(
     private readonly limits: Limits,
     private readonly clock: Clock,
   ) {
-    const { itemsPerSecond, relayedBytesPerSecond } = limits;
+    const { itemsPerSecond } = limits;
     this.items = new RateLimit(itemsPerSecond, itemsPerSecond, clock.now());
-    this.relayed = new RateLimit(relayedBytesPerSecond, relayedBytesPerSecond * RELAY_WINDOW_SECONDS, clock.now());
+    this.relayed = this.newRelay();
   }
 
   enter(round: number): void {
@@ -55,9 +58,14 @@ export class Share {
     this.charged = true;
   }
 
-  chargeRelayed(bytes: number): void {
+  chargeRelayed(bytes: number, to?: Peer): void {
     if (bytes <= 0) return;
-    this.relayed.charge(bytes, this.clock.now());
+    const now = this.clock.now();
+    const relay = to ? (this.relayedTo.get(to) ?? this.newRelay()) : this.relayed;
+    if (to) this.relayedTo.set(to, relay);
+    relay.charge(bytes, now);
+    if (relay.has(0, now)) return;
+    this.overdrawnRelays.add(relay);
     this.charged = true;
   }
 
@@ -70,9 +78,17 @@ export class Share {
     if (!this.charged) return undefined;
     const now = this.clock.now();
     if (!this.items.has(0, now)) return "itemsPerSecond";
-    if (!this.relayed.has(0, now)) return "relayedBytesPerSecond";
+    for (const relay of this.overdrawnRelays) {
+      if (!relay.has(0, now)) return "relayedBytesPerSecond";
+      this.overdrawnRelays.delete(relay);
+    }
     this.charged = false;
     return undefined;
+  }
+
+  private newRelay(): RateLimit {
+    const { relayedBytesPerSecond } = this.limits;
+    return new RateLimit(relayedBytesPerSecond, relayedBytesPerSecond * RELAY_WINDOW_SECONDS, this.clock.now());
   }
 }
 

@@ -78,7 +78,6 @@ export class FrameWriter {
     baseline.partial = frame.ranked;
     this.peer = undefined;
     if (Array.isArray(shared)) this.sendParts(frame, headerLength, shared, now);
-    else if (writer.length > 8 * PART_BYTES) this.sendParts(frame, headerLength, [], now);
     else if (writer.length > headerLength) recipient.channel.send(writer, now);
   }
 

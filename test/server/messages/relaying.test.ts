@@ -83,7 +83,7 @@ test("a connected peer whose messages overflow logs in afresh, and keeps its obj
   await settle();
   await settle(bob.peer.send("text", "after"));
   expect(log).toEqual(["join 1", "drop 1 queue-full", "resume 1"]);
-  expect(seen).toEqual(["reconnecting link-lost", "connected forgotten"]);
+  expect(seen).toEqual(["reconnecting link-lost", "connected queue-full"]);
   expect([bob.see(talker).isOwner, texts.at(-1)]).toEqual([true, "after"]);
 });
 
@@ -111,3 +111,39 @@ test("thousands of calls in one tick are no overflow for a peer that keeps up", 
   await settle();
   expect(log).toEqual(["join 1"]);
 });
+
+test.each([
+  ["to ten peers in turn", (_world, peers) => (text) => peers.shift().send("chat", text)],
+  ["saved by an async handler", () => async () => {}],
+])("large messages that are %s are not held back", async (_, handler) => {
+  const { world, join, settle } = play({ classes: { Sign }, messages, limits: { length: 50_000 } });
+  const players = [];
+  for (let i = 0; i < 11; i++) players.push(await join());
+  for (const { client } of players) inbox(client, "chat");
+  world.handle(
+    "chat",
+    handler(
+      world,
+      players.slice(1).map(({ peer }) => peer),
+    ),
+  );
+  const before = world.time;
+  await settle(range(10, () => players[0].client.send("chat", "x".repeat(50_000))));
+  expect(world.time - before).toBeLessThan(1.5);
+});
+
+test.each([false, true])(
+  "what takes a slow link longer than silenceMs to carry up arrives, with cuts: %s",
+  async (cuts) => {
+    const { world, join, tick, log } = lobby({ limits: { length: 60_000 } });
+    const texts = inbox(world, "text");
+    const { client, network } = await join({ bandwidth: 4000 });
+    for (const length of [60_000, 30_000, 5]) client.send("text", "x".repeat(length));
+    for (let i = 0; i < 6; i++) {
+      await tick(200);
+      if (cuts) network.cut();
+    }
+    expect(texts.map(({ length }) => length)).toEqual([60_000, 30_000, 5]);
+    expect(log.filter((line) => line.includes("silence"))).toEqual([]);
+  },
+);

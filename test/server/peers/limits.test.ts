@@ -107,7 +107,7 @@ test("queuedBytes makes an absent client's send throw, and a peer whose messages
   alice.peer.send("text", text);
   alice.network.offline = false;
   await settle();
-  expect([log.at(-1), seen.at(-1)]).toEqual(["resume 1", "connected forgotten"]);
+  expect([log.at(-1), seen.at(-1)]).toEqual(["resume 1", "connected queue-full"]);
 });
 
 test("a full world keeps a dropped peer's place, for a resume or a reload and for nobody else", async () => {

@@ -36,3 +36,23 @@ test.each(["reloads", "loses sight of the object for a moment"])(
     expect(alice.see(walker).x).toBe(walker.x);
   },
 );
+
+test("a write that validate overrides is not carried on", async () => {
+  let overrides = 1;
+  const validate = (next, _previous, runner) => {
+    if (next !== 0 && overrides-- > 0) runner.world.override(runner);
+    return next;
+  };
+  class Runner extends Synchronisable {
+    @sync(bidirectional, t.fixed(0.01), { smooth: "reckon-linear", tolerance: 2, validate }) x = 0;
+  }
+  const { world, join, tick, settle } = play({ classes: { Runner } });
+  const alice = await join();
+  const runner = world.spawn(new Runner(), { owner: alice.peer });
+  new Motion(alice.client);
+  await tick(10);
+  alice.see(runner).x = 30;
+  await tick(4);
+  expect(runner.x).toBe(30);
+  await settle();
+});

@@ -238,8 +238,24 @@ test("past backlogBytes, the newest of the absent peers start afresh, and the ot
   expect(seen.map((log) => log.at(-1))).toEqual([
     "connected",
     "connected",
-    "connected forgotten",
-    "connected forgotten",
+    "connected queue-full",
+    "connected queue-full",
   ]);
   expect(players.map(({ client }) => client.peerID)).toEqual([1, 2, 3, 4]);
+});
+
+test("a link that is too narrow for the game settles a few seconds behind it, with no stall", async () => {
+  const { world, join, tick, trees } = forest(100);
+  const alice = await join({ bandwidth: 5000 });
+  world.on("tick", () => {
+    for (const tree of trees) tree.name = String(world.tickNumber);
+  });
+  await tick(900);
+  let worst = 0;
+  for (let i = 0; i < 900; i++) {
+    await tick();
+    worst = Math.max(worst, world.tickNumber - Number(alice.see(trees[0]).name));
+    expect(alice.client.stalled).toBe(false);
+  }
+  expect(worst / 30).toBeLessThan(2.5);
 });
