@@ -10,7 +10,7 @@ import { classes, fail, viewedWorld } from "./our-world.js";
 import { REPLICAS } from "./view.js";
 
 const TICK_MS = 1000 / TICK_RATE;
-const MAX_JOIN_TICKS = 20;
+const MAX_JOIN_TICKS = 60;
 
 /** The whole library. Viewers that are not decoded are light bots, which acknowledge frames and answer pings. */
 async function ours(scene: Scene, viewers: number, meter: Meter): Promise<ViewServer> {

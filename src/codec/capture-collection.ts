@@ -12,6 +12,8 @@ export interface Collection extends CompositeCodec {
    * values of the items that may have changed, as pairs, or gives `null` for none. Otherwise it gives `undefined`.
    */
   findSuspects?: (source: object, before: Composite) => unknown[] | null | undefined;
+  /** Where that goes by a snapshot's `mirror`: puts an item that has just been captured into one. */
+  reflect?: (mirror: unknown[], at: number, item: unknown) => void;
 }
 
 /** How far to look ahead for an item's previous snapshot before building an index. */
@@ -135,18 +137,35 @@ function captureSuspects(codec: Collection, suspects: unknown[], old: Composite,
     if (items === old.items) items = items.slice();
     items[at] = item;
   }
-  return items === old.items ? old : new Composite(codec, items, old.keys);
+  const snapshot = items === old.items ? old : new Composite(codec, items, old.keys);
+  const { mirror } = old;
+  old.mirror = null;
+  if (mirror)
+    for (let i = 0; i < suspects.length; i += 2) codec.reflect?.(mirror, suspects[i] as number, suspects[i + 1]);
+  snapshot.mirror = mirror;
+  return snapshot;
+}
+
+function mirrorOf({ kind, reflect }: Collection, source: object): unknown[] {
+  const mirror = NO_ITEMS.slice();
+  let at = 0;
+  for (const item of kind === "record" ? Object.values(source) : (source as unknown[]).values())
+    reflect?.(mirror, at++, item);
+  // A copy has no room to spare.
+  return mirror.slice();
 }
 
 /** Captures an array, set, map or plain object, in time linear in its size. */
 export function captureCollection(codec: Collection, source: object, before: Snapshot, capture: Capture): Composite {
   const { kind, max } = codec;
+  const found = capture.suspects;
+  capture.suspects = undefined;
   if (kind !== "record") {
     checkLength(kind === "array" ? (source as unknown[]).length : (source as Set<unknown>).size, max, capture.limits);
   }
   capture.enter(source);
   const old = before instanceof Composite && before.type === codec ? before : undefined;
-  const suspects = old && codec.findSuspects?.(source, old);
+  const suspects = found ?? (old && codec.findSuspects?.(source, old));
   if (old && suspects !== undefined) {
     const snapshot = suspects ? captureSuspects(codec, suspects, old, capture) : old;
     capture.leave();
@@ -171,6 +190,9 @@ export function captureCollection(codec: Collection, source: object, before: Sna
     let snapshot = walk.items ? new Composite(codec, walk.items, walk.keys) : (old as Composite);
     if (walk.items && walk.altered && kind !== "array") snapshot = mergeEqualKeys(snapshot, old);
     if (kind === "record") checkLength(snapshot.items.length, max, capture.limits);
+    // One that grows or shrinks at every send would never use it.
+    const isSteady = !old || old.items.length === snapshot.items.length;
+    if (codec.reflect) snapshot.mirror = isSteady && !walk.altered ? mirrorOf(codec, source) : null;
     capture.leave();
     return capture.link(snapshot, old, source);
   } finally {

@@ -191,6 +191,8 @@ export class Capture {
   /** Set when the value could travel only after a repair, such as clamping, or only in part. */
   repair: Unfit | null = null;
   field = NO_FIELD;
+  /** What `findSuspects` has just given for the collection that is captured next. */
+  suspects: unknown[] | undefined;
   private holder: Holder | undefined;
   /** The composites being walked, outermost first. */
   private readonly path: (object | null)[] = [];
@@ -229,8 +231,10 @@ export class Capture {
   /** The last step of capturing a composite. `old` is the snapshot that it was compared with. */
   link(snapshot: Composite, old: Composite | undefined, value: object): Composite {
     if (snapshot === old && old.live === value) return old;
-    if (this.holder && owners.get(value) !== this.holder) {
-      noteValue(value, this.holder, old?.live === value && !differOnlyInRefs(old, snapshot));
+    const { holder } = this;
+    if (holder && owners.get(value) !== holder) {
+      const edited = holder !== SENDER && old?.live === value;
+      noteValue(value, holder, edited && !(traitsOf(snapshot.type).holdsRefs && differOnlyInRefs(old, snapshot)));
     }
     snapshot.live = value;
     return snapshot;

@@ -21,10 +21,12 @@ export function targetOf(ref: Ref): object | null {
 /** Not `[]`: copies of that would store doubles unboxed, and then allocate each time that one is read. */
 export const NO_ITEMS: Snapshot[] = [null].slice(1);
 
-/** The snapshot of anything that the game holds as an object. Its content is fixed, and only `live` is ever set again. */
+/** The snapshot of anything that the game holds as an object. Its content is fixed. */
 export class Composite {
   /** The game's instance that this was last captured from, or applied to. */
   live: object | undefined = undefined;
+  /** For a server's collection of structs: their instances and members as the game had them, side by side. */
+  mirror: unknown[] | null = null;
 
   constructor(
     readonly type: CompositeCodec,

@@ -70,7 +70,9 @@ export class Engine {
   paused = false;
   private readonly problems = new Problems(this.events.report);
   /** Listeners that gather arrivals hand them over here. */
-  private readonly beforeTick = new Set<(lateMs: number) => void>();
+  private beforeTick: Set<(lateMs: number) => void> | undefined;
+  /** Whether any class is predicted or reckoned. */
+  private readonly stepsOwned: boolean;
   private readonly extrapolation: OwnerExtrapolation;
   private readonly inputs: Inputs;
   private readonly send: Send;
@@ -105,6 +107,7 @@ export class Engine {
     const peerValues = new PeerValues(objects, visibility, capturer);
     peers.left.add((peer) => objects.releaseOwner(peer));
     peers.ended.add((session) => send.forget(session));
+    for (const hook of [peers.ended, peers.interrupted]) hook.add(() => send.wake());
     new BacklogLimit(peers, send, baselines, settings);
 
     const delivery = new MessageDelivery(peers, send, baselines, visibility, problems, settings, stateless);
@@ -180,8 +183,9 @@ export class Engine {
       tickMs: stateless ? 0 : 1000 / tickRate,
       report: problems.report,
       beforeTick: (run) => {
+        this.beforeTick ??= new Set();
         this.beforeTick.add(run);
-        return () => this.beforeTick.delete(run);
+        return () => this.beforeTick?.delete(run);
       },
       start: () => world.start(),
       close: (reason, links) => admissions.close(reason, links),
@@ -190,6 +194,7 @@ export class Engine {
         return admissions.close(reason);
       },
     };
+    this.stepsOwned = registry.schemas.some(({ step, reckons }) => step || reckons);
     this.settings = settings;
     this.time = time;
     this.frameQueue = frameQueue;
@@ -207,23 +212,31 @@ export class Engine {
   }
 
   tick(): void {
-    checkOption(!this.time.ticking, "world.tick() cannot be called from inside a tick");
+    const { time, loop } = this;
+    checkOption(!time.ticking, "world.tick() cannot be called from inside a tick");
     const { clock, tickRate, ticksPerSend } = this.settings;
     const startedAt = clock.now();
-    if (this.beforeTick.size > 0) for (const run of this.beforeTick) run(this.loop.lateMs);
-    this.time.ticking = true;
+    const dueAt = loop.dueAt ?? startedAt;
+    this.beforeTick?.forEach((run) => void run(startedAt - dueAt));
+    time.ticking = true;
     this.views?.beginTick();
     try {
-      const tick = this.time.advance(startedAt - this.loop.lateMs);
-      this.frameQueue.drain();
-      this.extrapolation.run(tick);
-      this.inputs.run();
+      const tick = time.advance(dueAt);
+      if (this.frameQueue.drain()) this.send.wake();
+      if (this.stepsOwned) {
+        this.extrapolation.run(tick);
+        this.inputs.run();
+      }
       if (!this.paused) this.events.emit("tick", 1 / tickRate);
-      if (tick % ticksPerSend === 0) this.problems.deferringCallbacks(() => this.send.run(tick, clock.now()));
+      if (tick % ticksPerSend === 0) this.problems.deferringCallbacks(this.runSend);
     } finally {
-      this.time.ticking = false;
+      time.ticking = false;
       this.views?.endTick();
       this.statistics.noteTick(clock.now() - startedAt);
     }
   }
+
+  private readonly runSend = (): void => {
+    if (!this.send.passes()) this.send.run(this.time.tickNumber, this.settings.clock.now());
+  };
 }

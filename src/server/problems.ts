@@ -3,6 +3,7 @@ import { onceEach } from "../util/report-once.js";
 
 /** Takes errors to the game, and keeps game code out of the middle of a send. */
 export class Problems {
+  private deferring = false;
   private waiting: (() => void)[] | null = null;
 
   constructor(private readonly emit: Report) {}
@@ -13,22 +14,24 @@ export class Problems {
 
   /** Runs game code now, or else as soon as `deferringCallbacks` is done. */
   whenSafe(run: () => void): void {
-    if (this.waiting) this.waiting.push(run);
-    else run();
+    if (!this.deferring) run();
+    else if (!this.waiting?.push(run)) this.waiting = [run];
   }
 
   deferringCallbacks(run: () => void): void {
-    if (this.waiting) {
+    if (this.deferring) {
       run();
       return;
     }
-    const waiting: (() => void)[] = [];
-    this.waiting = waiting;
+    this.deferring = true;
+    let waiting: Problems["waiting"];
     try {
       run();
     } finally {
+      this.deferring = false;
+      waiting = this.waiting;
       this.waiting = null;
     }
-    for (const deferred of waiting) deferred();
+    if (waiting) for (const deferred of waiting) deferred();
   }
 }

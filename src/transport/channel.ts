@@ -12,7 +12,14 @@ import { SendWindow } from "./send-window.js";
 import type { Meter } from "./traffic.js";
 
 const ACK_MS = 100;
+/** A client pings this often while frames flow, and otherwise a little more often than the server looks for a sign of life. */
 const PING_MS = 1000;
+const IDLE_PING_MS = 2400;
+const SERVER_BEAT_MS = 2500;
+/** While an idle client's pings come, the server need not ask as well. */
+const SERVER_IDLE_PING_MS = 20_000;
+/** After this long without a frame either way, a game is no longer active. */
+const ACTIVE_MS = 3000;
 const QUICK_PING_MS = 40;
 /** For so many times `silenceMs`, a side that sends frames need not answer pings. */
 const PATIENCE = 5;
@@ -26,9 +33,9 @@ export interface ChannelHandlers {
   /** A frame, from its first byte. Call `consume` when it has been dealt with. */
   frame(bytes: Uint8Array): void;
   silent(error: SyncError): void;
-  /** A server's time in milliseconds, which goes in its pongs, and what a client does with it. */
+  /** A server's time in milliseconds, which goes in its pongs, and whether a client finds that it has jumped. */
   time?(): number;
-  timed?(sentAt: number, time: number, now: number): void;
+  timed?(sentAt: number, time: number, now: number): boolean;
 }
 
 /** Starts reading a frame, and returns its tick. */
@@ -74,6 +81,10 @@ export class Channel {
   private bytesSincePing = 0;
   /** Whether a frame, or a part of one, has come since the last beat. */
   private hasSent = false;
+  private hasPinged = false;
+  /** When the last frame went either way, or the server's clock jumped. */
+  private activeAt = -Infinity;
+  private pingedAt = 0;
   private beatAt = 0;
   private beats = 0;
   private readonly ackTimer: Timer;
@@ -87,7 +98,7 @@ export class Channel {
     private readonly handlers: ChannelHandlers,
   ) {
     this.window = new SendWindow(limits);
-    this.ackTimer = new Timer(clock, () => this.sendAck());
+    this.ackTimer = new Timer(clock, () => this.ackIfDue(clock.now()));
     this.pulse = new Timer(clock, () => this.beat());
   }
 
@@ -166,8 +177,14 @@ export class Channel {
   /** Counts a frame as dealt with. Arrivals drive the acknowledgement, as background tabs throttle timers. */
   consume(now: number): void {
     this.consumed++;
+    this.noteActive(now);
     if (this.side === "client" && now - this.ackedAt >= ACK_MS) this.sendAck();
     else if (!this.ackTimer.running && this.line) this.ackTimer.start(ACK_MS);
+  }
+
+  /** For a client: by when something should have come, over a link that works. */
+  get expectedBy(): number {
+    return Math.max(this.heardAt + PING_MS, (this.pings[0]?.sentAt ?? Infinity) + this.meter.roundTripMs);
   }
 
   /** Takes a packet from the line. Returns whether the other side sent it unasked, which counts against its rate. */
@@ -189,6 +206,7 @@ export class Channel {
     } else if (kind === Packet.ack) {
       return !this.acknowledge(reader.uint());
     } else if (kind === Packet.ping) {
+      this.hasPinged = true;
       controlWriter.reset().bits(Packet.pong | (reader.bits(16) << 8), 24);
       // The client takes the time for that of the middle of the round trip.
       if (this.handlers.time) controlWriter.float64(Math.max(0, this.handlers.time() - this.waitedMs / 2));
@@ -198,7 +216,7 @@ export class Channel {
       if (ping?.nonce !== reader.bits(16)) return malformed("a pong answers no ping");
       this.heardAt = this.clock.now();
       this.meter.roundTripMs = Math.max(0, this.heardAt - ping.sentAt - this.waitedMs);
-      this.handlers.timed?.(ping.sentAt, checkTime(reader.float64()), this.heardAt);
+      if (this.handlers.timed?.(ping.sentAt, checkTime(reader.float64()), this.heardAt)) this.noteActive(this.heardAt);
       return false;
     } else if (kind === Packet.part || kind === Packet.firstPart) {
       const whole = this.partial.add(bytes);
@@ -213,6 +231,7 @@ export class Channel {
   }
 
   private noteSent(packets: Uint8Array | Uint8Array[], length: number, now: number, shared = 0): void {
+    this.noteActive(now);
     this.consumedTold = this.consumed;
     this.ackedAt = now;
     this.unacked.push({ packets, length, shared, ahead: this.unackedBytes + length, sentAt: now });
@@ -231,6 +250,19 @@ export class Channel {
       if (ahead > 0) this.window.measure(length, ahead, now - sentAt);
     }
     return true;
+  }
+
+  private noteActive(now: number): void {
+    const wasIdle = this.side === "client" && this.beats >= TIME_SAMPLES && now - this.activeAt > ACTIVE_MS;
+    this.activeAt = now;
+    if (wasIdle && this.line) this.pulse.start(0);
+  }
+
+  /** Frames of this side's own carry the count, and while they flow no acknowledgement is needed. */
+  private ackIfDue(now: number): void {
+    const leftMs = this.ackedAt + ACK_MS - now;
+    if (leftMs < 1) this.sendAck();
+    else if (this.consumedTold !== this.consumed) this.ackTimer.start(leftMs);
   }
 
   private sendAck(): void {
@@ -253,7 +285,8 @@ export class Channel {
   private ping(): void {
     const nonce = Math.floor(Math.random() * 0x10000);
     this.bytesSincePing = 0;
-    this.pings.push({ nonce, sentAt: this.clock.now() });
+    this.pingedAt = this.clock.now();
+    this.pings.push({ nonce, sentAt: this.pingedAt });
     this.transmit(new Uint8Array([Packet.ping, nonce, nonce >> 8]));
   }
 
@@ -261,19 +294,26 @@ export class Channel {
     return this.line?.link.waitedMs ?? 0;
   }
 
+  private get isIdle(): boolean {
+    return this.beatAt - this.activeAt > ACTIVE_MS;
+  }
+
   private get pulseMs(): number {
     const { silenceMs, perSecond } = this.limits;
     // A client's first pings come quickly, to set its clock, but take no more than a tenth of its rate.
     const quick = this.side === "client" && this.beats < TIME_SAMPLES;
-    return Math.min(quick ? Math.max(QUICK_PING_MS, 10_000 / perSecond) : PING_MS, PING_MS, silenceMs / 4);
+    const usualMs = this.side === "server" ? SERVER_BEAT_MS : this.isIdle ? IDLE_PING_MS : PING_MS;
+    return Math.min(quick ? Math.max(QUICK_PING_MS, 10_000 / perSecond) : usualMs, usualMs, silenceMs / 4);
   }
 
   private beat(): void {
     const { silenceMs } = this.limits;
     // A pong may be waiting behind what a slow link is still carrying, but not for ever.
     const waitedMs = this.beatAt - (this.pings[0]?.sentAt ?? this.beatAt);
-    if (this.hasSent && waitedMs < PATIENCE * silenceMs) this.heardAt = Math.max(this.heardAt, this.beatAt);
-    this.hasSent = false;
+    const vouches = this.side === "server" && this.hasPinged && this.pings.length === 0;
+    if (vouches || (this.hasSent && waitedMs < PATIENCE * silenceMs))
+      this.heardAt = Math.max(this.heardAt, this.beatAt);
+    this.hasSent = this.hasPinged = false;
     // Judged as of when this beat was due: this process may itself have been asleep, with an answer waiting to be read.
     if (this.beatAt + this.pulseMs - this.heardAt >= silenceMs) {
       this.handlers.silent(new SyncError("silence", `No sign of life for ${silenceMs} ms (limits.silenceMs)`));
@@ -282,6 +322,6 @@ export class Channel {
     this.beatAt = this.clock.now();
     this.beats++;
     this.pulse.start(this.pulseMs);
-    this.ping();
+    if (!vouches || !this.isIdle || this.beatAt - this.pingedAt >= SERVER_IDLE_PING_MS) this.ping();
   }
 }

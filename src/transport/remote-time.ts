@@ -1,6 +1,6 @@
 import { malformed } from "../errors.js";
 
-/** Samples kept. Pings go once a second, after as many quick ones at the start. */
+/** Samples kept. Pings go every second or two, after as many quick ones at the start. */
 export const TIME_SAMPLES = 32;
 /** Bounds that contradict each other by more than this mean that the other clock has jumped. */
 const SLACK_MS = 8;
@@ -22,7 +22,8 @@ export class RemoteTime {
     this.readAt = now;
   }
 
-  add(sentAt: number, remote: number, now: number): void {
+  /** Returns whether the other clock has jumped. */
+  add(sentAt: number, remote: number, now: number): boolean {
     const { samples } = this;
     this.read(now);
     if (samples.push({ low: remote - now, high: remote - sentAt }) > TIME_SAMPLES) samples.shift();
@@ -38,6 +39,7 @@ export class RemoteTime {
     }
     this.target = (low + high) / 2;
     if (samples.length === 1) this.offset = Math.max(this.offset, this.target);
+    return samples.length === 1;
   }
 
   read(now: number): number {

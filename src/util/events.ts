@@ -2,6 +2,8 @@ import { checkOption, guard, type Report, type SyncError } from "../errors.js";
 
 type Listener = (...values: never[]) => unknown;
 
+const NONE: readonly Promise<unknown>[] = [];
+
 /** Named events whose listeners cannot harm each other. */
 export class Events<Listeners extends { [Name in keyof Listeners]: Listener } & { error(error: SyncError): unknown }> {
   private readonly lists = new Map<keyof Listeners, Set<{ listener: Listener; serial: number }>>();
@@ -20,15 +22,17 @@ export class Events<Listeners extends { [Name in keyof Listeners]: Listener } & 
   }
 
   /** Returns the promises of the listeners that are async. Their rejections are reported already. */
-  emit<Name extends keyof Listeners>(name: Name, ...values: Parameters<Listeners[Name]>): Promise<unknown>[] {
-    const running: Promise<unknown>[] = [];
+  emit<Name extends keyof Listeners>(name: Name, ...values: Parameters<Listeners[Name]>): readonly Promise<unknown>[] {
+    const list = this.lists.get(name);
+    if (!list?.size) return NONE;
+    let running = NONE;
     const report = name === "error" ? console.error : this.report;
     const last = this.serial;
-    for (const { listener, serial } of this.lists.get(name) ?? []) {
+    for (const { listener, serial } of list) {
       // One that a listener has just added waits for the next time.
       if (serial > last) break;
       const result = guard(report, `A "${String(name)}" listener`, () => listener(...(values as never[])));
-      if (result instanceof Promise) running.push(result);
+      if (result instanceof Promise) running = [...running, result];
     }
     return running;
   }

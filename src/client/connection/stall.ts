@@ -1,8 +1,8 @@
 import type { Channel } from "../../transport/channel.js";
 import { type Clock, Timer } from "../../util/clock.js";
 
-/** Something comes at least once a second over a link that works. */
-const QUIET_MS = 1500;
+/** How overdue a sign of life may be. */
+const LATE_MS = 500;
 /** In the middle of a large frame, a slow link may take this long over one part. */
 const PART_MS = 6000;
 /** The page itself may have been busy, with packets waiting to be read. */
@@ -26,7 +26,7 @@ export class StallWatch {
   heard(channel: Channel): void {
     this.channel = channel;
     this.suspected = false;
-    if (!this.timer.running) this.timer.start(QUIET_MS);
+    if (!this.timer.running) this.timer.start(LATE_MS);
     if (this.stalled) this.set(false);
   }
 
@@ -41,9 +41,9 @@ export class StallWatch {
   }
 
   private look(): void {
-    const { heardAt, partial } = this.channel as Channel;
-    const left = heardAt + (partial.parts.length > 0 ? PART_MS : QUIET_MS) - this.clock.now();
-    if (left > 1) this.timer.start(Math.min(left, QUIET_MS));
+    const { heardAt, expectedBy, partial } = this.channel as Channel;
+    const left = (partial.parts.length > 0 ? heardAt + PART_MS : expectedBy + LATE_MS) - this.clock.now();
+    if (left > 1) this.timer.start(Math.min(left, LATE_MS));
     else if (this.suspected) this.set(true);
     else this.timer.start(SECOND_LOOK_MS);
     this.suspected = left <= 1;

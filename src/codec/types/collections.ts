@@ -30,6 +30,7 @@ export class CollectionCodec implements Collection {
   readonly item: Codec;
   readonly max: number | undefined;
   findSuspects: Collection["findSuspects"];
+  reflect: Collection["reflect"];
 
   constructor(
     readonly kind: Collection["kind"],

@@ -46,6 +46,7 @@ export class MessageDelivery {
     if (!session.open) return;
     const queue = this.queues.of(session);
     queue.add(message);
+    this.send.wake();
     if (queue.isUnread)
       session.end(new SyncError("queue-full", "Requests kept coming while their answers went unread"));
     else if (queue.isFull) this.overflow(session);

@@ -11,7 +11,7 @@ class Account {
   total = 0;
   /** By object and field index. */
   readonly added = new Map<ServerObject, number[]>();
-  /** The stamp at which it was last compared with the fields. */
+  /** The send at which it was last compared with the fields. */
   recountedAt = -Infinity;
 }
 
@@ -55,9 +55,9 @@ export class StoredItems {
 
   /** Gives back what the game has removed meanwhile. It is done seldom, as it looks at every value. */
   private recount(account: Account): void {
-    const { comparer, log, period } = this.capturer;
-    if (log.stamp < account.recountedAt + period) return;
-    account.recountedAt = log.stamp;
+    const { comparer, sends, period } = this.capturer;
+    if (sends < account.recountedAt + period) return;
+    account.recountedAt = sends;
     account.total = 0;
     for (const [object, added] of account.added) {
       let sum = 0;

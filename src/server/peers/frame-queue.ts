@@ -54,6 +54,7 @@ export class FrameQueue {
   private readonly limits: Limits;
   private readonly messagesPerTick: number;
   private draining = false;
+  private hasItems = false;
 
   constructor(
     private readonly reader: FrameReader,
@@ -91,6 +92,7 @@ export class FrameQueue {
     const item = { session, frame: bytes, run: null, actions: null, done: 0 };
     if (this.immediate && !this.draining) this.push(item);
     else this.arrived.push(item);
+    this.hasItems ||= !item.actions;
     // The link may reuse the bytes.
     if (!item.actions) item.frame = new Uint8Array(bytes);
   }
@@ -100,17 +102,19 @@ export class FrameQueue {
     else run();
   }
 
-  /** Call it at the start of a tick. */
-  drain(): void {
-    if (this.draining) return;
+  /** Call it at the start of a tick. Returns whether there was anything. */
+  drain(): boolean {
+    if (this.draining || !this.hasItems) return false;
     this.round++;
     this.entries.now = this.items = 0;
     if (this.waiting.length > 0) this.arrived = this.waiting.splice(0).concat(this.arrived);
-    if (this.arrived.length > 0) this.applyArrived();
+    this.applyArrived();
+    return true;
   }
 
   private push(item: Item): void {
     this.arrived.push(item);
+    this.hasItems = true;
     if (this.immediate && !this.draining) this.applyArrived();
   }
 
@@ -119,6 +123,7 @@ export class FrameQueue {
     // What a handler sets off through a link that delivers at once is taken in the same round.
     for (const item of this.arrived) if (!this.apply(item)) this.waiting.push(item);
     this.arrived = [];
+    this.hasItems = this.waiting.length > 0;
     this.draining = false;
   }
 

@@ -31,6 +31,8 @@ export class Peers implements SessionHost {
   readonly opened = new Hook<[Session, previous: Session | undefined]>();
   /** It may have room for another frame: it has a new link, or a packet has come. */
   readonly active = new Hook<[Session]>();
+  /** It has lost its link. */
+  readonly interrupted = new Hook();
   /** A session is ending, and still has its line. */
   readonly ending = new Hook<[Session, reason: SyncError]>();
   /** The game has seen a peer out. */
@@ -124,6 +126,7 @@ export class Peers implements SessionHost {
 
   dropped({ peer, admission }: Session, reason: SyncError): void {
     this.endStay(admission);
+    this.interrupted.emit();
     this.problems.whenSafe(() => this.events.emit("drop", peer, reason));
   }
 

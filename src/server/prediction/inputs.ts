@@ -58,7 +58,7 @@ export class Inputs {
     frames: FrameReader,
     private readonly objects: WorldObjects,
     private readonly capturer: Capturer,
-    send: Send,
+    private readonly send: Send,
     private readonly baselines: Baselines,
     private readonly sights: Sights,
     private readonly effectCalls: StateMap<Session, EffectCalls>,
@@ -175,6 +175,7 @@ export class Inputs {
 
   private acknowledge(session: Session, { objectID, serial }: Input): void {
     const { stepped } = this.controllers.of(session);
+    this.send.wake();
     stepped.set(objectID, Math.max(serial, stepped.get(objectID) ?? 0));
   }
 }

@@ -52,7 +52,11 @@ export class Rewind {
     private readonly settings: Settings,
   ) {
     this.ticks = (settings.rewindMs * settings.tickRate) / 1000;
-    send.captured.add((touched) => this.record(touched));
+    send.captured.add((touched) => {
+      this.record(touched);
+      // A timeline has to know of each send that left its object at rest.
+      send.wake();
+    });
   }
 
   private record(touched: ServerObject[]): void {

@@ -23,8 +23,8 @@ export class Capturer {
   readonly tables: Table[];
   /** A sleeper is compared in the sends whose `turn` is its row modulo `period`. */
   readonly period: number;
-  /** That of the coming send. */
-  turn: number;
+  /** How many sends there have been, with those that were left out. */
+  sends = 0;
   /** Before the scans, and before one object is captured outside them. */
   readonly scanning = new Hook<[tick: number]>();
   readonly capturingAside = new Hook<[ServerObject]>();
@@ -44,7 +44,6 @@ export class Capturer {
     private readonly problems: Problems,
   ) {
     this.period = Math.max(1, Math.floor(sendRate));
-    this.turn = 1 % this.period;
     this.references = {
       refTo(value, capture) {
         const binding = bindingOf(value);
@@ -58,6 +57,11 @@ export class Capturer {
     this.comparer = new Comparer(this.references, problems);
     this.tables = schemas.map((schema) => new Table(schema, log));
     this.scans = this.tables.map(scanFor);
+  }
+
+  /** That of the coming send. */
+  get turn(): number {
+    return (this.sends + 1) % this.period;
   }
 
   get hasSleepers(): boolean {
@@ -90,6 +94,20 @@ export class Capturer {
     });
   }
 
+  /** Looks at everything that is due, and takes nothing. If nothing has changed it says so, and that was this send's turn. */
+  passes(): boolean {
+    const { comparer, tables, scans, turn, period } = this;
+    for (let i = 0; i < tables.length; i++) {
+      const table = tables[i];
+      const { counts } = table;
+      if (counts[AWAKE] > 0 && scans[i](table, comparer, 0, 1, AWAKE, true)) return false;
+      if (counts[ASLEEP] > 0 && scans[i](table, comparer, turn, period, ASLEEP, true)) return false;
+    }
+    if (this.log.touched.length > 0) return false;
+    this.sends++;
+    return true;
+  }
+
   /** Captures everything that is due, and returns the objects that were touched since the last time. */
   run(tick: number): ServerObject[] {
     const { log, comparer, tables, turn, period } = this;
@@ -98,8 +116,8 @@ export class Capturer {
     for (let i = 0; i < tables.length; i++) {
       const table = tables[i];
       table.records.beginCapture();
-      if (table.counts[AWAKE] > 0) this.scans[i](table, comparer, 0, 1, AWAKE);
-      if (table.counts[ASLEEP] > 0) this.scans[i](table, comparer, turn, period, ASLEEP);
+      if (table.counts[AWAKE] > 0) this.scans[i](table, comparer, 0, 1, AWAKE, false);
+      if (table.counts[ASLEEP] > 0) this.scans[i](table, comparer, turn, period, ASLEEP, false);
     }
     if (this.frozenWithWriter.size > 0) for (const object of this.frozenWithWriter) log.touch(object);
     const { touched } = log;
@@ -110,7 +128,7 @@ export class Capturer {
     }
     if (touched.length > 0) log.touched = [];
     log.endCapture();
-    this.turn = (turn + 1) % period;
+    this.sends++;
     return touched;
   }
 

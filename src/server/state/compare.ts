@@ -87,6 +87,14 @@ export class Comparer {
     return true;
   }
 
+  /** `slot` for a collection whose suspects have been found already. */
+  collection(table: Table, row: number, slot: number, value: unknown, suspects: unknown[] | undefined): boolean {
+    this.capture.suspects = suspects;
+    const changed = this.slot(table, row, slot, value);
+    this.capture.suspects = undefined;
+    return changed;
+  }
+
   /** Looks at a struct whose members have slots of their own, for what those cannot show. */
   struct(table: Table, row: number, index: number, value: unknown): void {
     if (!isObject(value)) return;

@@ -17,6 +17,8 @@ export class FrameWriter {
   readonly sections = new Hook<[BitWriter, Frame]>();
   /** A roster is about to be written, for so many peers. */
   readonly measuring = new Hook<[Roster, recipients: number, RosterRules]>();
+  /** Counts the frames that had anything in them. */
+  sent = 0;
   private readonly writer = new BitWriter();
   private readonly sharedWriter = new BitWriter();
   /** The sections of this send that several peers get: as bytes, or if they are long, as parts. */
@@ -77,6 +79,7 @@ export class FrameWriter {
     baseline.sentTick = tick;
     baseline.partial = frame.ranked;
     this.peer = undefined;
+    if (Array.isArray(shared) || writer.length > headerLength) this.sent++;
     if (Array.isArray(shared)) this.sendParts(frame, headerLength, shared, now);
     else if (writer.length > headerLength) recipient.channel.send(writer, now);
   }

@@ -26,36 +26,69 @@ function compareMembers(codec: StructCodec, differs: string): string {
   return `${checks.join("")} ${codec.closed ? `for (const name in source) if (${isExtra(codec, "source")}) ${differs};` : ""}`;
 }
 
-/** The body of a collection's `findSuspects`. */
-function suspectsSource({ kind, item }: CollectionCodec): string {
-  const suspect = "(suspects ??= []).push(i, source);";
-  const scalar = `const value = source, old = snapshot;
-    if (!(${unchanged(item)})) { ${kind === "set" ? "return;" : suspect} }`;
+const SUSPECT = "(suspects ??= []).push(i, source);";
+
+/** The struct that a collection's items are, unless they are null. */
+function structIn({ item }: CollectionCodec): StructCodec | undefined {
   const inner = item.description.kind === "nullable" ? (item.parts as Codec[])[0] : item;
-  const members =
-    inner instanceof StructCodec
-      ? `same: { differs: { const { items } = snapshot; ${compareMembers(inner, "break differs")} break same; } ${suspect} }`
-      : `if (!snapshot.type.isUnchanged?.(source, snapshot)) ${suspect}`;
-  const mixed = `if (typeof snapshot !== "object" || snapshot === null) {
-      if (typeof source === "object" && source !== snapshot) return;
-      ${scalar}
-    } else if (snapshot.live === source && source !== undefined) { ${members} }
-    else if (snapshot.target === source && source !== undefined && ${kind !== "set"}) ${suspect}
-    else return;`;
+  return inner instanceof StructCodec ? inner : undefined;
+}
+
+/** An object cannot be vouched for by its identity, so the mirror itself, which equals nothing, takes its place. */
+function reflectSource({ names }: StructCodec): string {
+  const members = names.map(
+    (name, i) =>
+      `{ const value = source?.[${JSON.stringify(name)}]; mirror[at + ${i + 1}] = typeof value === "object" && value !== null ? mirror : value; }`,
+  );
+  return `const at = i * ${names.length + 1}; mirror[at] = source; ${members.join("")}`;
+}
+
+/** A snapshot's structs lie all over the heap, and going to each would take most of the time. */
+function compareWithMirror(struct: StructCodec): string {
+  const members = struct.names.map((name, i) => {
+    const exact = struct.parts[i].steps ? "" : " || (value === 0 && 1 / value !== 1 / old)";
+    return `{ const value = source[${JSON.stringify(name)}], old = mirror[at + ${i + 1}]; if (value !== old${exact}) break differs; }`;
+  });
+  const extras = struct.closed ? `for (const name in source) if (${isExtra(struct, "source")}) break differs;` : "";
+  return `const at = i * ${struct.names.length + 1};
+    if (source !== mirror[at]) return;
+    if (source !== null && source !== undefined) same: { differs: { ${members.join("")} ${extras} break same; } ${SUSPECT} }`;
+}
+
+function compareWithSnapshot({ kind, item }: CollectionCodec): string {
+  const scalar = `const value = source; if (!(${unchanged(item)})) { ${kind === "set" ? "return;" : SUSPECT} }`;
   const { holdsComposites, holdsRefs } = traitsOf(item);
-  const compare = `{ const snapshot = olds[i]; ${item instanceof StructCodec ? `if (snapshot.live !== source) return; ${members}` : holdsComposites || holdsRefs ? mixed : scalar} }`;
+  if (!holdsComposites && !holdsRefs) return `const old = olds[i]; ${scalar}`;
+  return `const old = olds[i];
+    if (typeof old !== "object" || old === null) {
+      if (typeof source === "object" && source !== old) return;
+      ${scalar}
+    } else if (source === undefined) return;
+    else if (old.live === source) { if (!old.type.isUnchanged?.(source, old)) ${SUSPECT} }
+    else if (old.target === source && ${kind !== "set"}) ${SUSPECT}
+    else return;`;
+}
+
+/** The body of a collection's `findSuspects`. */
+function suspectsSource(codec: CollectionCodec): string {
+  const struct = structIn(codec);
+  const compare = `{ ${struct ? compareWithMirror(struct) : compareWithSnapshot(codec)} }`;
+  const { holdsComposites } = traitsOf(codec.item);
   const loops = {
     // Many scalars of an array that differ have most likely moved, and then each would be captured twice.
-    array: `if (live.length !== olds.length) return;
-      for (; i < olds.length; i++) { const source = live[i]; ${compare} ${holdsComposites ? "" : "if (suspects !== null && suspects.length > 16 + i) return;"} }`,
-    set: `if (live.size !== olds.length) return; for (const source of live.values()) { ${compare} i++; }`,
-    map: `if (live.size !== olds.length) return;
+    array: `if (live.length !== length) return;
+      for (; i < length; i++) { const source = live[i]; ${compare} ${holdsComposites ? "" : "if (suspects !== null && suspects.length > 16 + i) return;"} }`,
+    set: `if (live.size !== length) return; for (const source of live.values()) { ${compare} i++; }`,
+    map: `if (live.size !== length) return;
       for (const key of live.keys()) if (key !== keys[i++]) return;
       i = 0;
       for (const source of live.values()) { ${compare} i++; }`,
     record: `for (const key in live) { if (key !== keys[i]) return; const source = live[key]; ${compare} i++; }`,
   };
-  return `const { items: olds, keys } = before; let suspects = null, i = 0; ${loops[kind]} if (i === olds.length) return suspects;`;
+  const length = struct
+    ? `const { mirror } = before; if (mirror === null) return; const length = mirror.length / ${struct.names.length + 1} | 0;`
+    : "const olds = before.items, { length } = olds;";
+  return `const { keys } = before; ${length} let suspects = null, i = 0; ${loops[codec.kind]} if (i === length) return suspects;`;
 }
 
 /** Source code that is true if `name` is an own member of `object` that the struct lacks. */
@@ -97,6 +130,8 @@ function addShortcut(codec: Codec): void {
   }
   if (codec instanceof CollectionCodec) {
     const { item } = codec;
+    const struct = structIn(codec);
+    if (struct) codec.reflect ??= compile("mirror, i, source", reflectSource(struct));
     codec.findSuspects ??= compile("live, before", suspectsSource(codec));
     item.countUnchanged ??= compile(
       "list, before",

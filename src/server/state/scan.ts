@@ -1,4 +1,5 @@
-import type { Steps } from "../../codec/codec.js";
+import type { Collection } from "../../codec/capture-collection.js";
+import type { Codec, Steps } from "../../codec/codec.js";
 import { QUICK_COUNT } from "../../codec/types/numbers.js";
 import { MASK_SLOTS, MAX_DELTA } from "../../protocol/record.js";
 import { DOUBLE, SINGLE, STEPPED } from "../../protocol/state-table.js";
@@ -8,14 +9,26 @@ import { addShortcuts, isExtra } from "./generated-compare.js";
 import { commitSource, SURPRISES, surpriseBits } from "./record-writer.js";
 import type { Table } from "./table.js";
 
-/** Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. */
-export type Scan = (table: Table, comparer: Comparer, first: number, stride: number, state: number) => void;
+/**
+ * Compares the rows `first`, `first + stride` … that are in `state` with their objects, and commits what differs. With
+ * `probe` it commits nothing, and returns whether anything differs.
+ */
+export type Scan = (
+  table: Table,
+  comparer: Comparer,
+  first: number,
+  stride: number,
+  state: number,
+  probe: boolean,
+) => boolean;
 
-export const plainScan: Scan = (table, comparer, first, stride, state) => {
+export const plainScan: Scan = (table, comparer, first, stride, state, probe) => {
   for (let row = first; row < table.rows; row += stride) {
     const count = table.states[row] === state ? comparer.row(table, row) : 0;
+    if (count > 0 && probe) return true;
     if (count > 0) table.records.commit(row, count);
   }
+  return false;
 };
 
 /*
@@ -39,10 +52,12 @@ function compareStepped(table: Table, slot: number, { scale, min, max, wrap }: S
     surprise${slot} = (delta - deltas[${cell(slot)}]) | 0;
     const small = Math.abs(number - old) < ${MAX_DELTA} && Math.abs(surprise${slot}) < ${SURPRISES};
     mask |= small ? ${1 << slot} : -1;`;
+  // An angle is often kept from 0 up, and so a whole turn above its count.
+  const near = (turn: string): string => `Math.abs(value * ${scale} - old${turn}) < 0.49`;
   // Most slots have not moved, and that takes no rounding to see.
   return `const old = numbers[${cell(slot)}];
     if (typeof value !== "number") { ${ask(slot)} }
-    else if (${scale === 1 ? "value !== old" : `!(Math.abs(value * ${scale} - old) < 0.49)`}) {
+    else if (${scale === 1 ? "value !== old" : `!(${near("")}${wrap ? ` || ${near(` - ${2 ** (32 - wrap)}`)}` : ""})`}) {
       let number = Math.floor(value * ${scale} + 0.5);
       if (number >= ${low} && number <= ${high}) {
         ${wrap ? `number = 0 - (((0 - (number | 0)) << ${wrap}) >> ${wrap});` : ""}
@@ -51,8 +66,12 @@ function compareStepped(table: Table, slot: number, { scale, min, max, wrap }: S
     }`;
 }
 
-function compareOther({ kinds, places, snapshotWidth }: Table, slot: number): string {
+function compareOther({ kinds, places, snapshotWidth, schema }: Table, slot: number): string {
   const old = `snapshots[row * ${snapshotWidth} + ${places[slot]}]`;
+  if ((schema.slots[slot].codec as Collection).findSuspects) {
+    return `const old = ${old}, suspects = value !== undefined && old.live === value ? codecs[${slot}].findSuspects(value, old) : undefined;
+      if (suspects !== null && comparer.collection(table, row, ${slot}, value, suspects)) { changed[count++] = ${slot}; mask = -1; }`;
+  }
   // Spelt out for booleans, as a general comparison is a call.
   const compare = `if (value === true ? ${old} !== true : value === false ? ${old} !== false : !Object.is(value, ${old})) {
     ${ask(slot)}
@@ -75,9 +94,12 @@ function compareStruct({ schema: { structs } }: Table, index: number): string {
     if (value !== table.structs[row * ${structs.length} + ${index}]) ${ask} ${codec.closed ? members : ""} }`;
 }
 
+/** Rooms of one game share their loops, which are then compiled once and stay in the processor's cache. */
+const scans = new WeakMap<object, { source: string; codecs: Codec[]; scan: Scan }>();
+
 /** A loop of its own for each class keeps every property access monomorphic and every double off the heap. */
 export function scanFor(table: Table): Scan {
-  const { slots, classID } = table.schema;
+  const { slots, classID, Class } = table.schema;
   for (const { codec } of slots) addShortcuts(codec);
   const repeatable = slots.map((_, slot) => slot).filter((slot) => canRepeat(table, slot));
   const comparisons = slots.map(({ path, field, codec: { steps } }, slot) => {
@@ -85,7 +107,7 @@ export function scanFor(table: Table): Scan {
     const value = field.reckoned ? `Number.isNaN(${stated}) ? ${access(path)} : ${stated}` : access(path);
     return `{ const value = ${value}; ${steps ? compareStepped(table, slot, steps) : compareOther(table, slot)} }`;
   });
-  const source = `return (table, comparer, first, stride, state) => {
+  const source = `return (table, comparer, first, stride, state, probe) => {
     const { instances, states, numbers, snapshots, deltas, stamps, masks, indexes, takesWrites, changed, next, rows, log } = table;
     const { records, stamp, previousTick } = log;
     for (let row = first; row < rows; row += stride) {
@@ -100,8 +122,21 @@ export function scanFor(table: Table): Scan {
         mask = -1;
       }
       if (count === 0) continue;
+      if (probe) return true;
       ${commitSource(repeatable)}
     }
+    return false;
   }; // ${classID}: engines pool what they learn about functions of the same source.`;
-  return generate<(bits: Int32Array) => Scan>("surpriseBits", source)?.(surpriseBits()) ?? plainScan;
+  const codecs = slots.map(({ codec }) => codec);
+  const known = scans.get(Class);
+  if (
+    known?.source === source &&
+    known.codecs.every((codec, i) => codec === codecs[i] || !(codec as Collection).findSuspects)
+  )
+    return known.scan;
+  const scan =
+    generate<(bits: Int32Array, codecs: Codec[]) => Scan>("surpriseBits, codecs", source)?.(surpriseBits(), codecs) ??
+    plainScan;
+  scans.set(Class, { source, codecs, scan });
+  return scan;
 }

@@ -12,6 +12,8 @@ export interface Selector {
   /** By object index: a number that rises along `common`, or 0. And how often an object has left that list. */
   readonly serials: Float64Array;
   readonly removals: number;
+  /** Whether a selection can change only when some object is touched. */
+  readonly isSteady: boolean;
   /** Called once a send, before any peer's turn. Afterwards `common` holds no despawned object. */
   prepare(): void;
   /** Adds the other objects that a peer sees now. */

@@ -13,6 +13,9 @@ import { Selection, type Selector } from "./selection.js";
 import type { ServerObject } from "./server-object.js";
 import { SharedRosters } from "./shared-rosters.js";
 
+/** After so many sends that had nothing to say, the next ones first look whether there is anything. */
+const EMPTY_SENDS = 4;
+
 /**
  * One send, in three phases that run one way: select what each peer may see, capture what has changed, and write each
  * peer the frame that brings it to the present.
@@ -32,6 +35,7 @@ export class Send {
   private readonly anyReckons: boolean;
   private readonly shared = new SharedRosters();
   private readonly privateFields: PrivateFields;
+  private emptySends = 0;
   readonly pacer: CatchUpPacer;
   /** By common roster of this send: the despawned objects that leave it, and that not every peer saw to the last. */
   private readonly secrets = new Map<Roster, ServerObject[]>();
@@ -55,7 +59,19 @@ export class Send {
     objects.ownerChanged.add((object) => object.schema.restricted.length > 0 && capturer.reveal(object));
   }
 
+  /** Call it when a peer may have to be told something that no object's change would show. */
+  wake(): void {
+    this.emptySends = 0;
+  }
+
+  /** Whether this send can be left out, as nothing has happened. That spares a quiet room all but the comparing. */
+  passes(): boolean {
+    return this.emptySends >= EMPTY_SENDS && this.capturer.passes();
+  }
+
   run(tick: number, now: number): void {
+    const { sent } = this.writer;
+    this.emptySends++;
     const frames = this.select(now);
     const touched = this.capturer.run(tick);
     for (let i = 0; i < touched.length; i++) this.privateFields.tellOwners(touched[i]);
@@ -67,6 +83,11 @@ export class Send {
     this.writer.writeAll(frames, now);
     for (let i = 0; i < inStep.length; i++) this.shared.offer(inStep[i].baseline);
     this.noteWhatPeersHave(frames);
+    const isSteady =
+      this.selector.isSteady && !this.anyReckons && this.capturer.log.history.isEmpty && this.waiting.length === 0;
+    const isEmpty = sent === this.writer.sent && touched.length === 0 && this.capturer.log.latest < tick;
+    if (!isSteady || !isEmpty || frames.some(({ ranked, baseline }) => ranked || baseline.guarded.size > 0))
+      this.wake();
   }
 
   /** In a world without classes, sends what is waiting between ticks. */

@@ -53,6 +53,10 @@ export class Visibility implements Selector {
     objects.despawning.add((object) => this.remove(object));
   }
 
+  get isSteady(): boolean {
+    return !this.views && this.asked.size === 0;
+  }
+
   /** Keeps an object, and the knowledge of who saw it, for a call that is waiting. */
   retain({ index }: ServerObject): void {
     this.calls[index]++;

@@ -10,11 +10,14 @@ async function watched(joinOptions?) {
   return { ...game, alice, events };
 }
 
-test("a link that goes quiet is noticed within two seconds, and so is its return", async () => {
+test.each([
+  ["two seconds of a busy game", 30, 60],
+  ["three seconds of one at rest", 300, 92],
+])("a link that goes quiet is noticed within %s, and so is its return", async (_, before, ticks) => {
   const { alice, tick, events } = await watched();
-  await tick(100);
+  await tick(before);
   alice.network.stall();
-  await tick(60);
+  await tick(ticks);
   expect([alice.client.stalled, alice.client.status, events]).toEqual([true, "connected", [true]]);
   alice.network.unstall();
   await tick(1);
