@@ -52,6 +52,7 @@ await compete({
     const { Client } = await import("@colyseus/sdk");
     const client = new Client(`ws://${HOST}:${port}`);
     const room = await (id ? client.joinById(id) : client.create("match"));
+    room.reconnection.enabled = false;
     room.onStateChange(onFrame);
     return { roomID: room.roomId, steer: (heading) => room.send("steer", heading) };
   },

@@ -10,8 +10,9 @@ export interface Collection extends CompositeCodec {
   /**
    * A server's shortcut. If the collection has the keys and instances that it had, in their order, it lists the places and
    * values of the items that may have changed, as pairs, or gives `null` for none. Otherwise it gives `undefined`.
+   * Only if `thorough` does it look for members that have been added to items that are otherwise as they were.
    */
-  findSuspects?: (source: object, before: Composite) => unknown[] | null | undefined;
+  findSuspects?: (source: object, before: Composite, thorough: boolean) => unknown[] | null | undefined;
   /** Where that goes by a snapshot's `mirror`: puts an item that has just been captured into one. */
   reflect?: (mirror: unknown[], at: number, item: unknown) => void;
 }
@@ -165,7 +166,7 @@ export function captureCollection(codec: Collection, source: object, before: Sna
   }
   capture.enter(source);
   const old = before instanceof Composite && before.type === codec ? before : undefined;
-  const suspects = found ?? (old && codec.findSuspects?.(source, old));
+  const suspects = found ?? (old && codec.findSuspects?.(source, old, true));
   if (old && suspects !== undefined) {
     const snapshot = suspects ? captureSuspects(codec, suspects, old, capture) : old;
     capture.leave();

@@ -55,7 +55,8 @@ export class StoredItems {
 
   /** Gives back what the game has removed meanwhile. It is done seldom, as it looks at every value. */
   private recount(account: Account): void {
-    const { comparer, sends, period } = this.capturer;
+    const { comparer, log, period } = this.capturer;
+    const { sends } = log;
     if (sends < account.recountedAt + period) return;
     account.recountedAt = sends;
     account.total = 0;

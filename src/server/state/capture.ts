@@ -23,8 +23,6 @@ export class Capturer {
   readonly tables: Table[];
   /** A sleeper is compared in the sends whose `turn` is its row modulo `period`. */
   readonly period: number;
-  /** How many sends there have been, with those that were left out. */
-  sends = 0;
   /** Before the scans, and before one object is captured outside them. */
   readonly scanning = new Hook<[tick: number]>();
   readonly capturingAside = new Hook<[ServerObject]>();
@@ -61,7 +59,7 @@ export class Capturer {
 
   /** That of the coming send. */
   get turn(): number {
-    return (this.sends + 1) % this.period;
+    return (this.log.sends + 1) % this.period;
   }
 
   get hasSleepers(): boolean {
@@ -104,7 +102,7 @@ export class Capturer {
       if (counts[ASLEEP] > 0 && scans[i](table, comparer, turn, period, ASLEEP, true)) return false;
     }
     if (this.log.touched.length > 0) return false;
-    this.sends++;
+    this.log.sends++;
     return true;
   }
 
@@ -128,7 +126,7 @@ export class Capturer {
     }
     if (touched.length > 0) log.touched = [];
     log.endCapture();
-    this.sends++;
+    this.log.sends++;
     return touched;
   }
 

@@ -17,6 +17,8 @@ export class ChangeLog {
   /** The tick of the last capture, and of the one before. */
   tick = 0;
   previousTick = 0;
+  /** How many sends there have been, with those that were left out. */
+  sends = 0;
   /** No peer lacks a change that is stamped this or lower. */
   oldestTick = 0;
   /** The highest of `stamps`. */

@@ -49,7 +49,9 @@ function compareWithMirror(struct: StructCodec): string {
     const exact = struct.parts[i].steps ? "" : " || (value === 0 && 1 / value !== 1 / old)";
     return `{ const value = source[${JSON.stringify(name)}], old = mirror[at + ${i + 1}]; if (value !== old${exact}) break differs; }`;
   });
-  const extras = struct.closed ? `for (const name in source) if (${isExtra(struct, "source")}) break differs;` : "";
+  const extras = struct.closed
+    ? `if (thorough) for (const name in source) if (${isExtra(struct, "source")}) break differs;`
+    : "";
   return `const at = i * ${struct.names.length + 1};
     if (source !== mirror[at]) return;
     if (source !== null && source !== undefined) same: { differs: { ${members.join("")} ${extras} break same; } ${SUSPECT} }`;
@@ -132,7 +134,7 @@ function addShortcut(codec: Codec): void {
     const { item } = codec;
     const struct = structIn(codec);
     if (struct) codec.reflect ??= compile("mirror, i, source", reflectSource(struct));
-    codec.findSuspects ??= compile("live, before", suspectsSource(codec));
+    codec.findSuspects ??= compile("live, before, thorough", suspectsSource(codec));
     item.countUnchanged ??= compile(
       "list, before",
       `let i = 0;

@@ -106,7 +106,8 @@ export class History {
 }
 
 function isLarge(snapshot: Composite): boolean {
-  return snapshot.items.length >= WORTH_KEEPING || weightOf(snapshot) >= WORTH_KEEPING;
+  // Items are mostly alike, and each one that is looked at is a cache miss.
+  return snapshot.items.length * weightOf(snapshot.items[0]) >= WORTH_KEEPING || weightOf(snapshot) >= WORTH_KEEPING;
 }
 
 /** Counts no further than it has to. */

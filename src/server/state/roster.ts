@@ -154,13 +154,14 @@ export class Roster {
     const steady = inStep && !briefs && leaving.count === 0 && this.unsettled === 0;
     this.unsettled = this.held = 0;
     for (let i = 0; i < count; i++) {
-      if (steady && gap === 0) {
-        // Nothing has to be moved down or changed, so a run of records need only be measured.
-        for (; i < count; i++) {
+      if (steady) {
+        // Nothing has to be moved down or changed, so a run of records, and then of resting objects, need only be measured.
+        for (; gap === 0 && i < count; i++) {
           const next = indexes[i];
           if (starts[next] !== runEnd || stamps[next] <= sentTick || spans[next] === 0) break;
           runEnd += spans[next] >>> 1;
         }
+        for (; i < count && stamps[indexes[i]] <= sentTick; i++) gap++;
         kept = i;
         if (i === count) break;
       } else if (inStep && briefs && gap === 0) {

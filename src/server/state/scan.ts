@@ -31,6 +31,9 @@ export const plainScan: Scan = (table, comparer, first, stride, state, probe) =>
   return false;
 };
 
+/** A member that is added to an otherwise unchanged item of a collection is looked for once in this many sends. */
+const THOROUGH_SENDS = 16;
+
 /*
  * The generated loop keeps, for one row: `count` and `changed`, as `RecordWriter.commit` wants them, and `mask`, the changed
  * slots as bits. A change that is anything but a small surprise in an open, stepped slot makes `mask` negative.
@@ -69,7 +72,7 @@ function compareStepped(table: Table, slot: number, { scale, min, max, wrap }: S
 function compareOther({ kinds, places, snapshotWidth, schema }: Table, slot: number): string {
   const old = `snapshots[row * ${snapshotWidth} + ${places[slot]}]`;
   if ((schema.slots[slot].codec as Collection).findSuspects) {
-    return `const old = ${old}, suspects = value !== undefined && old.live === value ? codecs[${slot}].findSuspects(value, old) : undefined;
+    return `const old = ${old}, suspects = value !== undefined && old.live === value ? codecs[${slot}].findSuspects(value, old, (row + log.sends) % ${THOROUGH_SENDS} === 0) : undefined;
       if (suspects !== null && comparer.collection(table, row, ${slot}, value, suspects)) { changed[count++] = ${slot}; mask = -1; }`;
   }
   // Spelt out for booleans, as a general comparison is a call.
