@@ -47,8 +47,9 @@ test.each([
     /"rust"/,
   ],
 ])("%s is reported once, by name", async (_, type, initial, edit, text) => {
-  const { box, cost, takeErrors } = await boxed(type, initial);
-  await cost(() => edit(box));
+  const { box, tick, takeErrors } = await boxed(type, initial);
+  edit(box);
+  await tick(16);
   const errors = takeErrors();
   expect(errors).toEqual([expect.stringMatching(/^extra-member: Box.value/)]);
   expect(errors[0]).toMatch(text);

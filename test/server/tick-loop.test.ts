@@ -113,3 +113,19 @@ test.each([{ sendRate: 20 }, { sendRate: 60 }, { sendRate: 0 }, { tickRate: 0 },
   "rates that give no even steps are refused: %o",
   (rates) => expect(() => new World(rates)).toThrow(failure("bad-option", Object.keys(rates)[0])),
 );
+
+test("a hundred worlds share four timers, spread over the step, and each keeps its own rate", () => {
+  const virtual = new VirtualClock();
+  let timers = 0;
+  const clock = { now: () => virtual.now(), after: (ms, run) => timers++ >= 0 && virtual.after(ms, run) };
+  const moments = new Set();
+  const worlds = Array.from({ length: 100 }, () => new World({ clock, tickRate: 25 }));
+  for (const world of worlds) world.on("tick", () => moments.add(virtual.now() % 40)) && world.start();
+  virtual.advance(4000);
+  expect([...moments].sort()).toEqual([0, 10, 20, 30]);
+  expect(timers).toBeLessThan(4 * 102);
+  expect(new Set(worlds.map((world) => world.tickNumber))).toEqual(new Set([100]));
+  for (const world of worlds.slice(1)) world.stop();
+  virtual.advance(400);
+  expect(worlds.slice(0, 2).map((world) => world.tickNumber)).toEqual([110, 100]);
+});
