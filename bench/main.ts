@@ -5,6 +5,7 @@ import { bundle } from "./suites/bundle.js";
 import { chests } from "./suites/chests.js";
 import { churn } from "./suites/churn.js";
 import { collections } from "./suites/collections.js";
+import { containment } from "./suites/containment.js";
 import { io } from "./suites/io.js";
 import { load } from "./suites/load.js";
 import { matches as smallMatches } from "./suites/matches.js";
@@ -21,6 +22,7 @@ const suites: Suite[] = [
   smallMatches,
   collections,
   chests,
+  containment,
   memory,
   messages,
   accuracy,

@@ -184,6 +184,33 @@ export class Client<M extends Messages = Messages> {
     return watchItems(replica, replica.presentObjectOf(instance), field, handlers);
   }
 
+  /** The object that this one is inside. `null` if there is none, or this client does not have it. */
+  parentOf(instance: Synchronisable): Synchronisable | null {
+    const { replica, families } = this.connection;
+    return families.parentOf(replica.objectOf(instance))?.instance ?? null;
+  }
+
+  /** The objects directly inside this one, in the order in which they were spawned. */
+  childrenOf(instance: Synchronisable): Synchronisable[];
+  childrenOf<T extends object>(instance: Synchronisable, Class: Class<T>): T[];
+  childrenOf(instance: Synchronisable, Class: Class<object> = Object): object[] {
+    const { replica, families } = this.connection;
+    return families
+      .childrenOf(replica.objectOf(instance))
+      .map((child) => child.instance)
+      .filter((child) => child instanceof Class);
+  }
+
+  /** Calls `listener` after each frame that finds `parentOf` changed, and with `immediate`, at once too. */
+  watchParent(
+    instance: Synchronisable,
+    listener: (parent: Synchronisable | null, before: Synchronisable | null) => unknown,
+    { immediate = false } = {},
+  ): () => void {
+    const { replica, families } = this.connection;
+    return families.watch(replica.presentObjectOf(instance), listener as () => unknown, immediate);
+  }
+
   /** Sets the one handler of a message. What it returns is the reply. Returns the function that removes it. */
   handle<Name extends keyof M & string>(name: Name, handler: (body: BodyOf<M[Name]>) => Answer<M[Name]>): () => void {
     return this.messagesFor(name).handlers.add(name, handler);

@@ -1,3 +1,4 @@
+import { type Snapshot, same } from "../codec/snapshot.js";
 import type { SlotValue, StateTable } from "../protocol/state-table.js";
 import type { Field } from "../schema/field.js";
 import { blend, type Span } from "./blend.js";
@@ -17,7 +18,7 @@ export class Timeline {
   private jumps = new Uint8Array(2);
   numbers: Float64Array;
   private others: SlotValue[][] = [];
-  /** The last sample's other values. Samples share the list for as long as none of them changes. */
+  /** The last sample's other values, and after them its parent, if it has ever had one. Samples share the list for as long as none of them changes. */
   private lastOthers: SlotValue[] = [];
 
   constructor(readonly layout: Layout) {
@@ -30,7 +31,7 @@ export class Timeline {
   }
 
   /** Adds a row as it is at `tick`. Nothing was sent since the last sample, so until `restedUntil` that one held. */
-  record(table: StateTable, row: number, tick: number, restedUntil: number, jump: boolean): void {
+  record(table: StateTable, row: number, tick: number, restedUntil: number, jump: boolean, parent: Snapshot): void {
     const { width, times, over } = this.layout;
     if (this.count > 0 && this.ticks[this.place(this.count - 1)] < restedUntil) this.push(restedUntil);
     if (this.count === 0 || this.ticks[this.place(this.count - 1)] < tick) this.push(tick);
@@ -46,8 +47,25 @@ export class Timeline {
       if (others === this.lastOthers) others = others.slice();
       others[slot] = other;
     }
+    if (!same(parent, others[width] as Snapshot)) others = [...others.slice(0, width), parent];
     this.others[place] = this.lastOthers = others;
     if (jump) this.jumps[place] = 1;
+  }
+
+  /** The parent that goes with what `read` gives. */
+  parentAt(tick: number): Snapshot {
+    let at = 0;
+    while (at + 1 < this.count && this.ticks[this.place(at + 1)] <= tick) at++;
+    return this.parentOf(at);
+  }
+
+  /** The tick of the last change of parent that is not after `tick`. */
+  lastMoveBy(tick: number): number {
+    for (let at = this.count - 1; at > 0; at--) {
+      const movedAt = this.ticks[this.place(at)];
+      if (movedAt <= tick && !same(this.parentOf(at), this.parentOf(at - 1))) return movedAt;
+    }
+    return -Infinity;
   }
 
   /** Takes the newest sample's velocities away. Call it for an object whose mode holds it at its last values. */
@@ -89,6 +107,10 @@ export class Timeline {
       blend(layout, layout.interpolated, numbers, span, out);
     }
     return this.others[from];
+  }
+
+  private parentOf(at: number): Snapshot {
+    return this.others[this.place(at)][this.layout.width] as Snapshot;
   }
 
   private place(at: number): number {

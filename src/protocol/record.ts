@@ -81,20 +81,32 @@ export function readSpan(reader: BitReader, tick: number): number {
   return ticks > 0 ? tick - ticks : -1;
 }
 
+/** Parents nest no deeper than this. */
+export const MAX_NESTING = 64;
+
 export interface Ownership {
   ownerID: OwnerID;
   objectMode: Direction;
+  /** 0 for none. */
+  parentID: number;
 }
 
-export function writeOwnership(writer: BitWriter, { ownerID, objectMode }: Ownership): void {
+export function writeOwnership(writer: BitWriter, { ownerID, objectMode, parentID }: Ownership): void {
   writer.uint(ownerID === null ? 0 : ownerID === "everyone" ? 1 : ownerID + 1);
+  if (parentID !== 0) {
+    // No mode is 0, so an object without a parent pays nothing.
+    writer.bits(0, 2);
+    writer.uint(parentID);
+  }
   writer.bits(objectMode, 2);
 }
 
 export function readOwnership(reader: BitReader, into: Ownership): void {
   const owner = reader.uint();
   into.ownerID = owner === 0 ? null : owner === 1 ? "everyone" : owner - 1;
-  into.objectMode = (reader.bits(2) || malformed("an unknown mode")) as Direction;
+  const mode = reader.bits(2);
+  into.parentID = mode === 0 ? reader.uint() : 0;
+  into.objectMode = (mode || reader.bits(2) || malformed("an unknown mode")) as Direction;
 }
 
 /** Where a slot can hold a collection, one bit comes first. A one stands for a change from what the client has. */

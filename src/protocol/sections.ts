@@ -22,6 +22,7 @@ export const Section = {
   velocities: 15,
   // State again: how many objects of the first state a budget has yet to let through
   remaining: 16,
+  tracked: 17,
 } as const;
 
 /** A section, and the entries and members in it. */

@@ -9,6 +9,7 @@ import type { FieldDeclaration } from "./decorators/declarations.js";
 import type { ClassDescription, FieldDescription, SlotDescription } from "./description.js";
 import { toClient, toServer } from "./direction.js";
 import type { Field, FlatStruct, Members, Slot } from "./field.js";
+import { Group } from "./group.js";
 import type { Procedure } from "./procedures.js";
 import { captureSample } from "./sample.js";
 import type { Synchronisable } from "./synchronisable.js";
@@ -27,6 +28,8 @@ export class Schema {
   readonly restricted: Field[];
   /** Whether a function decides who receives some field. */
   readonly guarded: boolean;
+  /** Whether a group receives some field. */
+  readonly grouped: boolean;
   /** Whether it has reckoned fields. */
   readonly reckons: boolean;
   /** Filled in by the registry, which numbers the procedures of all classes together. */
@@ -46,6 +49,7 @@ export class Schema {
     this.restricted = this.fields.filter((field) => !field.open && field.direction & toClient);
     this.reckons = this.fields.some((field) => field.reckoned);
     this.guarded = this.fields.some((field) => typeof field.audience === "function");
+    this.grouped = this.fields.some((field) => field.audience instanceof Group);
   }
 
   field(name: string): Field {

@@ -1,5 +1,6 @@
 import { SyncError } from "../errors.js";
 import { checkDirection, type Direction, toClient } from "./direction.js";
+import type { Group } from "./group.js";
 
 /** The server adds its `world` and `peer` types here, so that this layer need not import them. */
 // biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
@@ -11,7 +12,10 @@ export type SomeWorld = ServerType<"world">;
 /** A peer's `id`, `"everyone"`, or `null` for none. */
 export type OwnerID = number | "everyone" | null;
 
-export type Audience<T = Synchronisable> = "everyone" | "owner" | ((peer: SomePeer, instance: T) => boolean);
+/** What `identify` has returned for a player. */
+export type Identity = string | number;
+
+export type Audience<T = Synchronisable> = "everyone" | "owner" | Group<T> | ((peer: SomePeer, instance: T) => boolean);
 
 /** What an instance's own members read, once it lives in a world or a client. */
 export interface Placement {

@@ -4,6 +4,8 @@ import type { SomeWorld } from "../schema/synchronisable.js";
 import { Events } from "../util/events.js";
 import { StateMap } from "../util/state-map.js";
 import { Priorities } from "./budget/priorities.js";
+import { Families } from "./containment/families.js";
+import { Removals } from "./containment/removals.js";
 import type { WorldEvents } from "./events.js";
 import { FieldMeter } from "./field-meter.js";
 import type { Host } from "./host.js";
@@ -17,6 +19,7 @@ import { Aliases } from "./ownership/aliases.js";
 import { ClientSpawns } from "./ownership/client-spawns.js";
 import { FieldStore } from "./ownership/field-store.js";
 import { Grants } from "./ownership/grants.js";
+import { Identities } from "./ownership/identities.js";
 import { StoredItems } from "./ownership/stored-items.js";
 import { Writes } from "./ownership/writes.js";
 import { WrittenObjects } from "./ownership/written-objects.js";
@@ -41,6 +44,8 @@ import { Send } from "./state/send.js";
 import { Statistics } from "./stats.js";
 import { TickLoop } from "./tick-loop.js";
 import { WorldTime } from "./time.js";
+import { Groups } from "./visibility/groups.js";
+import { MissingViews } from "./visibility/missing-views.js";
 import { needViews, Views } from "./visibility/views.js";
 import { Visibility } from "./visibility/visibility.js";
 
@@ -56,6 +61,9 @@ export class Engine {
   readonly admissions: Admissions;
   readonly capturer: Capturer;
   readonly objects: WorldObjects;
+  readonly families: Families;
+  readonly identities: Identities;
+  readonly groups: Groups;
   readonly views: Views | null;
   readonly visibility: Visibility;
   readonly priorities: Priorities;
@@ -93,7 +101,14 @@ export class Engine {
     const { shares } = frameQueue;
     const peers: Peers = new Peers(settings, time, frameQueue, events, problems, {
       limits,
-      checkView: (view) => needViews(views).check(view),
+      viewChosen: (peer, view) => {
+        if (view) needViews(views).check(view);
+        missingViews?.viewChosen(peer);
+      },
+      audiencesChanged: (peer, name) => {
+        groups.noteChange(peer, name);
+        send.wake();
+      },
       send: (...message) => messages.send(...message),
       request: (...request) => messages.request(...request),
     });
@@ -101,22 +116,39 @@ export class Engine {
 
     const capturer = new Capturer(world, registry.schemas, log, tickRate / ticksPerSend, problems);
     const objects = new WorldObjects(world, registry, capturer, peers.members, problems);
+    const families = new Families(objects);
+    const removals = new Removals(objects, families);
+    const groups = new Groups(objects, registry, peers.members, problems);
     const views = options.interest ? new Views(options.interest(), registry, objects, capturer, problems) : null;
-    const visibility = new Visibility(objects, log, peers.members, baselines, views, problems);
+    const visibility = new Visibility(objects, log, peers.members, baselines, views, families, groups, problems);
     const send = new Send(objects, capturer, visibility, peers.members, baselines, limits);
     const peerValues = new PeerValues(objects, visibility, capturer);
-    peers.left.add((peer) => objects.releaseOwner(peer));
+    const missingViews = views && new MissingViews(peers, send, time, tickRate, problems);
+    groups.fieldRegrouped.add((object, members) => send.review(object, members));
+    peers.left.add((peer) => {
+      removals.seeOut(peer);
+      groups.removePeer(peer);
+    });
     peers.ended.add((session) => send.forget(session));
     for (const hook of [peers.ended, peers.interrupted]) hook.add(() => send.wake());
     new BacklogLimit(peers, send, baselines, settings);
 
     const delivery = new MessageDelivery(peers, send, baselines, visibility, problems, settings, stateless);
     const relayed = new RelayMeter(frames, shares, time);
-    const messages = new MessageSender(registry, peers, objects, capturer.references, delivery, relayed, problems);
+    const messages = new MessageSender(
+      registry,
+      peers,
+      objects,
+      capturer.references,
+      groups,
+      delivery,
+      relayed,
+      problems,
+    );
     const dispatch = new MessageDispatch(registry, frames, objects, capturer, peerValues, messages, delivery, problems);
     new Calls(peers, objects, capturer, send, visibility, messages, delivery);
 
-    const priorities = new Priorities(objects, send, log, visibility, settings, (recipient) =>
+    const priorities = new Priorities(objects, families, send, log, visibility, settings, (recipient) =>
       delivery.urgentFor(recipient),
     );
     peers.ended.add((session) => priorities.forget(session));
@@ -141,7 +173,17 @@ export class Engine {
       settings,
     );
     writes.listen(frames, registry, time);
-    this.clientSpawns = new ClientSpawns(registry, frames, objects, store, stored, peerValues, messages, problems);
+    this.clientSpawns = new ClientSpawns(
+      registry,
+      frames,
+      objects,
+      removals,
+      store,
+      stored,
+      peerValues,
+      messages,
+      problems,
+    );
 
     const reckoning = new Reckoning(objects, capturer, tickRate);
     this.extrapolation = new OwnerExtrapolation(
@@ -202,6 +244,9 @@ export class Engine {
     this.admissions = admissions;
     this.capturer = capturer;
     this.objects = objects;
+    this.families = families;
+    this.identities = new Identities(objects, peers);
+    this.groups = groups;
     this.views = views;
     this.visibility = visibility;
     this.send = send;

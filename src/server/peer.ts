@@ -1,9 +1,12 @@
 import { checkKeys, checkOption, SyncError } from "../errors.js";
 import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/decorators/message.js";
+import type { GroupName } from "../schema/group.js";
+import type { Identity } from "../schema/synchronisable.js";
 import type { Limits } from "../transport/limits.js";
 import type { ConnectionStats } from "../transport/traffic.js";
 import type { Session } from "./peers/session.js";
 import type { View } from "./visibility/interest.js";
+import { PeerGroups } from "./visibility/peer-groups.js";
 
 /** The type of `peer.data`. Add your own members to it by declaration merging. */
 export interface PeerData {
@@ -18,7 +21,10 @@ export type GameAuth = GameTypes extends { auth: infer Auth } ? Auth : unknown;
 /** What a peer needs of its world. */
 export interface PeerHost {
   readonly limits: Limits;
-  checkView(view: View): void;
+  /** Throws if the view makes no sense. */
+  viewChosen(peer: Peer, view: View | null): void;
+  /** It has joined or left a group, or without one, its `seesAll` has changed. */
+  audiencesChanged(peer: Peer, name?: GroupName): void;
   send(session: Session, name: string, body: unknown): void;
   request(session: Session, name: string, body: unknown, timeoutMs: number | undefined): Promise<unknown>;
 }
@@ -34,6 +40,8 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
 
   declare private readonly host: PeerHost;
   private ownView: View | null = null;
+  private ownGroups: PeerGroups | undefined;
+  private passesAll = false;
   private ownBudget: number | null = null;
 
   /** @internal */
@@ -45,13 +53,36 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
     Object.defineProperties(this, { session: { writable: true }, host: { value: host } });
   }
 
+  /** What `identify` returned for it. A guest has none. */
+  get identity(): Identity | undefined {
+    return this.session.admission.guest ? undefined : this.session.identity;
+  }
+
+  /** The names of the `group` audiences that it is in. Add and delete them. */
+  get groups(): Set<GroupName> {
+    this.ownGroups ??= new PeerGroups((name) => this.host.audiencesChanged(this as Peer, name));
+    return this.ownGroups;
+  }
+
+  /** Whether it passes every audience and view, as an admin or a commentator does. That gives no right to write or call. */
+  get seesAll(): boolean {
+    return this.passesAll;
+  }
+
+  set seesAll(seesAll: boolean) {
+    checkOption(typeof seesAll === "boolean", `seesAll must be true or false, not ${typeof seesAll}`);
+    if (seesAll === this.passesAll) return;
+    this.passesAll = seesAll;
+    this.host.audiencesChanged(this as Peer);
+  }
+
   /** What it sees of the objects that the world's `interest` places. Without a view it sees only its own. */
   get view(): View | null {
     return this.ownView;
   }
 
   set view(view: View | null) {
-    if (view) this.host.checkView(view);
+    this.host.viewChosen(this as Peer, view ?? null);
     this.ownView = view ?? null;
   }
 

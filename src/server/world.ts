@@ -1,7 +1,8 @@
 import { checkKeys, checkOption, type Report } from "../errors.js";
+import { bindingOf } from "../schema/binding.js";
 import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/decorators/message.js";
 import type { Objects } from "../schema/population.js";
-import type { Audience, Class, Synchronisable } from "../schema/synchronisable.js";
+import type { Audience, Class, Identity, Synchronisable } from "../schema/synchronisable.js";
 import type { Link } from "../transport/link.js";
 import { checkPriority } from "./budget/priorities.js";
 import { Engine } from "./engine.js";
@@ -10,11 +11,14 @@ import type { Host } from "./host.js";
 import type { BroadcastOptions } from "./messages/sender.js";
 import type { WorldOptions } from "./options.js";
 import type { AllowSpawnOptions } from "./ownership/client-spawns.js";
+import type { OwnerOption } from "./ownership/identities.js";
 import { type GameAuth, Peer } from "./peer.js";
 import type { Admissions } from "./peers/admissions.js";
 import type { PastView } from "./prediction/rewind.js";
 import type { ObjectOptions } from "./state/objects.js";
+import type { ServerObject } from "./state/server-object.js";
 import type { WorldStats } from "./stats.js";
+import { type Explanation, explainSight } from "./visibility/explain.js";
 import type { View } from "./visibility/interest.js";
 import { needViews } from "./visibility/views.js";
 
@@ -26,6 +30,10 @@ declare module "../schema/synchronisable.js" {
 }
 
 export interface SpawnOptions<T = Synchronisable> extends ObjectOptions<T> {
+  /** Who may write its `toServer` and `bidirectional` fields. With an identity, it outlasts that player's leaving. */
+  owner?: OwnerOption;
+  /** The object that it is inside. It is then seen only while that is. */
+  parent?: Synchronisable | null;
   /** Under a byte budget, how often it is sent compared with others. Default 1. */
   priority?: number;
 }
@@ -110,24 +118,65 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   }
 
   spawn<T extends Synchronisable>(instance: T, options: SpawnOptions<T> = {}): T {
-    const { objects, priorities } = this.engine;
-    checkKeys("spawn", options, ["owner", "audience", "onOwnerLeave", "priority"]);
+    const { objects, priorities, identities, families } = this.engine;
+    checkKeys("spawn", options, ["owner", "parent", "audience", "onOwnerLeave", "priority"]);
     const { priority = 1 } = options;
     checkPriority(priority);
-    priorities.setPriority(objects.spawn(instance, options as ObjectOptions), priority);
+    const parent = families.checkParent(options.parent ?? null);
+    const object = objects.spawn(instance, options as ObjectOptions, identities.titleOf(options.owner), parent);
+    priorities.setPriority(object, priority);
     return instance;
   }
 
-  /** Clients get the object's last values, then `destroy()` runs there. Despawning twice does nothing. */
+  /** Clients get the object's last values, then `destroy()` runs there. Its children go first. Despawning twice does nothing. */
   despawn(instance: Synchronisable): void {
     const { objects } = this.engine;
-    const object = instance?.world === (this as World) ? objects.find(instance) : objects.objectOf(instance);
-    if (object) objects.despawn(object);
+    const object = this.objectOrDespawned(instance);
+    if (object.alive) objects.despawn(object);
   }
 
-  setOwner(instance: Synchronisable, owner: Peer | "everyone" | null): void {
-    const { objects } = this.engine;
-    objects.setOwner(objects.objectOf(instance), owner);
+  setOwner(instance: Synchronisable, owner: OwnerOption): void {
+    const { objects, identities } = this.engine;
+    const object = objects.objectOf(instance);
+    checkOption(owner !== undefined, "setOwner needs an owner, or null for none");
+    objects.setOwner(object, identities.titleOf(owner));
+  }
+
+  /** The identity that owns an object, whether or not that player is present. `null` if a peer does, or nobody. */
+  identityOf(instance: Synchronisable): Identity | null {
+    return this.objectOrDespawned(instance).identity;
+  }
+
+  /** Puts an object inside another, or with `null` takes it out. Clients display that as a jump. */
+  setParent(instance: Synchronisable, parent: Synchronisable | null): void {
+    const { objects, families } = this.engine;
+    const object = objects.objectOf(instance);
+    families.setParent(object, families.checkParent(parent, object));
+  }
+
+  parentOf(instance: Synchronisable): Synchronisable | null {
+    const { parent, alive } = this.objectOrDespawned(instance);
+    return parent && alive ? this.engine.objects.handOut(parent) : null;
+  }
+
+  /** The objects directly inside this one, in the order in which they were spawned. */
+  childrenOf(instance: Synchronisable): Synchronisable[];
+  childrenOf<T extends object>(instance: Synchronisable, Class: Class<T>): T[];
+  childrenOf(instance: Synchronisable, Class?: Class<object>): object[] {
+    const children = [...this.engine.families.childrenOf(this.objectOrDespawned(instance))];
+    return this.handOut(
+      children.sort((a, b) => a.id - b.id),
+      Class,
+    );
+  }
+
+  /** Whether a peer may see an object now, and why. */
+  explain(peer: Peer, instance: Synchronisable): Explanation {
+    const { objects, visibility, groups, views } = this.engine;
+    checkOption(peer instanceof Peer, "explain takes a Peer and an object");
+    const object = objects.find(instance);
+    if (!object) return { visible: false, reason: "not-spawned", text: "it is not spawned in this world" };
+    return explainSight(visibility.rules, groups, views, peer, object);
   }
 
   setAudience<T extends Synchronisable>(instance: T, audience: Audience<T>): void {
@@ -201,12 +250,12 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
     return found.map((object) => objects.handOut(object) as unknown as T);
   }
 
-  ownedBy(peer: Peer): Synchronisable[];
-  ownedBy<T extends object>(peer: Peer, Class: Class<T>): T[];
-  ownedBy(peer: Peer, Class?: Class<object>): object[] {
-    const { objects } = this.engine;
-    const owned = [...objects.ownedBy(peer)].filter(({ instance }) => !Class || instance instanceof Class);
-    return owned.map((object) => objects.handOut(object));
+  /** A peer's objects, with those of its identity; or an identity's, whether or not that player is present. */
+  ownedBy(owner: Peer | { identity: Identity }): Synchronisable[];
+  ownedBy<T extends object>(owner: Peer | { identity: Identity }, Class: Class<T>): T[];
+  ownedBy(owner: Peer | { identity: Identity }, Class?: Class<object>): object[] {
+    const { objects, identities } = this.engine;
+    return this.handOut([...(owner instanceof Peer ? objects.ownedBy(owner) : identities.propertyOf(owner))], Class);
   }
 
   /** Takes a client's link through the handshake. `serve` calls this for each socket. */
@@ -226,5 +275,17 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   stop(): void {
     this.engine.loop.stop();
+  }
+
+  private objectOrDespawned(instance: Synchronisable): ServerObject {
+    return instance?.world === (this as World)
+      ? (bindingOf(instance) as ServerObject)
+      : this.engine.objects.objectOf(instance);
+  }
+
+  private handOut(objects: ServerObject[], Class?: Class<object>): object[] {
+    return objects
+      .filter(({ instance }) => !Class || instance instanceof Class)
+      .map((object) => this.engine.objects.handOut(object));
   }
 }

@@ -8,6 +8,7 @@ import { StructCodec } from "../codec/types/struct.js";
 import { bindingOf } from "../schema/binding.js";
 import { toClient } from "../schema/direction.js";
 import { type Field, isFlat, type Members } from "../schema/field.js";
+import { Group, type GroupName } from "../schema/group.js";
 import { NOWHERE } from "../schema/sample.js";
 import { type Audience, isSynchronisable } from "../schema/synchronisable.js";
 import type { Peer } from "../server/peer.js";
@@ -83,9 +84,13 @@ export class ReplicaCheck {
   }
 
   private admits(audience: Audience, object: ServerObject): boolean {
-    if (audience === "everyone") return true;
+    if (audience === "everyone" || this.peer.seesAll) return true;
     if (audience === "owner") return this.owns(object);
     try {
+      if (audience instanceof Group) {
+        const { name } = audience;
+        return this.peer.groups.has((typeof name === "function" ? name(object.instance) : name) as GroupName);
+      }
       return isYes(audience(this.peer, object.instance));
     } catch {
       return false;
@@ -96,7 +101,10 @@ export class ReplicaCheck {
   private sees(object: ServerObject): boolean {
     const { peer } = this;
     const { views } = this.world.engine;
-    if (views?.places(object) && object.instance.ownerID !== peer.id) {
+    const isOwn = object.instance.ownerID === peer.id && object.identity === null;
+    if (peer.seesAll || isOwn) return this.admits(object.audience, object);
+    if (object.parent ? !this.sees(object.parent) : views?.isContained(object) && !this.owns(object)) return false;
+    if (views?.places(object)) {
       const distance = peer.view ? views.distance(object, peer.view) : Infinity;
       if (distance === Infinity || (distance > 1 && !this.client.connection.replica.objects.has(object.id)))
         return false;
@@ -108,6 +116,7 @@ export class ReplicaCheck {
     let found =
       firstDifference("classID", object.classID, copy.classID) ??
       firstDifference("ownerID", object.ownerID, copy.ownerID) ??
+      firstDifference("parent", object.parentID, copy.parentID) ??
       firstDifference("objectMode", object.objectMode, copy.objectMode);
     for (const field of object.schema.fields) found ??= this.compareField(object, copy, field);
     return found;

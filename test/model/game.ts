@@ -12,6 +12,9 @@ export interface Facts {
   owner: Peer | "everyone" | null;
   audience;
   mode?: number;
+  identity?: number;
+  parent?: Thing;
+  onOwnerLeave?: "despawn" | "keep";
   /** The peer that takes it along when it leaves. */
   leavesWith?: Peer;
 }
@@ -29,6 +32,8 @@ export interface Seat {
   tampered: Set<string>;
   /** The fields of objects that it has controlled. */
   predicted: Set<string>;
+  /** What `watchParent` has said of each copy. */
+  parents: Map<Thing, unknown>;
   /** How often it has been told of a lost write. */
   losses: number;
 }
@@ -51,6 +56,8 @@ export class Game {
   readonly traps: (() => void)[] = [];
   /** Each stops a control, and is run when the game next settles. */
   readonly controls: (() => void)[] = [];
+  /** The identities that have logged in. */
+  readonly names = new Set<number>();
   private dialled = 0;
   readonly faults: string[] = [];
   readonly post: Post;
@@ -74,20 +81,39 @@ export class Game {
     this.post = new Post(this);
     this.world.on("error", (error) => this.note("server", error));
     this.world.on("join", (peer) => {
-      peer.data.team = peer.id % 2;
+      Object.assign(peer.data, { team: peer.id % 2, groups: new Set(), seesAll: false });
+      for (const facts of this.alive.values())
+        if (facts.identity && facts.identity === peer.auth.name) facts.owner = peer;
     });
-    this.world.on("leave", (peer) => {
-      for (const [object, facts] of this.alive) {
-        if (facts.owner !== peer) continue;
-        if (facts.leavesWith === peer) this.alive.delete(object);
-        else facts.owner = null;
-      }
-    });
+    this.world.on("leave", (peer) => this.seeOut(peer));
+  }
+
+  childrenOf(object: Thing): Thing[] {
+    return [...this.alive].filter(([, { parent }]) => parent === object).map(([child]) => child);
+  }
+
+  /** Notes that an object has gone, with those inside it that do not stay. */
+  forget(object: Thing, stays = (_: Facts) => false) {
+    for (const child of this.childrenOf(object)) {
+      if (stays(this.alive.get(child))) this.alive.get(child).parent = undefined;
+      else this.forget(child, stays);
+    }
+    this.alive.delete(object);
+  }
+
+  private seeOut(peer: Peer) {
+    const stays = ({ identity, owner, onOwnerLeave }: Facts) =>
+      !!identity || (owner === peer ? onOwnerLeave === "keep" : !!owner);
+    const goes = ({ owner, leavesWith, identity, parent, onOwnerLeave }: Facts) =>
+      owner === peer && leavesWith === peer && !identity && (!parent || onOwnerLeave === "despawn");
+    for (const [object, facts] of this.alive) if (goes(facts)) this.forget(object, stays);
+    for (const facts of this.alive.values()) if (facts.owner === peer) facts.owner = null;
   }
 
   dial(options: JoinOptions = {}): Seat {
     const player = this.simulation.dial(options);
     const { client } = player;
+    if (options.auth) this.names.add(options.auth as number);
     const seat: Seat = {
       player,
       motion: this.dialled++ % 3 === 2 ? undefined : new Motion(client),
@@ -96,6 +122,7 @@ export class Game {
       mirrors: [],
       tampered: new Set(),
       predicted: new Set(),
+      parents: new Map(),
       losses: 0,
     };
     client.on("error", (error) => {
@@ -106,9 +133,11 @@ export class Game {
     });
     client.each(Thing, (copy) => {
       seat.copies.push(copy);
+      client.watchParent(copy, (parent) => seat.parents.set(copy, parent), { immediate: true });
       for (const field of fieldsOf(copy))
         if (field.kind.collection) seat.mirrors.push(new Mirror(seat, copy, field, copy.objectID % 2 === 0));
     });
+    client.on("update", () => this.checkFamilies(seat));
     this.post.listen(seat);
     this.seats.push(seat);
     return seat;
@@ -136,8 +165,30 @@ export class Game {
     return dice.pick([...this.alive.keys()]);
   }
 
-  anOwner(dice: Dice): Facts["owner"] {
-    return dice.oneIn(5) ? "everyone" : dice.oneIn(4) ? null : (dice.pick([...this.world.peers]) ?? null);
+  /** The option to give, and what the oracle notes of it. */
+  anOwner(dice: Dice): [option: Peer | "everyone" | { identity: number } | null, Pick<Facts, "owner" | "identity">] {
+    const identity = dice.oneIn(4) && dice.pick([...this.names]);
+    const peers = [...this.world.peers];
+    if (identity) return [{ identity }, { identity, owner: peers.find(({ auth }) => auth.name === identity) ?? null }];
+    const owner = dice.oneIn(5) ? "everyone" : dice.oneIn(4) ? null : (dice.pick(peers) ?? null);
+    return [owner, { owner, identity: undefined }];
+  }
+
+  /** After every frame, not only at rest: no object is in two places, or without its parent unless it is the client's own. */
+  private checkFamilies({ player: { client }, parents }: Seat) {
+    for (const copy of client.all(Thing)) {
+      const parent = client.parentOf(copy);
+      const holders = [...client.all(Thing)].filter((other) => client.childrenOf(other).includes(copy));
+      const { parentID } = client.connection.replica.objectOf(copy);
+      const isOrphan = parentID !== 0 && !parent && !copy.isOwner;
+      if (
+        isOrphan ||
+        parents.get(copy) !== parent ||
+        holders.length !== (parent ? 1 : 0) ||
+        (parent && holders[0] !== parent)
+      )
+        this.faults.push(`Peer ${client.peerID} had #${copy.objectID} in the wrong place, or without #${parentID}`);
+    }
   }
 
   private note(side: string, error) {

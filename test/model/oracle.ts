@@ -1,11 +1,15 @@
 import { bidirectional, toClient, toServer } from "synchronisable";
 import type { Facts, Game, Seat } from "./game.js";
-import { fieldsOf, type Thing } from "./schema.js";
+import { fieldsOf, groupNames, type Thing } from "./schema.js";
 
 export const modeOf = (facts: Facts) => facts.mode ?? (facts.owner ? bidirectional : toClient);
 export const owns = (peer, facts: Facts) => facts.owner === peer || facts.owner === "everyone";
+export function admitsByRight(audience, peer, object, facts: Facts) {
+  if (groupNames.has(audience)) return peer.data.groups.has(groupNames.get(audience)(object));
+  return audience === "everyone" || (audience === "owner" ? owns(peer, facts) : audience(peer, object));
+}
 export const admits = (audience, peer, object, facts: Facts) =>
-  audience === "everyone" || (audience === "owner" ? owns(peer, facts) : audience(peer, object));
+  peer.data.seesAll || admitsByRight(audience, peer, object, facts);
 
 const all = () => true;
 
@@ -18,11 +22,15 @@ function checkState(game: Game, { player: { client, peer }, copies }: Seat) {
   const sees = (object: Thing) => {
     const facts = game.alive.get(object);
     const has = !!client.get(object.objectID);
-    return !!facts && admits(facts.audience, peer, object, facts) && game.sight.covers(game, peer, object, facts, has);
+    if (!facts || !admits(facts.audience, peer, object, facts)) return false;
+    if (peer.data.seesAll || (facts.owner === peer && !facts.identity)) return true;
+    return facts.parent ? sees(facts.parent) : game.sight.covers(game, peer, object, facts, has);
   };
   const visible = [...game.alive.keys()].filter(sees);
   const ids = (objects: Thing[]) => `${objects.map((object) => object.objectID).sort()}`;
   same(`The objects of peer ${peer.id}`, ids(visible), ids(copies.filter((copy) => !copy.destroyed)));
+  for (const object of game.alive.keys())
+    same(`explain of #${object.objectID} to peer ${peer.id}`, sees(object), game.world.explain(peer, object).visible);
   for (const object of visible) {
     const facts = game.alive.get(object);
     const copy = client.get(object.objectID);
@@ -30,6 +38,8 @@ function checkState(game: Game, { player: { client, peer }, copies }: Seat) {
     const mode = modeOf(facts);
     same(`${where}: class`, object.constructor, copy.constructor);
     same(`${where}.ownerID`, facts.owner?.id ?? facts.owner, copy.ownerID);
+    same(`${where}: parent`, facts.parent && client.get(facts.parent.objectID), client.parentOf(copy) ?? undefined);
+    same(`${where}: identity`, facts.identity ?? null, game.world.identityOf(object));
     same(`${where}.isOwner`, owns(peer, facts), copy.isOwner);
     same(`${where}.objectMode`, mode, copy.objectMode);
     for (const { name, kind, direction, audience } of fieldsOf(object)) {

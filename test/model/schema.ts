@@ -1,6 +1,7 @@
 import {
   bidirectional,
   decorate,
+  group,
   type Peer,
   predicted,
   rpc,
@@ -32,6 +33,16 @@ export const masks = new WeakMap<object, number>();
 export const byTeam = (peer, object) => ((masks.get(object) >> peer.data.team) & 1) === 1;
 const fieldByTeam = (peer, object) => ((masks.get(object) >> peer.data.team) & 4) === 4;
 
+/** By group audience: its group for an object, as the oracle works it out. */
+export const groupNames = new Map<unknown, (object) => number | null>();
+function drawnGroup(name: number | ((object) => number | null)) {
+  const audience = group(name);
+  groupNames.set(audience, typeof name === "function" ? name : () => name);
+  return audience;
+}
+export const OBJECT_GROUPS = [drawnGroup(0), drawnGroup((object) => [0, 1, 2, null][masks.get(object) & 3])];
+const FIELD_GROUPS = [drawnGroup(1), drawnGroup((object) => [0, 1, 2, null][masks.get(object) >> 2])];
+
 export const fieldsOf = (object): FieldPlan[] => object.constructor.fields;
 
 /** Counts its callbacks. */
@@ -41,7 +52,7 @@ export class Thing extends Synchronisable {
   /** What lies behind its accessors. */
   stored = {};
   /** Its place on the grid, which is not synchronised. */
-  spot = { x: 0, y: 0 };
+  spot: { x: number; y: number; size?: number } = { x: 0, y: 0 };
   created = 0;
   destroyed = 0;
   /** Told of every call that arrives, and of each object that the server makes for a client. */
@@ -163,7 +174,7 @@ function drawField(seed: number, name: string, constants: Constants): FieldPlan 
     name,
     kind,
     direction,
-    audience: dice.pick(["everyone", "everyone", "everyone", "everyone", "owner", fieldByTeam]),
+    audience: dice.pick([...Array(8).fill("everyone"), "owner", "owner", fieldByTeam, ...FIELD_GROUPS]),
     validate: writable ? dice.pick([undefined, undefined, "accept", "fickle"]) : undefined,
     smoothing: drawSmoothing(kind, dice),
     ...drawInitial(kind, seed, name, constants),

@@ -1,5 +1,6 @@
 import { callbackFailed, guard, SyncError } from "../../errors.js";
 import type { Class } from "../../schema/synchronisable.js";
+import type { Families } from "../containment/families.js";
 import type { ClientObject } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
 import { EachListeners } from "./each.js";
@@ -8,18 +9,21 @@ import { EachListeners } from "./each.js";
 export class Lifecycle {
   private readonly subscriptions: EachListeners;
 
-  constructor(private readonly replica: Replica) {
+  constructor(
+    private readonly replica: Replica,
+    private readonly families: Families,
+  ) {
     this.subscriptions = new EachListeners(replica);
   }
 
   each(Class: Class<object>, listener: (instance: object) => unknown): () => void {
     const present = [...this.replica.population.byID.values()].filter((object) => object.created);
-    return this.subscriptions.add(Class, listener, present);
+    return this.subscriptions.add(Class, listener, this.families.sort(present));
   }
 
   create(arrivals: ClientObject[]): void {
     const { replica } = this;
-    const refused = arrivals.filter((object) => {
+    const refused = this.families.sort(arrivals).filter((object) => {
       const { name } = object.schema;
       try {
         const result = object.instance.create();
@@ -51,7 +55,7 @@ export class Lifecycle {
   }
 
   destroy(departures: ClientObject[]): void {
-    for (const object of departures) {
+    for (const object of this.families.sort(departures, -1)) {
       if (!object.created) continue;
       for (const observer of object.observers ?? []) observer.end?.();
       this.subscriptions.depart(object);

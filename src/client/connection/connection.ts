@@ -10,6 +10,7 @@ import type { Events } from "../../util/events.js";
 import { Hook } from "../../util/hook.js";
 import { randomToken } from "../../util/token.js";
 import { Lifecycle } from "../callbacks/lifecycle.js";
+import { Families } from "../containment/families.js";
 import type { ClientEvents, ClientOptions, Status } from "../options.js";
 import { Replica } from "../state/replica.js";
 import { Dialler, type DiallerHost } from "./dialler.js";
@@ -41,6 +42,7 @@ export class Connection implements SessionHost, DiallerHost {
   readonly ready: Promise<void>;
   readonly clock: Clock;
   readonly replica: Replica;
+  readonly families: Families;
   readonly lifecycle: Lifecycle;
   readonly meter: Meter;
   readonly stall: StallWatch;
@@ -65,7 +67,8 @@ export class Connection implements SessionHost, DiallerHost {
     const registry = new Registry(options.classes, options.messages);
     this.clock = options.clock ?? systemClock;
     this.replica = new Replica(registry, events.report);
-    this.lifecycle = new Lifecycle(this.replica);
+    this.families = new Families(this.replica);
+    this.lifecycle = new Lifecycle(this.replica, this.families);
     this.meter = new Meter(this.clock);
     this.stall = new StallWatch(this.clock, (stalled) => events.emit("stall", stalled));
     this.fingerprint = fingerprint(registry.description);

@@ -9,6 +9,7 @@ import type { Meter } from "../../transport/traffic.js";
 import { type Clock, soon, Timer } from "../../util/clock.js";
 import { Hook } from "../../util/hook.js";
 import type { Lifecycle } from "../callbacks/lifecycle.js";
+import type { Families } from "../containment/families.js";
 import { FrameApplier } from "../state/apply.js";
 import type { ClientObject } from "../state/client-object.js";
 import { FrameReader } from "../state/frame-reader.js";
@@ -19,6 +20,7 @@ import { Outbox } from "./outbox.js";
 export interface SessionHost {
   readonly clock: Clock;
   readonly replica: Replica;
+  readonly families: Families;
   readonly lifecycle: Lifecycle;
   readonly meter: Meter;
   /** A frame has been applied. `first` is set for the one that completes the first state. */
@@ -177,6 +179,7 @@ export class Session {
     this.outbox.seenTick = tick;
     this.remaining = frame.remaining;
     this.applier.apply(frame);
+    host.families.update(frame);
     this.applied.emit(tick);
     this.applying = false;
     const { arrivals, departures } = frame;
@@ -195,11 +198,12 @@ export class Session {
   }
 
   private remove(objects: ClientObject[]): void {
-    const { lifecycle, replica } = this.host;
+    const { lifecycle, replica, families } = this.host;
     lifecycle.destroy(objects);
     replica.references.forgetFlips();
     for (const object of objects) {
       this.removed.emit(object);
+      families.remove(object);
       replica.discard(object);
     }
   }

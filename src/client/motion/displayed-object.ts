@@ -24,6 +24,8 @@ export class DisplayedObject implements Observer {
   /** Shows the fields that are not displayed late. It shares the instance's own structs and collections. */
   private immediate: { instance: Members; marks: Uint8Array } | null = null;
   private appearancesShown = -1;
+  /** A change of parent that is displayed before the screen has reached it. */
+  private earlyMove: { tick: number; until: number } | null = null;
 
   constructor(
     readonly object: ClientObject,
@@ -44,7 +46,8 @@ export class DisplayedObject implements Observer {
     timeline.trim(clock.tick);
     const since = object.changingSince < 0 ? tick - session.ticksPerSend : object.changingSince;
     object.changingSince = -1;
-    timeline.record(object.table, object.row, tick, since, jump);
+    timeline.record(object.table, object.row, tick, since, jump, object.parentID || undefined);
+    if (jump && this.runsAhead && timeline.lastMoveBy(tick) === tick) this.earlyMove = { tick, until: Infinity };
     // The screen has shown this client's own writes already, and must not go back over them when it loses the field.
     this.immediate?.marks.forEach((mark, i, marks) => {
       const field = object.schema.fields[i];
@@ -56,13 +59,32 @@ export class DisplayedObject implements Observer {
     this.corrections?.correct(timeline.numbers, timeline.newest, clock.presentTick, jump);
   }
 
+  /** The ObjectID of the parent that goes with `display`. */
+  get parentID(): number {
+    return (this.timeline.parentAt(this.moment.tick) as number | undefined) ?? 0;
+  }
+
+  /** Whether some of it is displayed as it is now. Its coordinates may be, and then all of it has to change parents now. */
+  private get runsAhead(): boolean {
+    const { schema, local } = this.object;
+    return (
+      !!this.prediction ||
+      schema.reckons ||
+      schema.writable.some(({ index, direction, smooth }) => local?.[index] && (smooth || direction & toClient))
+    );
+  }
+
+  private get moment(): { tick: number; until: number } {
+    return this.earlyMove !== null && this.earlyMove.tick > this.clock.tick ? this.earlyMove : this.clock;
+  }
+
   /** `appearances` counts the comings and goings on the screen, which decide what references read. */
   display(appearances: number): object {
     const { object, layout, clock, prediction } = this;
     this.standIn ??= new StandIn(layout, object.instance, this.resolve);
     const { standIn } = this;
     const { numbers } = standIn;
-    const others = this.timeline.read(clock, numbers);
+    const others = this.timeline.read(this.moment, numbers);
     if (this.corrections) this.corrections.read(clock, numbers);
     if (prediction) prediction.read(clock, numbers);
     if (this.corrections || prediction) normaliseQuaternions(layout, numbers);

@@ -60,12 +60,22 @@ export class Motion {
     return displayed.display(this.readSession()?.appearances ?? 0) as T;
   }
 
+  /** The parent that goes with `display`, so that a child's own coordinates are added to the right ones. */
+  parentOf(instance: Synchronisable): Synchronisable | null {
+    const displayed = this.displayedObjects.get(instance) ?? this.displayedOf(instance);
+    return this.readSession()?.displayedObjects.get(displayed.parentID)?.object.instance ?? null;
+  }
+
   /** Like `client.each`, but objects come and go when the display gets there. */
   each<T extends object>(Class: Class<T>, listener: (instance: T) => unknown): () => void {
     const present = [...(this.motionSession?.displayedObjects.values() ?? [])]
       .filter((displayed) => displayed.visible)
       .map(({ object }) => object);
-    return this.subscriptions.add(Class, listener as (instance: object) => unknown, present);
+    return this.subscriptions.add(
+      Class,
+      listener as (instance: object) => unknown,
+      this.connection.families.sort(present),
+    );
   }
 
   /** Runs `run` when the display reaches the frame being applied, such as from inside a call or a watcher. */

@@ -33,6 +33,8 @@ export class ClientObject implements Binding {
   instance = NOT_MADE;
   ownerID: OwnerID = null;
   objectMode: Direction = toClient;
+  /** 0 for none. This client need not have the parent. */
+  parentID = 0;
   /** From its making until it leaves, or `create()` refuses it. A refused object is still decoded, as records build on each other. */
   alive = false;
   /** Whether `create()` has accepted it and `destroy()` is still owed. */

@@ -10,6 +10,8 @@ export class DecodedFrame {
   remaining = 0;
   arrivals: ClientObject[] = [];
   departures: ClientObject[] = [];
+  /** The objects whose parent has changed, each with the ID of the one before. */
+  readonly moves: [ClientObject, number][] = [];
   /** Changed fields that the tables' `updates` do not name, as parallel lists. */
   readonly objects: ClientObject[] = [];
   readonly fields: Field[] = [];

@@ -26,12 +26,12 @@ import type { ClientTable } from "./table.js";
 /** Decodes a frame into the tables. It touches no instance, and runs no game code. Features register their own sections. */
 export class FrameReader {
   readonly sections = new Map<number, (reader: BitReader) => unknown>();
-  private readonly frame = new DecodedFrame();
+  readonly frame = new DecodedFrame();
   private readonly reader = new BitReader();
 
   constructor(private readonly replica: Replica) {
     const { sections, frame } = this;
-    for (const tag of [Section.common, Section.personal]) {
+    for (const tag of [Section.common, Section.personal, Section.tracked]) {
       const roster = new IndexList();
       sections.set(tag, (reader) => this.readRoster(reader, roster));
     }
@@ -94,7 +94,7 @@ export class FrameReader {
         frame.departures.push(object);
       } else {
         const object = table.objectAt(row);
-        if (reader.flag()) readOwnership(reader, object);
+        if (reader.flag()) this.readOwnership(reader, object);
         if (reader.flag()) object.teleportedAt = frame.tick;
         this.readSpan(reader, object);
         object.table.addUpdate(object.row, 0, 0);
@@ -178,6 +178,14 @@ export class FrameReader {
     table.addUpdate(row, mask, numeric);
   }
 
+  private readOwnership(reader: BitReader, object: ClientObject): void {
+    const { parentID } = object;
+    readOwnership(reader, object);
+    if (object.parentID === parentID) return;
+    object.teleportedAt = this.frame.tick;
+    this.frame.moves.push([object, parentID]);
+  }
+
   private readSpan(reader: BitReader, object: ClientObject): void {
     const since = readSpan(reader, this.frame.tick);
     if (since >= 0) object.changingSince = since;
@@ -210,7 +218,7 @@ export class FrameReader {
         frame.arrivals.push(object);
       }
       if (object.table !== table || object.rosters++ > 1) malformed("an object arrives twice");
-      readOwnership(reader, object);
+      this.readOwnership(reader, object);
       this.readValues(reader, object);
       listed.push(object);
     }

@@ -2,6 +2,7 @@ import { descriptorOf } from "../../codec/apply.js";
 import { isCodec, type Type } from "../../codec/codec.js";
 import { checkKeys, checkOption, SyncError } from "../../errors.js";
 import { checkDirection, type Direction, toClient } from "../direction.js";
+import { Group } from "../group.js";
 import type { Class, Synchronisable } from "../synchronisable.js";
 import { type FieldOptions, recorder } from "./declarations.js";
 import type { Fit } from "./field-fit.js";
@@ -25,8 +26,8 @@ export interface FieldDecorator<in out T = unknown> {
 
 export function checkAudience(where: string, audience: unknown): void {
   checkOption(
-    audience === "everyone" || audience === "owner" || typeof audience === "function",
-    `The audience of ${where} must be "everyone", "owner" or a function`,
+    audience === "everyone" || audience === "owner" || audience instanceof Group || typeof audience === "function",
+    `The audience of ${where} must be "everyone", "owner", group(…) or a function`,
   );
 }
 

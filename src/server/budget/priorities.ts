@@ -3,6 +3,7 @@ import { checkOption } from "../../errors.js";
 import { toClient } from "../../schema/direction.js";
 import { fitted } from "../../util/arrays.js";
 import { Heap } from "../../util/heap.js";
+import type { Families } from "../containment/families.js";
 import type { Settings } from "../options.js";
 import type { Recipient } from "../state/baseline.js";
 import type { ChangeLog } from "../state/change-log.js";
@@ -12,6 +13,7 @@ import type { Roster } from "../state/roster.js";
 import type { Selection, Selector } from "../state/selection.js";
 import type { Send } from "../state/send.js";
 import type { ServerObject } from "../state/server-object.js";
+import { ArrivingFamilies } from "./arriving-families.js";
 import { Budget, mostCredit } from "./budget.js";
 import { type Arrival, WaitingArrivals } from "./waiting-arrivals.js";
 
@@ -36,6 +38,10 @@ interface Candidate {
   /** The tick up to which the client has it, and whether the client can take its shared record. */
   since: number;
   shares: boolean;
+  /** For an arrival: whether it goes one send after it has been chosen. */
+  prepares?: boolean;
+  /** The next of its family. They wait and go together. */
+  next?: Candidate;
 }
 
 /** What is kept for a peer while it has a budget. */
@@ -43,9 +49,10 @@ class Account {
   readonly common: WaitingArrivals;
   /** For personal objects, by index: the tick since which each has been waiting to arrive. */
   waitingSince = new Map<number, number>();
-  /** From the selection: the arrivals that can wait, and the distances of the personal roster's objects by place. */
-  arrivals: (Arrival & { distance: number; personal: boolean })[] = [];
-  distances = new Float32Array();
+  /** From the selection: the arrivals that can wait, and for the personal and tracked rosters, their objects' distances by place. */
+  arrivals: (Arrival & { distance: number; personal: boolean; prepares: boolean })[] = [];
+  readonly distances = [new Float32Array(), new Float32Array()];
+  families: ArrivingFamilies | null = null;
   /** Arrivals that have been paid for, and go with the next frame. */
   paid = new Set<ServerObject>();
   /** Whether anything was held back from its last frame. */
@@ -68,10 +75,13 @@ export class Priorities {
   private mark = 0;
   private readonly heap = new Heap();
   private candidates: Candidate[] = [];
+  /** By the top of a family: its candidates, and the best of their scores. */
+  private readonly kin = new Map<ServerObject, { first: Candidate; score: number }>();
   private readonly scratch = new BitWriter();
 
   constructor(
     private readonly objects: WorldObjects,
+    private readonly families: Families,
     send: Send,
     private readonly log: ChangeLog,
     private readonly selector: Selector,
@@ -125,26 +135,55 @@ export class Priorities {
     object.alive && this.selector.serials[object.index] !== 0;
 
   private canWait(recipient: Recipient, object: ServerObject): boolean {
-    return object.ownedBy !== recipient.peer && !this.urgentFor(recipient)?.has(object.id);
+    return object.directOwner !== recipient.peer && !this.urgentFor(recipient)?.has(object.id);
   }
 
   /**
    * Showing some objects takes work before the capture, which others notice: a sleeper is woken, or a velocity forgotten.
    * So that is not done for all that wait, but one send after they have been chosen.
    */
-  private takesPreparing({ asleep, schema, audience, ownershipAt }: ServerObject, lastTick: number): boolean {
-    return asleep || schema.guarded || (schema.reckons && (audience !== "everyone" || ownershipAt > lastTick));
-  }
+  private readonly takesPreparing = (object: ServerObject): boolean => {
+    const { guarded, reckons, grouped } = object.schema;
+    return object.asleep || guarded || (reckons && (grouped || object.mayHaveBeenSecret(this.log.tick)));
+  };
 
-  private noteSelection({ recipient, baseline }: Frame, { distances }: Selection): void {
-    const { log } = this;
+  private noteSelection(frame: Frame, selection: Selection): void {
+    const { log, takesPreparing } = this;
+    const { recipient, baseline } = frame;
     const account = this.accounts.get(recipient) as Account;
-    const { common, personal } = baseline;
+    const [common, ...others] = baseline.rosters;
+    const families =
+      this.families.isEmpty && !frame.passing
+        ? null
+        : new ArrivingFamilies(this.families, log, baseline, this.isCommon);
+    const pressing = families || account.common.size > 0 ? this.listPressing(frame, account, families) : [];
     // One that only changes rosters must not vanish meanwhile.
     const goesNow = (object: ServerObject): boolean =>
-      account.paid.has(object) || baseline.knows(object) || !this.canWait(recipient, object);
-    account.distances = fitted(account.distances, personal.count);
-    for (let place = 0; place < personal.count; place++) account.distances[place] = distances[personal.indexes[place]];
+      account.paid.has(object) ||
+      baseline.knows(object) ||
+      !this.canWait(recipient, object) ||
+      !!families?.hurried.has(object);
+    const distanceOf = (index: number): number => {
+      for (let object = families && log.object(index); object?.parent && !selection.has(index); object = object.parent)
+        index = object.parent.index;
+      return selection.has(index) ? selection.distances[index] : 0;
+    };
+    const units = new Map<ServerObject[], boolean>();
+    /** Offers the common objects that come with this one, and returns whether any of them all takes preparing. */
+    const offer = (object: ServerObject): boolean => {
+      const unit = families?.unitOf(object) ?? [object];
+      let prepares = families ? units.get(unit) : undefined;
+      if (prepares !== undefined) return prepares;
+      prepares = unit.some(takesPreparing);
+      if (families) units.set(unit, prepares);
+      for (const member of unit) {
+        const waiting = this.isCommon(member) && account.common.get(member);
+        if (waiting) account.arrivals.push({ ...waiting, distance: 0, personal: false, prepares });
+        if (waiting && !prepares) common.entering.push(member.index);
+      }
+      return prepares;
+    };
+    account.families = families;
     account.arrivals = [];
     common.postpone((index) => {
       const object = log.object(index);
@@ -153,31 +192,48 @@ export class Priorities {
       else account.common.remove(object);
       return waits;
     });
-    if (account.common.size > 0) this.offerWaiting(recipient, account, common);
-    personal.postpone((index) => {
-      const object = log.object(index);
-      if (goesNow(object)) return false;
-      const since = account.waitingSince.get(index) ?? log.tick;
-      account.arrivals.push({ object, since, distance: distances[index], personal: true });
-      return this.takesPreparing(object, log.tick);
+    for (const object of pressing)
+      if (account.common.remove(object) && this.isCommon(object)) common.entering.push(object.index);
+    if (account.common.size > 0) for (const { object } of this.takeFront(recipient, account)) offer(object);
+    others.forEach((roster, i) => {
+      const distances = fitted(account.distances[i], roster.count);
+      account.distances[i] = distances;
+      for (let place = 0; place < roster.count; place++) distances[place] = distanceOf(roster.indexes[place]);
+      roster.postpone((index) => {
+        const object = log.object(index);
+        if (goesNow(object)) return false;
+        const since = account.waitingSince.get(index) ?? log.tick;
+        const prepares = families ? offer(object) : takesPreparing(object);
+        account.arrivals.push({ object, since, distance: distanceOf(index), personal: true, prepares });
+        return prepares;
+      });
     });
     account.paid.clear();
   }
 
-  /** Puts into `entering` the common objects that cannot wait any longer, and those that this send may choose. */
-  private offerWaiting(recipient: Recipient, { common, paid, arrivals }: Account, { entering }: Roster): void {
-    const { log, objects, settings } = this;
-    const urgent = Array.from(this.urgentFor(recipient) ?? [], (id) => objects.get(id));
-    for (const object of [...paid, ...objects.ownedBy(recipient.peer), ...urgent]) {
-      if (object && common.remove(object) && this.isCommon(object)) entering.push(object.index);
-    }
-    const bytes = mostCredit(recipient.peer.bytesPerSecond, settings.tickRate, settings.ticksPerSend);
+  /** The objects that cannot wait any longer, if the peer lacks them. */
+  private listPressing(
+    { recipient, passing }: Frame,
+    { paid }: Account,
+    families: ArrivingFamilies | null,
+  ): ServerObject[] {
+    const { objects } = this;
+    const urgent = Array.from(this.urgentFor(recipient) ?? [], (id) => objects.get(id) ?? []).flat();
+    const own = [...objects.ownedBy(recipient.peer)].filter(({ identity }) => identity === null);
+    const pressing = [...paid, ...own, ...urgent];
+    if (!families) return pressing;
+    for (const object of [...pressing, ...(passing ?? [])]) families.hurry(object);
+    families.hurryNewParents();
+    return [...families.hurried];
+  }
+
+  /** The waiting common objects that this send may choose. */
+  private takeFront({ peer }: Recipient, { common }: Account): Arrival[] {
+    const { log, settings } = this;
+    const bytes = mostCredit(peer.bytesPerSecond, settings.tickRate, settings.ticksPerSend);
     const count = Math.max(FEWEST_RANKED, Math.ceil((8 * bytes) / ARRIVAL_BITS));
     const scoreOf = ({ object, since }: Arrival): number => this.priorities[object.index] * (log.tick + 1 - since);
-    for (const { object, since } of common.takeFront(count, this.isCommon, scoreOf)) {
-      arrivals.push({ object, since, distance: 0, personal: false });
-      if (!this.takesPreparing(object, log.tick)) entering.push(object.index);
-    }
+    return common.takeFront(count, this.isCommon, scoreOf);
   }
 
   private plan(frame: Frame): void {
@@ -191,36 +247,46 @@ export class Priorities {
     this.mark++;
     frame.holds = this.holds;
     heap.clear();
-    for (const roster of [baseline.common, baseline.personal]) {
-      this.rankUpdates(frame, roster, roster === baseline.personal ? account.distances : null);
-    }
-    for (const { object, since, distance } of arrivals)
-      this.rank({ object, since: ARRIVING, shares: false }, since, distance);
+    baseline.rosters.forEach((roster, i) => void this.rankUpdates(frame, account, roster, account.distances[i - 1]));
+    for (const { object, since, distance, prepares } of arrivals)
+      this.rank(account, { object, since: ARRIVING, shares: false, prepares }, since, distance);
+    for (const { first, score } of this.kin.values()) heap.add(this.candidates.push(first) - 1, score);
     while (budget.credit > 0) {
-      const candidate = this.candidates[heap.take()];
+      let candidate: Candidate | undefined = this.candidates[heap.take()];
       if (!candidate) break;
-      const { object, since } = candidate;
-      budget.spend(this.bitsOf(frame, candidate) / 8);
-      if (since === ARRIVING && this.takesPreparing(object, log.previousTick)) account.paid.add(object);
-      else this.held[object.index] = 0;
+      for (; candidate; candidate = candidate.next) {
+        budget.spend(this.bitsOf(frame, candidate) / 8);
+        if (candidate.prepares) account.paid.add(candidate.object);
+        else this.held[candidate.object.index] = 0;
+      }
     }
     this.noteWaiting(frame, account);
     this.candidates = [];
+    this.kin.clear();
+    account.families = null;
   }
 
   /** Marks a candidate as held until it is chosen. */
-  private rank(candidate: Candidate, waitedFrom: number, distance: number): void {
-    const { index } = candidate.object;
+  private rank({ families }: Account, candidate: Candidate, waitedFrom: number, distance: number): void {
+    const { object } = candidate;
+    const { index } = object;
     this.held[index] = this.mark;
     const score = (this.priorities[index] * (this.log.tick - waitedFrom)) / (0.25 + Math.min(distance, 2));
-    this.heap.add(this.candidates.push(candidate) - 1, score);
+    if (families && (object.parent || this.families.hasChildren(index))) {
+      const top = families.topOf(object);
+      const kin = this.kin.get(top);
+      candidate.next = kin?.first;
+      this.kin.set(top, { first: candidate, score: Math.max(score, kin?.score ?? 0) });
+    } else {
+      this.heap.add(this.candidates.push(candidate) - 1, score);
+    }
   }
 
-  private rankUpdates(frame: Frame, roster: Roster, distances: Float32Array | null): void {
+  private rankUpdates(frame: Frame, account: Account, roster: Roster, distances: Float32Array | undefined): void {
     const { log } = this;
     const { leaving } = roster;
-    const anyGuarded = frame.baseline.guarded.size > 0;
-    if (!anyGuarded && roster.held === 0 && log.latest <= roster.sentTick) return;
+    const anyPrivate = frame.baseline.guarded.size + frame.baseline.due.size > 0;
+    if (!anyPrivate && roster.held === 0 && log.latest <= roster.sentTick) return;
     for (let place = 0, left = 0; place < roster.count; place++) {
       if (left < leaving.count && leaving.items[left] === place) {
         left++;
@@ -228,25 +294,29 @@ export class Priorities {
       }
       const index = roster.indexes[place];
       const since = roster.sinceAt(place);
-      const privateSince = anyGuarded ? this.privateSince(frame, log.object(index)) : Infinity;
+      const privateSince = anyPrivate ? this.privateSince(frame, log.object(index)) : Infinity;
       const oldest = Math.min(log.stamps[index] > since ? since : Infinity, privateSince);
       if (oldest === Infinity) continue;
       const object = log.object(index);
-      if (object.ownershipAt > since || !this.canWait(frame.recipient, object)) continue;
-      this.rank({ object, since, shares: roster.sharesAt(place) }, oldest, distances?.[place] ?? 0);
+      if (object.ownershipAt > since || this.families.hasMoved(object, since) || !this.canWait(frame.recipient, object))
+        continue;
+      this.rank(account, { object, since, shares: roster.sharesAt(place) }, oldest, distances?.[place] ?? 0);
     }
   }
 
-  /** For a class with audience functions, the tick up to which the peer has its restricted fields, if they have news. */
+  /** The tick up to which the peer has an object's restricted fields, if they have news. */
   private privateSince({ baseline }: Frame, object: ServerObject): number {
     const { table, row, schema } = object;
-    const state = schema.guarded && baseline.privateStates.get(object);
+    const state = (schema.guarded || baseline.due.has(object)) && baseline.privateStates.get(object);
     if (!state) return Infinity;
-    const hasNews = schema.slots.some(
-      ({ field: { open, index } }, slot) =>
-        !open && state.sees[index] && state.selected[index] && table.stamps[row * table.width + slot] > state.since,
-    );
-    return hasNews ? state.since : Infinity;
+    const since = baseline.sinceOf(state);
+    const hasNews = schema.restricted.some(({ index, firstSlot, endSlot }) => {
+      if (!state.sees[index] || !state.selected[index]) return false;
+      for (let slot = firstSlot; slot < endSlot; slot++)
+        if (table.stamps[row * table.width + slot] > since) return true;
+      return false;
+    });
+    return hasNews ? since : Infinity;
   }
 
   /** A field that is revealed later does not wait, and is paid for afterwards. */
@@ -254,12 +324,12 @@ export class Priorities {
     const { scratch } = this;
     const { table, row, index, schema } = object;
     const shared = shares ? this.log.spans[index] >>> 1 : 0;
-    if (shares && !schema.guarded) return shared;
+    if (shares && schema.restricted.length === 0) return shared;
     const state = baseline.privateStates.get(object);
     scratch.reset();
     schema.slots.forEach(({ field }, slot) => {
       const kept = state?.sees[field.index] && state.selected[field.index];
-      const keptSince = kept ? Math.max(state.since, state.shownAt?.[field.index] ?? 0) : Infinity;
+      const keptSince = kept ? Math.max(baseline.sinceOf(state), state.shownAt?.[field.index] ?? 0) : Infinity;
       const from = field.open ? (shares ? Infinity : since) : kept ? keptSince : since === ARRIVING ? since : Infinity;
       if (table.stamps[row * table.width + slot] <= from || !(field.direction & toClient)) return;
       if (field.open || kept || this.selector.seesField(recipient.peer, object, field))
@@ -285,7 +355,8 @@ export class Priorities {
       }
     }
     frame.remaining += account.common.first;
-    account.behind = account.common.size > 0 || this.candidates.some(({ object }) => holds(object.index));
+    account.behind =
+      account.common.size > 0 || account.paid.size > 0 || this.candidates.some(({ object }) => holds(object.index));
     // Objects that have arrived, or went out of view while they waited, are cleared away in bulk.
     if (before.size > 2 * waiting) account.waitingSince = new Map([...before].filter(([index]) => holds(index)));
   }

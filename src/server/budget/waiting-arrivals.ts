@@ -29,6 +29,10 @@ export class WaitingArrivals {
     return this.all.keys();
   }
 
+  get(object: ServerObject): Arrival | undefined {
+    return this.all.get(object);
+  }
+
   add(object: ServerObject, since: number): void {
     if (this.all.has(object)) return;
     const arrival = { object, since };

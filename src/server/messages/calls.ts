@@ -79,12 +79,10 @@ export class Calls {
     const { visibility, delivery } = this;
     for (const { message, procedure, lastPeerID, only, predicted } of this.waiting.splice(0)) {
       const target = message.target as ServerObject;
-      const { audience = "everyone" } = procedure;
-      const receives = (peer: Peer): boolean =>
-        peer.id <= lastPeerID && visibility.sees(peer, target) && visibility.admits(audience, peer, target, procedure);
-      if (only && receives(only.peer)) delivery.deliver(only, message);
+      const receives = (peer: Peer): boolean => peer.id <= lastPeerID && visibility.sees(peer, target);
+      if (only && target.isOwnedBy(only.peer) && receives(only.peer)) delivery.deliver(only, message);
       else if (only) message.undelivered?.();
-      for (const peer of only ? [] : audience === "owner" && target.owner ? [target.owner] : this.peers.members) {
+      for (const peer of only ? [] : visibility.audienceOf(procedure, target)) {
         if (receives(peer)) delivery.deliver(peer.session, predicted?.peer === peer ? predicted.message : message);
       }
       visibility.release(target);

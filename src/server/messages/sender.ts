@@ -2,6 +2,7 @@ import { Capture, type References, type Unfit } from "../../codec/codec.js";
 import { callbackFailed, checkKeys, checkOption, type Report } from "../../errors.js";
 import { ASK } from "../../protocol/message.js";
 import { encodeMessage, type MessageContext, PendingRequests } from "../../protocol/pending-requests.js";
+import { Group } from "../../schema/group.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Registry } from "../../schema/registry.js";
 import type { Clock } from "../../util/clock.js";
@@ -13,6 +14,7 @@ import type { Problems } from "../problems.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import { isYes } from "../visibility/audience.js";
+import type { Groups } from "../visibility/groups.js";
 import type { MessageDelivery } from "./delivery.js";
 import type { QueuedMessage } from "./queue.js";
 import type { RelayMeter } from "./relay-meter.js";
@@ -22,8 +24,8 @@ type Picker<P> = { pick(peer: P): boolean }["pick"];
 
 export interface BroadcastOptions<P = Peer> {
   except?: Iterable<Peer>;
-  /** The peers to send to, or a function that picks them. It is asked at once, and a throw leaves that peer out. */
-  audience?: Iterable<Peer> | Picker<P>;
+  /** The peers to send to, a `group`, or a function that picks them. It is asked at once, and a throw leaves that peer out. */
+  audience?: Iterable<Peer> | Group | Picker<P>;
 }
 
 const NO_REFS: number[] = [];
@@ -46,6 +48,7 @@ export class MessageSender implements MessageContext {
     private readonly peers: Peers,
     objects: WorldObjects,
     references: References,
+    private readonly groups: Groups,
     private readonly delivery: MessageDelivery,
     readonly relayed: RelayMeter,
     private readonly problems: Problems,
@@ -82,14 +85,15 @@ export class MessageSender implements MessageContext {
     checkKeys("broadcast", options, ["except", "audience"]);
     const { problems } = this;
     const { present } = this.peers;
-    const { audience = present } = options;
-    checkOption(typeof audience !== "string", "The audience of a broadcast is a list of peers or a function");
+    const { audience: given = present } = options;
+    checkOption(typeof given !== "string", "The audience of a broadcast is a list of peers, a group or a function");
+    const audience = given instanceof Group ? this.membersOf(given) : given;
     const procedure = this.registry.message(name);
     const message = this.queued(this.encode(procedure, 0, [body]), true);
     const except = new Set(options.except);
     const admits = (peer: Peer): boolean => {
       try {
-        return typeof audience !== "function" || isYes(audience(peer));
+        return typeof audience !== "function" || peer.seesAll || isYes(audience(peer));
       } catch (cause) {
         problems.once(procedure, "audience", () => callbackFailed(`The audience of ${procedure.label}`, cause));
         return false;
@@ -102,6 +106,11 @@ export class MessageSender implements MessageContext {
     problems.deferringCallbacks(() => {
       for (const peer of chosen) this.delivery.deliver(peer.session, message);
     });
+  }
+
+  private membersOf({ name }: Group): Peer[] {
+    checkOption(typeof name !== "function", 'A broadcast has no object, so its group needs a name, as in group("red")');
+    return [...this.groups.membersOf(name), ...this.groups.seeingAll];
   }
 
   /** Queues a section that means something to this login alone. */

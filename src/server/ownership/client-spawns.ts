@@ -18,6 +18,7 @@ import type { Registry } from "../../schema/registry.js";
 import { unboundCapture } from "../../schema/sample.js";
 import type { Schema } from "../../schema/schema.js";
 import type { Audience, Class, Synchronisable } from "../../schema/synchronisable.js";
+import type { Removals } from "../containment/removals.js";
 import type { MessageSender } from "../messages/sender.js";
 import type { Peer } from "../peer.js";
 import type { FrameReader } from "../peers/frame-reader.js";
@@ -55,6 +56,7 @@ export class ClientSpawns {
     private readonly registry: Registry,
     frames: FrameReader,
     private readonly objects: WorldObjects,
+    private readonly removals: Removals,
     private readonly store: FieldStore,
     private readonly stored: StoredItems,
     private readonly peerValues: PeerValues,
@@ -97,7 +99,7 @@ export class ClientSpawns {
     const outcome: SpawnOutcome = { requestID, objectID: 0 };
     try {
       if (refusal) throw refusal;
-      if (objectID) this.despawn(this.peerValues.target(peer, objectID, { label, schema }));
+      if (objectID) this.despawn(peer, this.peerValues.target(peer, objectID, { label, schema }));
       else outcome.objectID = this.spawn(peer, request, values);
     } catch (problem) {
       outcome.failure = failureOf(problem, label, this.problems.report);
@@ -124,7 +126,7 @@ export class ClientSpawns {
     const permit = this.permits.get(schema) as Permit;
     const { counts, audience, onOwnerLeave } = permit;
     const count = (change: number): unknown => counts.set(peer, (counts.get(peer) ?? 0) + change);
-    const object = objects.spawn(new schema.Class(), { owner: peer, audience, onOwnerLeave });
+    const object = objects.spawn(new schema.Class(), { audience, onOwnerLeave }, { owner: peer, identity: null });
     const { instance } = object;
     let created = false;
     try {
@@ -169,11 +171,11 @@ export class ClientSpawns {
     return object.id;
   }
 
-  private despawn(object: ServerObject): void {
+  private despawn(peer: Peer, object: ServerObject): void {
     if (!this.made.has(object) || object.ownedBy === "everyone") {
       throw new Refusal(`A client may despawn only a ${object.schema.name} that a client made, and that it alone owns`);
     }
-    this.objects.despawn(object);
+    this.removals.despawnFor(peer, object);
   }
 }
 

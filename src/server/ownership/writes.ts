@@ -100,7 +100,7 @@ export class Writes {
     overrides.answer(written, null);
     const edit = this.readEdit(grant, write, seenTick);
     if (edit && field.holdsComposites) share.chargeItems(this.limits.reader.items);
-    if (!edit || !this.visibility.sees(peer, object) || !this.visibility.seesField(peer, object, field)) return;
+    if (!edit || !this.visibility.seesByRight(peer, object, field)) return;
 
     const merge = merges(object, field) ? new Merge() : null;
     const merged = merge ? merge.run(edit.base, written.value, edit.value) : edit.value;

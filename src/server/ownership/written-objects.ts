@@ -67,7 +67,7 @@ export class WrittenObjects {
 
   /** Run at the send, so that a mode and an owner may be set in either order. */
   private checkMode(object: ServerObject): void {
-    if (!object.alive || object.ownedBy || !(object.objectMode & toServer)) return;
+    if (!object.alive || object.ownedBy || object.identity !== null || !(object.objectMode & toServer)) return;
     const message = `A ${object.schema.name} has a mode with toServer but no owner, so nobody can write it: call setOwner`;
     this.problems.once(object.schema, "no-owner", () => new SyncError("no-owner", message));
   }

@@ -1,5 +1,6 @@
 import { callbackFailed, Refusal, SyncError } from "../../errors.js";
 import type { Login } from "../../protocol/handshake.js";
+import type { Identity } from "../../schema/synchronisable.js";
 import type { LinkInfo } from "../../transport/link.js";
 import type { Problems } from "../problems.js";
 
@@ -7,18 +8,18 @@ export interface LoginOptions<Auth = unknown> {
   /** What it returns becomes `peer.auth`. A throw, `false`, `null` or `undefined` refuses the login. */
   authenticate?(credentials: unknown, info: LinkInfo): Auth | Refused | Promise<Auth | Refused>;
   /** A login with the identity of a present peer takes that peer over, as after a reload. */
-  identify?(auth: Auth): Identity | Promise<Identity>;
+  identify?(auth: Auth): MaybeIdentity | Promise<MaybeIdentity>;
   /** Lets a page that has no identity keep its peer through a reload. A duplicated tab is a new player. */
   guests?: boolean;
 }
 
-type Identity = string | number | null | undefined;
+type MaybeIdentity = Identity | null | undefined;
 type Refused = false | null | undefined;
 
 export interface Admission {
   auth: unknown;
   /** `undefined` matches nobody. */
-  identity: string | number | undefined;
+  identity: Identity | undefined;
   /** Whether that identity is a guest's secret, which its client has made up. */
   guest?: boolean;
   spends?: Spend[];

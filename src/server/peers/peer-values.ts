@@ -25,7 +25,9 @@ export class PeerValues {
 
   visibleObject(peer: Peer, objectID: number): ServerObject | undefined {
     const object = this.objects.get(objectID);
-    return object && this.visibility.isKnownTo(peer, object) && this.visibility.sees(peer, object) ? object : undefined;
+    return object && this.visibility.rules.isKnownTo(peer, object) && this.visibility.sees(peer, object)
+      ? object
+      : undefined;
   }
 
   /** The object that a peer asks something of. Throws what that peer may be told. */
@@ -37,6 +39,8 @@ export class PeerValues {
     const object = this.visibleObject(peer, objectID);
     // Hidden and despawned get one answer, which gives nothing away.
     if (!object || object.schema !== schema) throw objectGone(label);
+    if (peer.seesAll && !this.visibility.seesByRight(peer, object))
+      throw new Rejection("not-owner", `${label} cannot be called on an object that only seesAll shows`);
     if (callers !== "everyone" && !object.isOwnedBy(peer))
       throw new Rejection("not-owner", `${label} is for the owner`);
     return object;

@@ -29,6 +29,8 @@ export class Peers implements SessionHost {
   lastID = 0;
   /** A login has begun. After a reload, the one before it is about to end. */
   readonly opened = new Hook<[Session, previous: Session | undefined]>();
+  /** A peer is new. The game has yet to hear of it. */
+  readonly joined = new Hook<[Peer]>();
   /** It may have room for another frame: it has a new link, or a packet has come. */
   readonly active = new Hook<[Session]>();
   /** It has lost its link. */
@@ -73,6 +75,7 @@ export class Peers implements SessionHost {
     if (identity !== undefined) this.identities.set(identity, peer);
     this.members.add(peer);
     this.present.add(peer);
+    if (!reloaded) this.joined.emit(peer);
     return session;
   }
 

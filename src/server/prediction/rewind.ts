@@ -1,10 +1,11 @@
 import { defineField } from "../../codec/apply.js";
-import { targetOf } from "../../codec/snapshot.js";
+import { type Ref, targetOf } from "../../codec/snapshot.js";
 import { layoutOf, wrapAngle } from "../../motion/layout.js";
 import { anchorOf, extrapolate, velocitySlot } from "../../motion/reckoning.js";
 import { StandIn } from "../../motion/stand-in.js";
 import { Timeline } from "../../motion/timeline.js";
 import { bindingOf } from "../../schema/binding.js";
+import { toClient } from "../../schema/direction.js";
 import type { Members } from "../../schema/field.js";
 import { notSpawned, type Synchronisable } from "../../schema/synchronisable.js";
 import type { Settings } from "../options.js";
@@ -22,6 +23,8 @@ export interface PastView {
   readonly time: number;
   /** An object's synchronised fields at that time. The result is reused by the next call for the same object. */
   display<T extends Synchronisable>(instance: T): Readonly<T>;
+  /** The parent that goes with `display`. It may have been despawned since. */
+  parentOf(instance: Synchronisable): Synchronisable | null;
 }
 
 /** In ticks: what was displayed, the frame that reckoned fields were carried on from, and how far. */
@@ -81,6 +84,7 @@ export class Rewind {
     return {
       time: tick / settings.tickRate,
       display: <T extends Synchronisable>(instance: T) => this.display(peer, instance, moments) as T,
+      parentOf: (instance) => this.parentOf(peer, instance, moments),
     };
   }
 
@@ -92,16 +96,54 @@ export class Rewind {
       this.histories[object.index] = history;
     }
     history.timeline.trim(tick - this.ticks);
-    history.timeline.record(object.table, object.row, tick, previousTick, object.teleportedAt > previousTick);
+    history.timeline.record(
+      object.table,
+      object.row,
+      tick,
+      previousTick,
+      object.teleportedAt > previousTick,
+      object.parent?.ref,
+    );
     if (object.frozen) history.timeline.halt();
   }
 
-  private display(peer: Peer, instance: object, { tick, frameTick, presentTick }: Moments): object {
+  private objectOf(instance: object): ServerObject {
     const object = bindingOf(instance);
     if (!(object instanceof ServerObject) || object.home !== this.objects) throw notSpawned(instance);
+    return object;
+  }
+
+  /** A peer sees what it predicts as it is, and what was never sent has no past. */
+  private historyOf(peer: Peer, object: ServerObject): History | undefined {
     const history = this.histories[object.index];
-    // A peer sees what it predicts as it is, and what was never sent has no past.
-    if (history?.object !== object || (object.ownedBy === peer && object.schema.step)) return instance;
+    return history?.object === object && !(object.ownedBy === peer && object.schema.step) ? history : undefined;
+  }
+
+  /** Where some of an object is displayed as it is now, so is a change of its parent. */
+  private tickFor(peer: Peer, { object, timeline }: History, { tick, frameTick }: Moments): number {
+    const { reckons, writable } = object.schema;
+    const writes =
+      object.takesWrites &&
+      object.isOwnedBy(peer) &&
+      writable.some(({ direction, smooth }) => smooth || direction & toClient);
+    return reckons || writes ? Math.max(tick, timeline.lastMoveBy(frameTick)) : tick;
+  }
+
+  private parentOf(peer: Peer, instance: object, moments: Moments): Synchronisable | null {
+    const object = this.objectOf(instance);
+    const history = this.historyOf(peer, object);
+    const parent = history
+      ? (history.timeline.parentAt(this.tickFor(peer, history, moments)) as Ref | undefined)
+      : object.parent?.ref;
+    return (parent?.target as Synchronisable | undefined) ?? null;
+  }
+
+  private display(peer: Peer, instance: object, moments: Moments): object {
+    const object = this.objectOf(instance);
+    const history = this.historyOf(peer, object);
+    if (!history) return instance;
+    const { frameTick, presentTick } = moments;
+    const tick = this.tickFor(peer, history, moments);
     const { timeline } = history;
     const { layout } = timeline;
     history.standIn ??= new StandIn(layout, instance, targetOf);

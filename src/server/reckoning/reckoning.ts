@@ -14,7 +14,7 @@ export class Reckoning {
     if (!this.senders.some(Boolean)) return;
     const forget = (object: ServerObject): void => this.senderOf(object)?.forget(object.row);
     objects.spawned.add((object) => this.senderOf(object)?.add(object.row));
-    objects.teleported.add(forget);
+    objects.jumped.add(forget);
     // The look before this one was too long ago to give a velocity.
     objects.handedOut.add((object) => object.asleep && !object.touched && forget(object));
     capturer.scanning.add((tick) => {
@@ -26,7 +26,7 @@ export class Reckoning {
     });
     capturer.revealing.add((object) => {
       // A velocity would give away where a hidden object was, as a delta would.
-      const secret = object.audience !== "everyone" || object.ownershipAt > log.tick || object.schema.guarded;
+      const secret = object.mayHaveBeenSecret(log.tick) || object.schema.guarded || object.schema.grouped;
       if (object.asleep || (secret && this.senderOf(object)?.tellsOfPast(object.row))) forget(object);
     });
   }

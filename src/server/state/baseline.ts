@@ -16,8 +16,8 @@ export interface Recipient {
 
 /** What one peer has of an object beyond its open fields. The lists are by field index. */
 export interface PrivateState {
-  /** The tick up to which it has the fields that it sees. */
-  since: number;
+  /** While their values are held back: the tick up to which it has the fields that it sees. */
+  heldSince: number | null;
   sees: boolean[];
   /** For fields that it was shown while the others were held back: the tick of that. */
   shownAt: number[] | null;
@@ -32,6 +32,10 @@ export class Baseline {
   /** Shared with other peers while they are all in step. */
   common: Roster;
   readonly personal: Roster;
+  /** Objects that come and go only with some event, so that they cost a send nothing. Made when there is one. */
+  tracked: Roster | null = null;
+  /** The selector's `versionOf` its peer, as of its last frame. */
+  version = 0;
   readonly privateStates = new Map<ServerObject, PrivateState>();
   /** Objects whose private state its next frame has to look at, and those that every frame has to. */
   readonly due = new Set<ServerObject>();
@@ -49,8 +53,22 @@ export class Baseline {
     this.personal = new Roster(Section.personal, log);
   }
 
+  get rosters(): Roster[] {
+    return this.tracked ? [this.common, this.personal, this.tracked] : [this.common, this.personal];
+  }
+
+  /** How many objects it has that it shares with no other peer's roster. */
+  get unshared(): number {
+    return this.personal.count + (this.tracked?.count ?? 0);
+  }
+
   knows({ index }: ServerObject): boolean {
-    return this.common.has(index) || this.personal.has(index);
+    return this.common.has(index) || this.personal.has(index) || !!this.tracked?.has(index);
+  }
+
+  /** The tick up to which it has the private fields of an object. */
+  sinceOf(state: PrivateState): number {
+    return state.heldSince ?? this.sentTick;
   }
 
   forget(object: ServerObject): void {

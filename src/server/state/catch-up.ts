@@ -26,18 +26,18 @@ export class CatchUpPacer {
     const { log } = this;
     const deferred = new Set<Frame>();
     const written = new Set<Roster | null>();
-    this.usualPersonal = this.joined?.personal.count ?? this.usualPersonal;
+    this.usualPersonal = this.joined?.unshared ?? this.usualPersonal;
     this.joined = null;
     let spent = 0;
     behind.sort((a, b) => b.baseline.deferrals - a.baseline.deferrals);
     for (const frame of behind) {
       const { baseline, ranked } = frame;
-      const { common, personal } = baseline;
+      const { common, unshared } = baseline;
       const isNew = common.sentTick === 0;
       const group = isNew ? null : common;
       const shares = !ranked && written.has(group);
       const objects = isNew || log.latest > common.sentTick ? this.selector.common.count : 0;
-      const cost = objects * (shares ? SHARED_COST : 1) + (isNew ? this.usualPersonal : personal.count);
+      const cost = objects * (shares ? SHARED_COST : 1) + (isNew ? this.usualPersonal : unshared);
       if ((isNew && !this.takesJoins) || (spent > 0 && spent + cost > this.mostObjects)) {
         baseline.deferrals++;
         deferred.add(frame);

@@ -28,13 +28,16 @@ export class FrameWriter {
   private readonly commonRules: RosterRules = {
     holds: null,
     briefs: null,
+    latest: 0,
     sawLast: (object) => this.selector.sawLast(object),
   };
   private readonly personalRules: RosterRules = {
     holds: null,
     briefs: null,
+    latest: 0,
     sawLast: (object) => this.selector.sawLast(object, this.peer),
   };
+  private readonly trackedRules: RosterRules = { ...this.personalRules };
 
   constructor(
     private readonly log: ChangeLog,
@@ -50,6 +53,8 @@ export class FrameWriter {
     const gathers = 4 * personal > log.objects.length && log.latest === log.tick;
     if (gathers) this.briefs = gatherBriefs(log, this.briefs);
     this.personalRules.briefs = gathers ? this.briefs : null;
+    this.commonRules.latest = this.personalRules.latest = log.latest;
+    this.trackedRules.latest = this.selector.latestTracked();
     for (let i = 0; i < frames.length; i++) this.write(frames[i], now);
     if (sharedSections.size > 0) sharedSections.clear();
   }
@@ -67,6 +72,10 @@ export class FrameWriter {
     if (!shared) this.writeRoster(writer, baseline.common, commonRules, 1);
     else if (!Array.isArray(shared)) writer.bytes(shared);
     this.writeRoster(writer, baseline.personal, personalRules, 1);
+    if (baseline.tracked) {
+      this.trackedRules.holds = frame.holds;
+      this.writeRoster(writer, baseline.tracked, this.trackedRules, 1);
+    }
     if (frame.passing)
       writeLastValues(
         writer,

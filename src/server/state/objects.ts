@@ -8,6 +8,7 @@ import type { Registry } from "../../schema/registry.js";
 import {
   type Audience,
   bind,
+  type Identity,
   nameOf,
   notSpawned,
   presetModeOf,
@@ -22,12 +23,16 @@ import type { Capturer } from "./capture.js";
 import { type ObjectHome, type Owner, ServerObject } from "./server-object.js";
 
 export interface ObjectOptions<T = Synchronisable> {
-  /** Who may write its `toServer` and `bidirectional` fields. */
-  owner?: SomePeer | "everyone" | null;
   /** Who sees it. */
   audience?: Audience<T>;
   /** What happens when the owner that it was spawned for leaves. */
   onOwnerLeave?: "despawn" | "keep";
+}
+
+/** Whose an object is. With an `identity`, the `owner` is the peer that has it, or `null`. */
+export interface Title {
+  owner: Owner;
+  identity: Identity | null;
 }
 
 export function checkSpawnOptions(where: string, options: ObjectOptions): void {
@@ -40,20 +45,28 @@ export function checkSpawnOptions(where: string, options: ObjectOptions): void {
 export class WorldObjects implements ObjectHome {
   readonly population: Population<ServerObject>;
   readonly spawned = new Hook<[ServerObject]>();
+  /** Before anything else is done about a despawn. Game code may run. */
+  readonly aboutToDespawn = new Hook<[ServerObject]>();
   /** While it is still alive, with its last values captured; and afterwards, when game code may run again. */
   readonly despawning = new Hook<[ServerObject]>();
   readonly despawned = new Hook<[ServerObject]>();
   /** Before its owner changes, and after. */
   readonly ownerChanging = new Hook<[ServerObject]>();
   readonly ownerChanged = new Hook<[ServerObject]>();
+  /** With the identity that it had, when it is spawned with one too. */
+  readonly identityChanged = new Hook<[ServerObject, before: Identity | null]>();
   /** It has been spawned, or its owner, mode or audience has changed. */
   readonly ownershipChanged = new Hook<[ServerObject]>();
   readonly sleepChanged = new Hook<[ServerObject]>();
+  /** Its move is not to be displayed as a glide; and that is the game's doing, which overrides its owner. */
+  readonly jumped = new Hook<[ServerObject]>();
   readonly teleported = new Hook<[ServerObject]>();
   /** The game has been given it, and may change or move it at once. */
   readonly handedOut = new Hook<[ServerObject]>();
   sendCall!: ObjectHome["sendCall"];
   private readonly owned = new StateMap<SomePeer, Set<ServerObject>>(() => new Set());
+  /** Only where the game has given it. */
+  readonly onOwnerLeave = new WeakMap<ServerObject, ObjectOptions["onOwnerLeave"]>();
   private lastID = 0;
 
   constructor(
@@ -94,9 +107,14 @@ export class WorldObjects implements ObjectHome {
     return object.instance;
   }
 
-  spawn(instance: Synchronisable, options: ObjectOptions): ServerObject {
+  spawn(
+    instance: Synchronisable,
+    options: ObjectOptions,
+    { owner, identity }: Title,
+    parent: ServerObject | null = null,
+  ): ServerObject {
     const schema = this.registry.schemaOf(instance);
-    const { owner = null, audience = "everyone", onOwnerLeave = "despawn" } = options;
+    const { audience = "everyone", onOwnerLeave } = options;
     if (bindingOf(instance)?.alive) {
       throw new SyncError(
         "already-spawned",
@@ -111,19 +129,25 @@ export class WorldObjects implements ObjectHome {
     object.chosenMode = presetModeOf(instance);
     object.audience = audience;
     this.assign(object, owner);
-    object.spawnedFor = onOwnerLeave === "despawn" ? object.owner : null;
+    object.identity = identity;
+    object.parent = parent;
+    object.spawnedFor = onOwnerLeave === "keep" ? null : object.directOwner;
+    if (onOwnerLeave) this.onOwnerLeave.set(object, onOwnerLeave);
     adoptValues(object, schema.step ? schema.fields : schema.writable, bindingOf(instance));
     bind(instance, object);
     this.capturer.log.add(object);
     object.table.add(object);
     this.population.add(object.id, object);
     this.spawned.emit(object);
+    if (identity !== null) this.identityChanged.emit(object, null);
     this.renewOwnership(object);
     if (object.frozen) this.capturer.captureNow(object);
     return object;
   }
 
   despawn(object: ServerObject): void {
+    this.aboutToDespawn.emit(object);
+    if (!object.alive) return;
     this.problems.deferringCallbacks(() => {
       this.capturer.captureNow(object);
       this.despawning.emit(object);
@@ -137,11 +161,21 @@ export class WorldObjects implements ObjectHome {
     this.despawned.emit(object);
   }
 
-  setOwner(object: ServerObject, owner: Owner): void {
-    this.checkOwner(owner);
-    if (owner === object.ownedBy) return;
-    this.ownerChanging.emit(object);
-    this.assign(object, owner);
+  setOwner(object: ServerObject, { owner, identity }: Title): void {
+    const before = object.identity;
+    const changesHands = owner !== object.ownedBy;
+    if (changesHands) {
+      this.checkOwner(owner);
+      this.ownerChanging.emit(object);
+      this.assign(object, owner);
+    }
+    object.identity = identity;
+    if (identity !== before) {
+      this.capturer.log.changeAside(object);
+      this.capturer.touch(object);
+      this.identityChanged.emit(object, before);
+    }
+    if (!changesHands) return;
     this.renewOwnership(object);
     this.ownerChanged.emit(object);
   }
@@ -170,21 +204,18 @@ export class WorldObjects implements ObjectHome {
     this.sleepChanged.emit(object);
   }
 
-  teleport(object: ServerObject): void {
+  jump(object: ServerObject): void {
     const { capturer } = this;
     object.teleportedAt = capturer.log.stamp;
     capturer.log.changeAside(object);
     this.handedOut.emit(object);
     capturer.touch(object);
-    this.teleported.emit(object);
+    this.jumped.emit(object);
   }
 
-  /** Despawns what was spawned for a peer, and leaves what was handed to it without an owner. */
-  releaseOwner(peer: SomePeer): void {
-    for (const object of this.ownedBy(peer)) {
-      if (object.spawnedFor === peer) this.despawn(object);
-      else this.setOwner(object, null);
-    }
+  teleport(object: ServerObject): void {
+    this.jump(object);
+    this.teleported.emit(object);
   }
 
   private assign(object: ServerObject, owner: Owner): void {
@@ -203,7 +234,10 @@ export class WorldObjects implements ObjectHome {
 
   private checkOwner(owner: unknown): void {
     if (owner === null || owner === "everyone" || this.peers.has(owner as SomePeer)) return;
-    checkOption("session" in Object(owner), `An owner is a Peer, "everyone" or null, not ${nameOf(owner)}`);
+    checkOption(
+      "session" in Object(owner),
+      `An owner is a Peer, { identity }, "everyone" or null, not ${nameOf(owner)}`,
+    );
     const message = `Peer ${(owner as SomePeer).id} is not in this world, so it cannot own anything`;
     throw new SyncError("peer-gone", message);
   }

@@ -4,7 +4,7 @@ import { Section } from "../../protocol/sections.js";
 import type { Field } from "../../schema/field.js";
 import type { SomePeer } from "../../schema/synchronisable.js";
 import { IndexList } from "../../util/arrays.js";
-import type { Baselines, PrivateState } from "./baseline.js";
+import type { Baseline, Baselines } from "./baseline.js";
 import type { Capturer } from "./capture.js";
 import type { Frame } from "./frame.js";
 import type { Roster } from "./roster.js";
@@ -25,6 +25,10 @@ export class PrivateFields {
   /** By slot, for those in `whole`: the tick up to which the peer has it. */
   private readonly sinces: number[] = [];
   private readonly anyGuarded: boolean;
+  private readonly anyGrouped: boolean;
+  private readonly anyAudience: boolean;
+  /** The objects of the frame at hand whose values have to wait. */
+  private readonly held: ServerObject[] = [];
   private begun = false;
 
   constructor(
@@ -34,50 +38,83 @@ export class PrivateFields {
     private readonly baselines: Baselines,
   ) {
     this.anyGuarded = capturer.tables.some(({ schema }) => schema.guarded);
+    this.anyGrouped = capturer.tables.some(({ schema }) => schema.grouped);
+    this.anyAudience = capturer.tables.some(({ schema }) =>
+      schema.fields.some(({ audience }) => audience !== "everyone"),
+    );
   }
 
-  /** Has the next frame to each of an object's owners look at it. */
-  tellOwners(object: ServerObject): void {
-    if (!object.table.hasPrivateState || !object.ownedBy) return;
-    for (const { session } of object.ownedBy === "everyone" ? this.peers : [object.ownedBy]) {
+  /** Has the next frame to each peer that may have an object's private state look at it. */
+  tellViewers(object: ServerObject): void {
+    const { table, ownedBy, schema } = object;
+    if (!table.hasPrivateState) return;
+    if (ownedBy) this.tell(object, ownedBy === "everyone" ? this.peers : [ownedBy]);
+    if (schema.restricted.length > 0 && !schema.guarded)
+      for (const peers of this.selector.viewersOfFields(object)) this.tell(object, peers);
+  }
+
+  tell(object: ServerObject, peers: Iterable<SomePeer>): void {
+    for (const { session } of peers) {
       const baseline = this.baselines.get(session);
       if (baseline?.knows(object)) baseline.due.add(object);
     }
   }
 
-  /** Asks the functions that are the audiences of fields. Call it once the frame's objects have been selected. */
+  /** Works out which fields a peer sees, wherever that may have changed. Call it once the frame's objects have been selected. */
   select(frame: Frame): void {
+    if (!this.anyAudience) return;
+    const { baseline } = frame;
+    const { peer } = frame.recipient;
+    const version = this.selector.versionOf(peer);
+    const hasChanged = version !== baseline.version;
+    baseline.version = version;
+    if (hasChanged) this.reviewAll(baseline);
+    if (baseline.due.size > 0 && (this.anyGrouped || hasChanged || baseline.partial || frame.ranked))
+      for (const object of baseline.due) if (object.alive && !object.schema.guarded) this.reselect(frame, object);
     if (!this.anyGuarded) return;
-    const { capturer } = this;
-    const { baseline, recipient } = frame;
-    for (const object of baseline.guarded) {
-      const { sees, selected } = baseline.privateStates.get(object) as PrivateState;
-      this.selectFields(recipient.peer, object, selected);
-      if (selected.some((yes, i) => yes && !sees[i])) capturer.reveal(object);
-    }
-    for (const { entering } of [baseline.common, baseline.personal]) {
+    for (const object of baseline.guarded) this.reselect(frame, object);
+    for (const { entering } of baseline.rosters) {
       for (let i = 0; i < entering.count; i++) {
-        const object = capturer.log.object(entering.items[i]);
+        const object = this.capturer.log.object(entering.items[i]);
         if (!object.schema.guarded || baseline.guarded.has(object)) continue;
         frame.selectedFields ??= new Map();
-        frame.selectedFields.set(object, this.selectFields(recipient.peer, object, []));
+        frame.selectedFields.set(object, this.selectFields(peer, object, []));
       }
     }
+  }
+
+  private reviewAll({ rosters, due }: Baseline): void {
+    for (const { indexes, count } of rosters) {
+      for (let place = 0; place < count; place++) {
+        const object = this.capturer.log.object(indexes[place]);
+        const { restricted, grouped, guarded } = object.schema;
+        if ((restricted.length > 0 || grouped) && !guarded) due.add(object);
+      }
+    }
+  }
+
+  private reselect({ baseline, recipient }: Frame, object: ServerObject): void {
+    const state = baseline.privateStates.get(object);
+    const selected = this.selectFields(recipient.peer, object, state?.selected ?? []);
+    if (object.schema.restricted.some(({ index }) => selected[index] && !state?.sees[index]))
+      this.capturer.reveal(object);
   }
 
   /** Call it after the frame's rosters have been written. */
   write(writer: BitWriter, frame: Frame): void {
     const { baseline } = frame;
-    const { common, personal, due, guarded } = baseline;
+    const { common, personal, tracked, due, guarded } = baseline;
     this.begun = false;
     if (due.size > 0) for (const object of due) if (!baseline.knows(object)) this.noteGone(frame, object);
     this.follow(frame, common);
     this.follow(frame, personal);
+    if (tracked) this.follow(frame, tracked);
     if (frame.passing)
       for (const object of frame.passing) if (object.table.hasPrivateState) this.noteGone(frame, object);
     if (due.size > 0) {
       for (const object of due) if (!guarded.has(object)) this.writeRecord(writer, frame, object);
       due.clear();
+      if (this.held.length > 0) for (const object of this.held.splice(0)) due.add(object);
     }
     if (guarded.size > 0) for (const object of guarded) this.writeRecord(writer, frame, object);
     if (!this.begun) return;
@@ -94,7 +131,8 @@ export class PrivateFields {
   private follow(frame: Frame, { moved, movedByOwner }: Roster): void {
     if (moved.length + movedByOwner.size === 0) return;
     const { baseline, recipient } = frame;
-    for (const objects of [moved, movedByOwner.get(recipient.peer) ?? []]) {
+    const { peer } = recipient;
+    for (const objects of peer.seesAll ? [moved, ...movedByOwner.values()] : [moved, movedByOwner.get(peer) ?? []]) {
       for (const object of objects) {
         if (!baseline.knows(object)) this.noteGone(frame, object);
         else (object.schema.guarded ? baseline.guarded : baseline.due).add(object);
@@ -105,7 +143,10 @@ export class PrivateFields {
   /** A despawned object gets one more record, if the peer could see it to the last. */
   private noteGone(frame: Frame, object: ServerObject): void {
     const { baseline, recipient } = frame;
-    const concerned = object.schema.guarded || object.isOwnedBy(recipient.peer) || baseline.privateStates.has(object);
+    const { guarded, grouped } = object.schema;
+    const { peer } = recipient;
+    const concerned =
+      guarded || grouped || peer.seesAll || object.isOwnedBy(peer) || baseline.privateStates.has(object);
     if (!concerned) {
       baseline.due.delete(object);
       return;
@@ -113,7 +154,7 @@ export class PrivateFields {
     frame.gone ??= [];
     frame.gone.push(object);
     baseline.guarded.delete(object);
-    if (!object.alive && this.selector.sawLast(object, recipient.peer)) baseline.due.add(object);
+    if (!object.alive && this.selector.sawLast(object, peer)) baseline.due.add(object);
     else baseline.due.delete(object);
   }
 
@@ -124,7 +165,7 @@ export class PrivateFields {
     let state = baseline.privateStates.get(object);
     if (!state) {
       state = {
-        since: 0,
+        heldSince: null,
         shownAt: null,
         sees: schema.fields.map(() => false),
         selected: frame.selectedFields?.get(object) ?? [],
@@ -133,12 +174,14 @@ export class PrivateFields {
     }
     // These take no game code to work out.
     if (!schema.guarded || !object.alive) this.selectFields(recipient.peer, object, state.selected);
-    // Only values can be held back, and only where a record is written for every frame. Hiding a field never is.
-    const held = schema.guarded && !!frame.holds?.(object.index);
-    const since = schema.guarded ? state.since : baseline.sentTick;
+    // Only values can be held back. Hiding or showing a field never is.
+    const held = !!frame.holds?.(object.index);
+    const since = baseline.sinceOf(state);
+    let seesAny = false;
     hidden.count = changed.count = whole.count = 0;
     for (const field of schema.restricted) {
       const had = state.sees[field.index];
+      seesAny ||= state.selected[field.index];
       if (!state.selected[field.index]) had && hidden.push(field.index);
       else if (!held || !had)
         this.listSlots(object, field, had ? Math.max(since, state.shownAt?.[field.index] ?? 0) : -1);
@@ -147,10 +190,12 @@ export class PrivateFields {
       state.shownAt[field.index] = this.capturer.log.tick;
     }
     for (let i = 0; i < state.sees.length; i++) state.sees[i] = state.selected[i];
-    if (!held) state.since = this.capturer.log.tick;
+    state.heldSince = held ? since : null;
+    if (held && seesAny && !schema.guarded) this.held.push(object);
+    else if (!seesAny) state.heldSince = null;
     frame.reviewed ??= [];
     frame.reviewed.push(object);
-    if (!schema.guarded && !object.isOwnedBy(recipient.peer)) {
+    if (!schema.guarded && !seesAny && !object.isOwnedBy(recipient.peer)) {
       frame.gone ??= [];
       frame.gone.push(object);
     }

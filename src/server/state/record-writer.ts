@@ -146,7 +146,8 @@ export class RecordWriter {
   writeWhole(writer: BitWriter, object: ServerObject, since: number): void {
     const { previousTick, tick } = this.table.log;
     writeKind(writer, WHOLE);
-    if (writer.flag(object.ownershipAt > since)) writeOwnership(writer, object);
+    // A change of parent is a jump.
+    if (writer.flag(Math.max(object.ownershipAt, object.teleportedAt) > since)) writeOwnership(writer, object);
     writer.flag(object.teleportedAt > since);
     writeSpan(writer, since, previousTick, tick);
     this.writeValues(writer, object.row, this.list, this.listOpenSince(object.row, since), since);

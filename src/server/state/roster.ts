@@ -20,6 +20,8 @@ export interface RosterRules {
   sawLast(object: ServerObject): boolean;
   /** This send's short records, if they have been gathered. */
   briefs: Int32Array | null;
+  /** None of its objects has a later stamp. */
+  latest: number;
 }
 
 /** Scratch space for `writeStreak`. */
@@ -57,7 +59,7 @@ export class Roster {
   sharers = 1;
   /** Of the objects with private state that came or went in the last send: those that concern all, and the rest by owner. */
   readonly moved: ServerObject[] = [];
-  readonly movedByOwner = new Map<SomePeer, ServerObject[]>();
+  readonly movedByOwner = new Map<SomePeer | null, ServerObject[]>();
   /** How many objects were held back in the last send. */
   held = 0;
   /** How many objects are not simply in step. */
@@ -122,7 +124,7 @@ export class Roster {
     const { log, entering, leaving, lastValues } = this;
     this.clearMoved();
     if (rules.holds) this.postpone(rules.holds);
-    const hasNews = leaving.count > 0 || this.held > 0 || (this.count > 0 && log.latest > this.sentTick);
+    const hasNews = leaving.count > 0 || this.held > 0 || (this.count > 0 && rules.latest > this.sentTick);
     // While objects only arrive, settling those that are there can wait.
     const walks = hasNews || (this.unsettled > 0 && entering.count === 0);
     if (walks || entering.count > 0) {
@@ -281,9 +283,10 @@ export class Roster {
   }
 
   private noteMoved(object: ServerObject): void {
-    const { owner } = object;
-    if (object.schema.guarded || object.ownedBy === "everyone") this.moved.push(object);
-    else if (owner && !this.movedByOwner.get(owner)?.push(object)) this.movedByOwner.set(owner, [object]);
+    const { owner, schema } = object;
+    if (schema.guarded || schema.grouped || object.ownedBy === "everyone") this.moved.push(object);
+    else if ((owner || schema.restricted.length > 0) && !this.movedByOwner.get(owner)?.push(object))
+      this.movedByOwner.set(owner, [object]);
   }
 
   private clearMoved(): void {

@@ -1,6 +1,7 @@
 import type { Field } from "../../schema/field.js";
 import type { SomePeer } from "../../schema/synchronisable.js";
 import { fitted, type IndexList } from "../../util/arrays.js";
+import type { Baseline } from "./baseline.js";
 import type { ChangeLog } from "./change-log.js";
 import type { Roster } from "./roster.js";
 import type { ServerObject } from "./server-object.js";
@@ -16,8 +17,18 @@ export interface Selector {
   readonly isSteady: boolean;
   /** Called once a send, before any peer's turn. Afterwards `common` holds no despawned object. */
   prepare(): void;
+  /** The send is over, and game code may run again. */
+  finish(): void;
   /** Adds the other objects that a peer sees now. */
   select(peer: SomePeer, selection: Selection): void;
+  /** Then says which objects enter and leave its tracked roster. */
+  track(peer: SomePeer, baseline: Baseline, selection: Selection): void;
+  /** The highest stamp among the objects that are tracked. */
+  latestTracked(): number;
+  /** It changes when the peer's groups or its `seesAll` do. */
+  versionOf(peer: SomePeer): number;
+  /** The peers beside its owner that may see some field of it, leaving aside those that a function decides on. */
+  viewersOfFields(object: ServerObject): Iterable<SomePeer>[];
   /** For a despawned object: whether the peer, or without one every peer, could see it at that moment. */
   sawLast(object: ServerObject, peer?: SomePeer): boolean;
   seesField(peer: SomePeer, object: ServerObject, field: Field): boolean;

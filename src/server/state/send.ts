@@ -55,13 +55,18 @@ export class Send {
     this.selection = new Selection(capturer.log);
     this.privateFields = new PrivateFields(capturer, selector, peers, baselines);
     this.writer = new FrameWriter(capturer.log, selector, this.privateFields);
-    objects.ownerChanging.add((object) => this.privateFields.tellOwners(object));
+    objects.ownerChanging.add((object) => this.privateFields.tellViewers(object));
     objects.ownerChanged.add((object) => object.schema.restricted.length > 0 && capturer.reveal(object));
   }
 
   /** Call it when a peer may have to be told something that no object's change would show. */
   wake(): void {
     this.emptySends = 0;
+  }
+
+  /** Has these peers' next frames look at which of an object's fields they see. */
+  review(object: ServerObject, peers: Iterable<SomePeer>): void {
+    this.privateFields.tell(object, peers);
   }
 
   /** Whether this send can be left out, as nothing has happened. That spares a quiet room all but the comparing. */
@@ -74,13 +79,14 @@ export class Send {
     this.emptySends++;
     const frames = this.select(now);
     const touched = this.capturer.run(tick);
-    for (let i = 0; i < touched.length; i++) this.privateFields.tellOwners(touched[i]);
+    for (let i = 0; i < touched.length; i++) this.privateFields.tellViewers(touched[i]);
     this.captured.emit(touched);
     const { previousTick } = this.capturer.log;
     const inStep = frames.filter(
       ({ ranked, baseline }) => !ranked && !baseline.partial && baseline.sentTick === previousTick && baseline.ready,
     );
     this.writer.writeAll(frames, now);
+    this.selector.finish();
     for (let i = 0; i < inStep.length; i++) this.shared.offer(inStep[i].baseline);
     this.noteWhatPeersHave(frames);
     const isSteady =
@@ -98,11 +104,13 @@ export class Send {
   /** Has a frame carry a despawned object that its peer could see, unless that is leaving with its last values anyway. */
   carry(frame: Frame, object: ServerObject): void {
     const { selector } = this;
-    const { common, personal } = frame.baseline;
-    if (object.alive || personal.has(object.index) || (common.has(object.index) && selector.sawLast(object))) return;
+    const { common, personal, tracked } = frame.baseline;
+    const { alive, index, parent } = object;
+    if (alive || personal.has(index) || tracked?.has(index) || (common.has(index) && selector.sawLast(object))) return;
     if (!selector.sawLast(object, frame.recipient.peer)) return;
     frame.passing ??= new Set();
     frame.passing.add(object);
+    if (parent && !frame.baseline.knows(parent)) this.carry(frame, parent);
   }
 
   /** Lets go of all that a peer was sent. */
@@ -111,6 +119,7 @@ export class Send {
     if (!baseline) return;
     this.shared.release(baseline.common);
     baseline.personal.dispose();
+    baseline.tracked?.dispose();
     // Objects name their owners, so one kept peer would keep all that it met, and so on back.
     this.baselines.delete(recipient);
   }
@@ -158,16 +167,19 @@ export class Send {
 
   private selectFor(frame: Frame, reveals: boolean): void {
     const { selection } = this;
-    const { common, personal } = frame.baseline;
+    const { baseline } = frame;
+    const { common, personal } = baseline;
     const isFirst = this.selectCommon(common);
     if (this.secrets.size > 0) for (const object of this.secrets.get(common) ?? []) this.carry(frame, object);
     selection.begin(personal, frame.ranked);
     this.selector.select(frame.recipient.peer, selection);
     selection.end();
+    this.selector.track(frame.recipient.peer, baseline, selection);
     this.selected.emit(frame, selection);
     this.privateFields.select(frame);
     if (reveals && (isFirst || common.sharers === 1)) this.reveal(common);
     if (reveals) this.reveal(personal);
+    if (reveals && baseline.tracked) this.reveal(baseline.tracked);
   }
 
   /** Brings a common roster's `entering` and `leaving` up to date, and returns whether that was news. */
@@ -204,16 +216,16 @@ export class Send {
     for (const { partial, sentTick } of behind)
       if (sentTick > 0) log.oldestTick = partial ? 0 : Math.min(log.oldestTick, sentTick);
     if (history.isEmpty || (!history.hasFresh && turn !== 0)) return;
-    for (const { partial, common, personal, guarded, privateStates } of behind) {
+    for (const { partial, rosters, guarded, due, privateStates, sentTick } of behind) {
       if (!partial) continue;
-      for (const roster of [common, personal]) {
+      for (const roster of rosters) {
         for (let place = 0; roster.held > 0 && place < roster.count; place++) {
           const index = roster.indexes[place];
           if (history.mayHave(index)) history.need(log.object(index), roster.sinceAt(place));
         }
       }
-      for (const object of guarded)
-        if (history.mayHave(object.index)) history.need(object, privateStates.get(object)?.since ?? 0);
+      for (const object of [...guarded, ...due])
+        if (history.mayHave(object.index)) history.need(object, privateStates.get(object)?.heldSince ?? sentTick);
     }
     const ticks = new Set(this.waiting.map(({ sentTick }) => sentTick));
     ticks.delete(0);

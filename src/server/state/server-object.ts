@@ -5,7 +5,7 @@ import { bidirectional, type Direction, toClient, toServer } from "../../schema/
 import type { Effect } from "../../schema/effects.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
-import type { Audience, OwnerID, SomePeer, SomeWorld, Synchronisable } from "../../schema/synchronisable.js";
+import type { Audience, Identity, OwnerID, SomePeer, SomeWorld, Synchronisable } from "../../schema/synchronisable.js";
 import type { Table } from "./table.js";
 
 export type Owner = SomePeer | "everyone" | null;
@@ -26,6 +26,10 @@ export class ServerObject implements Binding {
   alive = true;
   holders: Holder[] | null = null;
   ownedBy: Owner = null;
+  /** The player that it belongs to whether or not they are present. */
+  identity: Identity | null = null;
+  /** It stays after a despawn, for the last values. */
+  parent: ServerObject | null = null;
   /** The peer whose leaving despawns it, if that peer still owns it then. */
   spawnedFor: SomePeer | null = null;
   chosenMode: Direction | null = null;
@@ -72,6 +76,15 @@ export class ServerObject implements Binding {
     return this.ownedBy === "everyone" ? "everyone" : (this.ownedBy?.id ?? null);
   }
 
+  /** The peer that gets it without a view, and whatever its budget. */
+  get directOwner(): SomePeer | null {
+    return this.identity === null ? this.owner : null;
+  }
+
+  get parentID(): number {
+    return this.parent?.id ?? 0;
+  }
+
   get objectMode(): Direction {
     return this.chosenMode ?? (this.ownedBy ? bidirectional : toClient);
   }
@@ -88,6 +101,13 @@ export class ServerObject implements Binding {
 
   isOwnedBy(peer: SomePeer): boolean {
     return this.ownedBy === peer || this.ownedBy === "everyone";
+  }
+
+  /** Whether some peer that sees it now may not have been allowed to at `tick`. */
+  mayHaveBeenSecret(tick: number): boolean {
+    const { parent } = this;
+    if (this.audience !== "everyone" || this.ownershipAt > tick) return true;
+    return !!parent && (parent.teleportedAt > tick || parent.mayHaveBeenSecret(tick));
   }
 
   get calls(): Direction {

@@ -1,6 +1,20 @@
+import { callbackFailed } from "../../errors.js";
+import type { Problems } from "../problems.js";
+import type { ServerObject } from "../state/server-object.js";
+
 /** Whether an audience function said yes. A promise is always truthy, and would show everything to everyone. */
 export function isYes(answer: unknown): boolean {
   if (!(answer instanceof Promise)) return !!answer;
   answer.catch(() => {});
   throw new TypeError("an audience must answer at once, not with a promise");
+}
+
+export function reportAudience(
+  problems: Problems,
+  { schema }: ServerObject,
+  member: { label: string } | undefined,
+  cause: unknown,
+): void {
+  const what = `The audience of ${member?.label ?? `a ${schema.name}`}`;
+  problems.once(member ?? schema, "audience", () => callbackFailed(what, cause));
 }

@@ -10,7 +10,11 @@ export class GridCell {
   /** The last search that looked at it. Cells whose hashes collide are one, and must not be looked at twice. */
   search = 0;
 
-  constructor(readonly hash: number) {}
+  constructor(
+    readonly hash: number,
+    /** The cells of its layer, which it leaves once it is empty. */
+    readonly layer: Map<number, GridCell>,
+  ) {}
 
   /** Returns where the new point starts. */
   add(key: number): number {
@@ -24,6 +28,7 @@ export class GridCell {
   remove(at: number): number {
     const last = --this.count * POINT;
     for (let i = 0; i < POINT; i++) this.points[at + i] = this.points[last + i];
+    if (last === 0) this.layer.delete(this.hash);
     return this.points[at + 3];
   }
 }

@@ -5,7 +5,8 @@ import type { View } from "./interest.js";
 
 /** A view worked out into numbers. Reused from one search to the next. */
 export class GridSearch {
-  readonly centre = new Float64Array(3);
+  /** With room for a followed object's extent, which plays no part. */
+  readonly centre = new Float64Array(4);
   /** Half its extent along each axis, without the margin and with it. */
   readonly inner = new Float64Array(3);
   readonly outer = new Float64Array(3);
@@ -30,17 +31,44 @@ export class GridSearch {
   }
 
   /** The distance, as an `InterestIndex` gives it, of the position at `positions[at]`. */
-  distance(positions: Float64Array, at: number): number {
+  distance(positions: Float64Array, at: number, extent: number): number {
     const { centre, inner, outer } = this;
     const x = Math.abs(positions[at] - centre[0]);
     const y = Math.abs(positions[at + 1] - centre[1]);
     const z = Math.abs(positions[at + 2] - centre[2]);
-    if (!(x <= outer[0] && y <= outer[1] && z <= outer[2])) return Infinity;
-    if (!this.round) return Math.max(x / inner[0], y / inner[1], z / inner[2]);
+    if (!(x - extent <= outer[0] && y - extent <= outer[1] && z - extent <= outer[2])) return Infinity;
+    if (!this.round) return Math.max((x - extent) / inner[0], (y - extent) / inner[1], (z - extent) / inner[2], 0);
     let length = Math.sqrt(x * x + y * y + z * z);
     // The squares of huge coordinates overflow.
     if (length === Infinity) length = Math.hypot(x, y, z);
-    return length <= outer[0] ? length / inner[0] : Infinity;
+    return length - extent <= outer[0] ? Math.max(length - extent, 0) / inner[0] : Infinity;
+  }
+
+  describe(positions: Float64Array, at: number, extent: number): string {
+    const { centre, inner, outer } = this;
+    const offsets = [0, 1, 2].map((axis) => Math.abs(positions[at + axis] - centre[axis]));
+    const shares = offsets.map((offset, axis) => Math.max(0, offset - extent) / inner[axis]);
+    const axis = this.round ? 0 : shares.indexOf(Math.max(...shares));
+    const away = Math.max(0, (this.round ? Math.hypot(...offsets) : offsets[axis]) - extent);
+    const [along, size] = this.round
+      ? ["", "radius"]
+      : [` along ${"xyz"[axis]}`, ["halfWidth", "halfHeight", "halfDepth"][axis]];
+    const margin =
+      away > inner[axis] && away <= outer[axis]
+        ? ". That is in the margin, where only what the peer has already stays"
+        : "";
+    const short = (value: number): number => Math.round(value * 100) / 100;
+    return `${short(away)} away${along}, and the view's ${size} is ${short(inner[axis])}${margin}`;
+  }
+
+  /** Adds to `finds` from the cells of objects that have extents, which are by key. */
+  selectWide(cells: readonly GridCell[], extents: Float64Array, finds: Finds): void {
+    for (const { points, count } of cells) {
+      for (let at = 0; at < count * POINT; at += POINT) {
+        const distance = this.distance(points, at, extents[points[at + 3]]);
+        if (distance < Infinity) finds.add(points[at + 3], distance);
+      }
+    }
   }
 
   /**

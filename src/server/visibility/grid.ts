@@ -4,8 +4,10 @@ import type { Members } from "../../schema/field.js";
 import { type Class, nameOf, type Synchronisable } from "../../schema/synchronisable.js";
 import { grown } from "../../util/arrays.js";
 import { access, generate } from "../../util/generate.js";
+import type { ServerObject } from "../state/server-object.js";
 import { Finds } from "./finds.js";
-import { GridCell, POINT } from "./grid-cell.js";
+import { type GridCell, POINT } from "./grid-cell.js";
+import { type CellMemo, GridLayer } from "./grid-layer.js";
 import { checkViewKeys, GridSearch } from "./grid-search.js";
 import type { Found, Interest, InterestIndex, View } from "./interest.js";
 
@@ -18,67 +20,69 @@ export interface GridOptions {
   cell: number;
   /** Classes that everyone sees, wherever they are. */
   global?: Class<object>[];
+  /** Classes that have no position. One is seen with its parent, or without one, by its owner alone. */
+  contained?: Class<object>[];
+  /** The path to an object's radius. It is then in view when any of it is. An object without one is a point. */
+  extent?: string;
 }
 
-/** Puts an object's coordinates in `into`. Anything but a number becomes NaN. */
+/** Puts an object's coordinates in `into`, and after them its extent. A coordinate that is no number becomes NaN. */
 type Locate = (instance: object, into: Float64Array) => void;
 
 /** What a grid remembers of a view. */
-interface Memo {
+interface Memo extends CellMemo {
   /** Where it last was, for when the object that it follows has been despawned. */
   centre: number[];
-  /** The cells in its reach, which hold until that range or the grid's `version` changes. */
-  range: number[];
-  cells: GridCell[];
-  version: number;
-}
-
-/** Cell numbers stop here, where adding one still makes a difference. */
-const FURTHEST = 2 ** 50;
-
-function hashOf(x: number, y: number, z: number): number {
-  return (Math.imul(x, 0x2c1b3c6d) ^ Math.imul(y, 0x297a2d39) ^ Math.imul(z, 0x1b873593)) & 0x3fffffff;
 }
 
 function read(instance: unknown, path: string[]): unknown {
   return path.reduce((value, name) => (value as Members | undefined)?.[name], instance);
 }
 
-/** A hashed grid: only cells with something in them exist, so the world needs no bounds. */
+/** Points are in one layer of cells. An object with an extent is in a layer whose cells are at least as wide as it is. */
 class Grid implements InterestIndex {
   private readonly paths: string[][];
-  private readonly cells = new Map<number, GridCell>();
+  private readonly extentPath: string[] | undefined;
+  private readonly points: GridLayer;
+  /** By the side of their cells. */
+  private readonly wideLayers = new Map<number, GridLayer>();
   private readonly locators = new Map<unknown, Locate>();
   /** By key: the object, its class's locator, its cell, and where its last good position is in that cell. */
   private readonly objects: (Synchronisable | null)[] = [];
   private readonly locates: Locate[] = [];
   private readonly homes: (GridCell | null)[] = [];
   private spots = new Int32Array();
+  private extents = new Float64Array();
   private readonly memos = new WeakMap<View, Memo>();
-  /** Counts the cells that have been made. One that has gone is empty, and does no harm in a list. */
-  private version = 0;
-  /** The first and the last cell number along each axis. */
-  private readonly range = new Float64Array(6);
   private readonly area = new GridSearch();
-  private readonly point = new Float64Array(3);
+  private readonly point = new Float64Array(4);
   private readonly finds = new Finds();
-  private searches = 0;
 
   constructor(private readonly options: GridOptions) {
     this.paths = [options.x, options.y, options.z].flatMap((path) => (path === undefined ? [] : [path.split(".")]));
+    this.extentPath = options.extent?.split(".");
+    this.points = new GridLayer(options.cell, this.paths.length);
   }
 
   places(sample: Synchronisable): boolean {
-    if (this.options.global?.some((Global) => sample instanceof Global)) return false;
+    if (!this.isPlaced(sample)) return false;
     const missing = this.paths.find((path) => typeof read(sample, path) !== "number");
     if (!missing) return true;
     const problem = `A new ${nameOf(sample)} has no number at "${missing.join(".")}"`;
-    throw new SyncError("unplaced-class", `${problem}: give it one, or list the class in the grid's "global"`);
+    throw new SyncError(
+      "unplaced-class",
+      `${problem}: give it one, or list the class in the grid's "global" or "contained"`,
+    );
+  }
+
+  isContained(sample: Synchronisable): boolean {
+    return !!this.options.contained?.some((Contained) => sample instanceof Contained);
   }
 
   add(key: number, instance: Synchronisable): void {
     if (key >= this.spots.length) {
       this.spots = grown(this.spots, 2 * key + 64);
+      if (this.extentPath) this.extents = grown(this.extents, this.spots.length);
     }
     // Keys are shared with global objects, and arrays with gaps are slow.
     for (let next = this.objects.length; next <= key; next++) this.objects[next] = this.homes[next] = null;
@@ -98,9 +102,19 @@ class Grid implements InterestIndex {
     const instance = this.objects[key] as Synchronisable;
     this.locates[key](instance, point);
     if (!this.isFinite(point)) throw this.badPosition(`a ${nameOf(instance)}`, point, "It stays where it last was");
-    const hash = hashOf(this.cellAt(point[0]), this.cellAt(point[1]), point[2] === 0 ? 0 : this.cellAt(point[2]));
+    let layer = this.points;
+    if (this.extentPath) {
+      if (!(point[3] >= 0 && point[3] < Infinity))
+        throw new SyncError(
+          "bad-position",
+          `The ${this.options.extent} of a ${nameOf(instance)} is ${point[3]}, which is no extent. It stays as it last was`,
+        );
+      this.extents[key] = point[3];
+      if (point[3] > 0) layer = this.layerFor(point[3]);
+    }
+    const hash = layer.hashAt(point);
     const home = this.homes[key];
-    const { points } = home?.hash === hash ? home : this.enterCell(key, hash);
+    const { points } = home?.hash === hash && home.layer === layer.cells ? home : this.enterCell(key, layer, hash);
     const at = this.spots[key];
     points[at] = point[0];
     points[at + 1] = point[1];
@@ -114,7 +128,14 @@ class Grid implements InterestIndex {
 
   distance(key: number, view: View): number {
     const home = this.homes[key];
-    return home ? this.aim(view).distance(home.points, this.spots[key]) : Infinity;
+    return home ? this.aim(view).distance(home.points, this.spots[key], this.extents[key] ?? 0) : Infinity;
+  }
+
+  explain(key: number, view: View): string {
+    const home = this.homes[key];
+    return home
+      ? this.aim(view).describe(home.points, this.spots[key], this.extents[key] ?? 0)
+      : "it has had no finite position";
   }
 
   search(view: View, found: Found): void {
@@ -122,7 +143,10 @@ class Grid implements InterestIndex {
     const area = this.aim(view, memo);
     // A function of the game's own may search again.
     const finds = found.many ? this.finds : new Finds();
-    area.select(this.cellsAround(area.outer, 0, memo), finds);
+    area.select(this.points.cellsAround(area.centre, area.outer, 0, memo), finds);
+    if (this.wideLayers.size > 0)
+      for (const layer of this.wideLayers.values())
+        area.selectWide(layer.cellsAround(area.centre, area.outer, layer.side / 2), this.extents, finds);
     const { keys, distances, count } = finds;
     if (found.many) found.many(keys, distances, count);
     else for (let i = 0; i < count; i++) found(keys[i], distances[i]);
@@ -132,48 +156,18 @@ class Grid implements InterestIndex {
   near(view: View, found: (key: number, distance: number) => void): void {
     const { point } = this;
     const area = this.aim(view);
-    for (const { points, count } of this.cellsAround(area.inner, this.options.cell / 2)) {
+    const slack = this.options.cell / 2;
+    let cells = this.points.cellsAround(area.centre, area.inner, slack);
+    for (const layer of this.wideLayers.values())
+      cells = cells.concat(layer.cellsAround(area.centre, area.inner, slack + layer.side / 2));
+    for (const { points, count } of cells) {
       for (let i = 0; i < count; i++) {
         const key = points[i * POINT + 3] | 0;
         this.locates[key](this.objects[key] as Synchronisable, point);
-        const distance = area.distance(point, 0);
+        const distance = area.distance(point, 0, point[3]);
         if (distance <= 1) found(key, distance);
       }
     }
-  }
-
-  private cellsAround(reach: Float64Array, slack: number, memo?: Memo): GridCell[] {
-    const { centre } = this.area;
-    const { range } = this;
-    let same = memo?.version === this.version;
-    for (let axis = 0; axis < this.paths.length; axis++) {
-      range[2 * axis] = this.cellAt(centre[axis] - reach[axis] - slack);
-      range[2 * axis + 1] = this.cellAt(centre[axis] + reach[axis] + slack);
-      same &&= memo?.range[2 * axis] === range[2 * axis] && memo.range[2 * axis + 1] === range[2 * axis + 1];
-    }
-    if (memo && same) return memo.cells;
-    const cells = this.cellsIn(range);
-    for (let i = 0; memo && i < range.length; i++) memo.range[i] = range[i];
-    if (memo) Object.assign(memo, { cells, version: this.version });
-    return cells;
-  }
-
-  private cellsIn(range: Float64Array): GridCell[] {
-    const [x0, x1, y0, y1, z0, z1] = [range[0], range[1], range[2], range[3], range[4], range[5]];
-    if ((x1 - x0 + 1) * (y1 - y0 + 1) * (z1 - z0 + 1) > this.cells.size) return [...this.cells.values()];
-    const search = ++this.searches;
-    const cells: GridCell[] = [];
-    for (let z = z0; z <= z1; z++) {
-      for (let y = y0; y <= y1; y++) {
-        for (let x = x0; x <= x1; x++) {
-          const cell = this.cells.get(hashOf(x, y, z));
-          if (cell === undefined || cell.search === search) continue;
-          cell.search = search;
-          cells.push(cell);
-        }
-      }
-    }
-    return cells;
   }
 
   private memoOf(view: View): Memo {
@@ -193,7 +187,8 @@ class Grid implements InterestIndex {
     if (follow) {
       const last = (memo ?? this.memoOf(view)).centre;
       const stays = !bindingOf(follow)?.alive && !Number.isNaN(last[0]);
-      if (!stays) this.locatorOf(follow)(follow, centre);
+      const followed = stays ? follow : this.outermost(follow);
+      if (!stays) this.locatorOf(followed)(followed, centre);
       if (!stays && this.isFinite(centre)) for (let axis = 0; axis < 3; axis++) last[axis] = centre[axis];
       else if (!Number.isNaN(last[0])) centre.set(last);
     } else {
@@ -205,18 +200,16 @@ class Grid implements InterestIndex {
     return area;
   }
 
-  private cellAt(coordinate: number): number {
-    const cell = Math.floor(coordinate / this.options.cell);
-    return Math.abs(cell) < FURTHEST ? cell : Math.sign(cell) * FURTHEST;
+  private layerFor(extent: number): GridLayer {
+    const { cell } = this.options;
+    const side = cell * 2 ** Math.max(0, Math.ceil(Math.log2((2 * extent) / cell)));
+    if (!this.wideLayers.has(side)) this.wideLayers.set(side, new GridLayer(side, this.paths.length));
+    return this.wideLayers.get(side) as GridLayer;
   }
 
-  private enterCell(key: number, hash: number): GridCell {
+  private enterCell(key: number, layer: GridLayer, hash: number): GridCell {
     this.leaveCell(key);
-    const cell = this.cells.get(hash) ?? new GridCell(hash);
-    if (cell.count === 0) {
-      this.cells.set(hash, cell);
-      this.version++;
-    }
+    const cell = layer.open(hash);
     this.homes[key] = cell;
     this.spots[key] = cell.add(key);
     return cell;
@@ -227,7 +220,18 @@ class Grid implements InterestIndex {
     if (!cell) return;
     this.homes[key] = null;
     this.spots[cell.remove(this.spots[key])] = this.spots[key];
-    if (cell.count === 0) this.cells.delete(cell.hash);
+  }
+
+  /** A child's coordinates are its parent's business, so a view of it is a view of what it is in. */
+  private outermost(follow: Synchronisable): Synchronisable {
+    let outermost = follow;
+    for (let above = (bindingOf(follow) as ServerObject | undefined)?.parent; above; above = above.parent)
+      if (this.isPlaced(above.instance)) outermost = above.instance;
+    return outermost;
+  }
+
+  private isPlaced(instance: Synchronisable): boolean {
+    return !this.isContained(instance) && !this.options.global?.some((Global) => instance instanceof Global);
   }
 
   /** One for each class, so that its property reads stay monomorphic. */
@@ -238,8 +242,15 @@ class Grid implements InterestIndex {
       const lines = paths.map((path, axis) => {
         return `{ const value = ${access(path).replaceAll("][", "]?.[")}; if (typeof value === "number") into[${axis}] = value; else into[${axis}] = NaN; }`;
       });
+      const { extentPath } = this;
+      if (extentPath)
+        lines.push(
+          `{ const value = ${access(extentPath).replaceAll("][", "]?.[")}; if (typeof value === "number") into[3] = value; else into[3] = value == null ? 0 : NaN; }`,
+        );
       const plain: Locate = (located, into) => {
+        const extent = (extentPath && read(located, extentPath)) ?? 0;
         into[2] = 0;
+        into[3] = typeof extent === "number" ? extent : NaN;
         paths.forEach((path, axis) => {
           const value = read(located, path);
           into[axis] = typeof value === "number" ? value : NaN;
@@ -263,13 +274,18 @@ class Grid implements InterestIndex {
 
 /** Lets each peer see the objects around its `view`, in two or three dimensions. */
 export function grid(options: GridOptions): Interest {
-  checkKeys("grid", options, ["x", "y", "z", "cell", "global"]);
-  const { x, y, z = "", cell, global = [] } = options;
+  checkKeys("grid", options, ["x", "y", "z", "cell", "global", "contained", "extent"]);
+  const { x, y, z = "", cell, global = [], contained = [], extent = "" } = options;
   checkOption(
     [x, y, z].every((path) => typeof path === "string"),
     'grid needs paths for x and y, such as x: "position.x"',
   );
   checkOption(cell > 0 && Number.isFinite(cell), "grid needs a cell size above 0");
-  checkOption(Array.isArray(global), "The global of a grid is a list of classes");
+  checkOption(typeof extent === "string", 'The extent of a grid is a path, such as "size"');
+  for (const [name, list] of Object.entries({ global, contained }))
+    checkOption(
+      Array.isArray(list) && list.every((Class) => typeof Class === "function"),
+      `The ${name} of a grid is a list of classes`,
+    );
   return () => new Grid(options);
 }

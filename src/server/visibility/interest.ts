@@ -30,6 +30,9 @@ export interface Found {
 export interface InterestIndex {
   /** Asked once for each class, of a new instance: true if views decide who sees it, false if it is global. */
   places(sample: Synchronisable): boolean;
+  /** Asked of the classes that it does not place: true if, far from being global, they are seen only inside a parent. */
+  isContained?(sample: Synchronisable): boolean;
+  /** An object has been spawned or taken out of its parent. Children are not in the index. */
   add(key: number, instance: Synchronisable): void;
   remove(key: number): void;
   /** The object may have moved. Called before every send for each one that is awake, and before its first search. */
@@ -39,6 +42,8 @@ export interface InterestIndex {
   search(view: View, found: Found): void;
   /** Serves `world.near` in place of `search`, where objects may have moved a little since their `update`. */
   near?(view: View, found: (key: number, distance: number) => void): void;
+  /** For `world.explain`: where an object lies in relation to a view, in words. */
+  explain?(key: number, view: View): string;
   /** Throws if a view makes no sense. */
   check?(view: View): void;
 }

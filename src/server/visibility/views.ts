@@ -2,6 +2,7 @@ import { callbackFailed, checkOption, SyncError } from "../../errors.js";
 import type { Loop } from "../../schema/population.js";
 import type { Registry } from "../../schema/registry.js";
 import type { Class } from "../../schema/synchronisable.js";
+import { fitted } from "../../util/arrays.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
 import type { ChangeLog } from "../state/change-log.js";
@@ -18,6 +19,9 @@ const FEW = 256;
 export class Views {
   /** By ClassID less one. */
   private readonly placed: boolean[];
+  private readonly contained: boolean[];
+  /** By object index: 1 while the index has it. */
+  private indexed = new Uint8Array();
   private readonly tables: Table[];
   private readonly log: ChangeLog;
   /** What the game has spawned or been handed in this tick, and so may have moved, and how many `near` has looked at. */
@@ -39,6 +43,7 @@ export class Views {
   ) {
     this.log = capturer.log;
     this.placed = registry.schemas.map((schema) => index.places(schema.sample));
+    this.contained = registry.schemas.map(({ sample }, i) => !this.placed[i] && !!index.isContained?.(sample));
     this.tables = capturer.tables.filter((_, i) => this.placed[i]);
     objects.handedOut.add((object) => this.relocate(object));
     capturer.revealing.add((object) => object.asleep && this.update(object));
@@ -49,12 +54,22 @@ export class Views {
   }
 
   places(object: ServerObject): boolean {
-    return this.placed[object.classID - 1];
+    return this.placed[object.classID - 1] && object.parent === null;
   }
 
-  add(object: ServerObject): void {
-    this.index.add(object.index, object.instance);
-    this.relocate(object);
+  isContained(object: ServerObject): boolean {
+    return this.contained[object.classID - 1];
+  }
+
+  /** For an object that has been spawned, or has another parent. */
+  follow(object: ServerObject): void {
+    this.indexed = fitted(this.indexed, object.index);
+    if (!this.places(object)) this.remove(object);
+    else if (this.indexed[object.index] === 0) {
+      this.indexed[object.index] = 1;
+      this.index.add(object.index, object.instance);
+      this.relocate(object);
+    }
   }
 
   /** Has the next `near` of this tick find an object, however far it has moved. */
@@ -75,11 +90,13 @@ export class Views {
   }
 
   remove(object: ServerObject): void {
+    if (this.indexed[object.index] === 0) return;
+    this.indexed[object.index] = 0;
     this.index.remove(object.index);
   }
 
   update(object: ServerObject): void {
-    if (object.alive && this.places(object)) this.updateKey(object.index);
+    if (object.alive) this.updateKey(object.index);
   }
 
   /** Updates every object, except for sleepers whose turn it is not. */
@@ -108,6 +125,10 @@ export class Views {
     }
   }
 
+  explain(object: ServerObject, view: View): string | undefined {
+    return this.index.explain?.(object.index, view);
+  }
+
   /** Gives `take` what a view finds, in one piece or several. */
   search(view: View, take: NonNullable<Found["many"]>): void {
     const { finds, found } = this;
@@ -127,7 +148,7 @@ export class Views {
     this.registry.checkRelated(Class);
     const covers = ({ schema }: Table): boolean =>
       schema.Class === Class || schema.Class.prototype instanceof Class || Class.prototype instanceof schema.Class;
-    checkOption(this.tables.some(covers), `${Class.name} is global, so it is near nothing: use world.all`);
+    checkOption(this.tables.some(covers), `${Class.name} is global or contained, so it is near nothing: use world.all`);
     this.check(view);
     this.problems.deferringCallbacks(() => {
       if (tick !== this.nearTick) this.updateAll();
@@ -155,6 +176,7 @@ export class Views {
   }
 
   private updateKey(key: number): void {
+    if (this.indexed[key] === 0) return;
     try {
       this.index.update(key);
     } catch (problem) {

@@ -1,7 +1,7 @@
-import { callbackFailed } from "../../errors.js";
 import type { Field } from "../../schema/field.js";
-import type { Audience } from "../../schema/synchronisable.js";
+import type { Procedure } from "../../schema/procedures.js";
 import { fitted, IndexList } from "../../util/arrays.js";
+import type { Families } from "../containment/families.js";
 import type { Peer } from "../peer.js";
 import type { Problems } from "../problems.js";
 import type { Baseline, Baselines } from "../state/baseline.js";
@@ -9,52 +9,67 @@ import type { ChangeLog } from "../state/change-log.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { Selection, Selector } from "../state/selection.js";
 import type { ServerObject } from "../state/server-object.js";
-import { isYes } from "./audience.js";
+import type { Groups } from "./groups.js";
 import type { View } from "./interest.js";
+import { SightRules } from "./rules.js";
+import { PERSONAL, Sorter } from "./sorter.js";
+import { Tracker } from "./tracker.js";
 import type { Views } from "./views.js";
 import { NO_WITNESSES, Witnesses } from "./witnesses.js";
 
 /**
- * Decides who sees what. Objects that every peer sees are *common*, and peers in step share one encoding of
- * them. The rest are *personal*, and are worked out for each peer.
+ * Decides who sees what. Objects that every peer sees are *common*, and peers in step share one encoding of them. *Personal*
+ * ones are looked for at every send, for each peer. *Tracked* ones come and go only when something happens.
  */
 export class Visibility implements Selector {
-  readonly common = new IndexList();
-  serials = new Float64Array();
-  removals = 0;
-  private lastSerial = 0;
-  private commonIsStale = false;
-  /** Personal objects whose audience has become everyone since the last send. */
-  private readonly returning: ServerObject[] = [];
+  readonly rules: SightRules;
+  private readonly sorter: Sorter;
+  private readonly tracker: Tracker;
   /** The peers that may know an object, as of the send at `tick`. */
   private knowers: { tick: number; list: { peer: Peer; baseline: Baseline }[] } = { tick: -1, list: [] };
-  /** By object index: whether it takes more than a view to be seen, as it has an audience or sleeps. */
-  private particular = new Uint8Array();
   /** By object index: how many calls on it are waiting, for which peers that never had it may yet be shown it. */
   private calls = new Int32Array();
-  /** Personal objects that no view decides on, and that someone besides their owner may see. */
-  private readonly asked = new Set<ServerObject>();
   /** Only for objects of which that cannot be worked out afterwards. */
   private readonly witnesses = new WeakMap<ServerObject, Witnesses>();
   private readonly doubtful = new IndexList();
   private selection!: Selection;
 
   constructor(
-    private readonly objects: WorldObjects,
+    objects: WorldObjects,
     private readonly log: ChangeLog,
     private readonly peers: ReadonlySet<Peer>,
     private readonly baselines: Baselines,
     private readonly views: Views | null,
-    private readonly problems: Problems,
+    families: Families,
+    private readonly groups: Groups,
+    problems: Problems,
   ) {
+    this.rules = new SightRules(baselines, views, groups, problems);
+    this.sorter = new Sorter(families, views, groups);
+    this.tracker = new Tracker(objects, log, families, views, groups, this.sorter, this.rules);
     objects.spawned.add((object) => this.add(object));
-    objects.ownershipChanged.add((object) => this.reconsider(object));
-    objects.sleepChanged.add((object) => this.reconsider(object));
+    families.moved.add((object) => views?.follow(object));
+    const sort = (object: ServerObject): void => this.sorter.sort(object);
+    for (const hook of [objects.ownershipChanged, objects.sleepChanged, families.moved, groups.objectRegrouped])
+      hook.add(sort);
+    objects.identityChanged.add(sort);
     objects.despawning.add((object) => this.remove(object));
   }
 
+  get common(): IndexList {
+    return this.sorter.common;
+  }
+
+  get serials(): Float64Array {
+    return this.sorter.serials;
+  }
+
+  get removals(): number {
+    return this.sorter.removals;
+  }
+
   get isSteady(): boolean {
-    return !this.views && this.asked.size === 0;
+    return !this.views && this.sorter.asked.size === 0 && this.groups.isSteady && !this.tracker.asks;
   }
 
   /** Keeps an object, and the knowledge of who saw it, for a call that is waiting. */
@@ -77,24 +92,70 @@ export class Visibility implements Selector {
     this.views?.updateAll();
     // It must not keep peers that have left.
     if (this.knowers.list.length > 0) this.knowers = { tick: -1, list: [] };
-    if (this.commonIsStale) this.common.filter((index) => this.serials[index] !== 0);
-    this.commonIsStale = false;
-    if (this.returning.length === 0) return;
-    for (const object of this.returning.splice(0)) {
-      if (object.audience === "everyone" && this.asked.delete(object)) this.enterCommon(object.index);
-    }
+    this.groups.refresh();
+    this.sorter.prepare();
+    this.tracker.prepare();
+    this.rules.frozen = true;
+  }
+
+  finish(): void {
+    this.rules.frozen = false;
   }
 
   select(peer: Peer, selection: Selection): void {
-    const { asked, views } = this;
-    if (asked.size > 0) for (const object of asked) if (this.sees(peer, object)) selection.add(object.index, 0);
-    if (this.common.count < this.objects.population.byID.size) this.selectOwned(peer, selection);
+    const { views, rules } = this;
+    const { asked, own } = this.sorter;
+    if (peer.seesAll) {
+      this.selectAll(selection);
+      return;
+    }
+    if (asked.size > 0) for (const object of asked) if (rules.admits(peer, object)) selection.add(object.index, 0);
+    if (own.size > 0) for (const object of own.of(peer)) if (rules.admits(peer, object)) selection.add(object.index, 0);
     if (views && peer.view) this.selectInView(peer, views, peer.view, selection);
+  }
+
+  track(peer: Peer, baseline: Baseline, selection: Selection): void {
+    this.tracker.select(peer, baseline, selection);
+  }
+
+  latestTracked(): number {
+    return this.tracker.latest();
+  }
+
+  versionOf(peer: Peer): number {
+    return this.groups.versionOf(peer);
+  }
+
+  viewersOfFields(object: ServerObject): Iterable<Peer>[] {
+    return this.groups.viewersOfFields(object);
   }
 
   sees(peer: Peer, object: ServerObject): boolean {
     if (!object.alive) return this.sawLast(object, peer);
-    return this.isInView(peer, object) && this.admits(object.audience, peer, object);
+    return peer.seesAll || this.rules.sees(peer, object);
+  }
+
+  /** Whether a peer would see an object, and a field of it, without `seesAll`. */
+  seesByRight(peer: Peer, object: ServerObject, field?: Field): boolean {
+    return this.rules.sees(peer, object) && (!field || this.rules.admits(peer, object, field));
+  }
+
+  /** The peers that a call on an object is for, if they see the object. */
+  audienceOf(procedure: Procedure, object: ServerObject): Iterable<Peer> {
+    const { groups, rules } = this;
+    const { audience = "everyone" } = procedure;
+    if (audience === "everyone" || (audience === "owner" && object.ownedBy === "everyone")) return this.peers;
+    if (typeof audience === "function")
+      return [...this.peers].filter(
+        (peer) => peer.seesAll || (this.sees(peer, object) && rules.isIn(audience, peer, object, procedure)),
+      );
+    const peers =
+      audience === "owner"
+        ? object.owner
+          ? [object.owner]
+          : []
+        : groups.membersOf(groups.ask(audience, object, procedure));
+    return groups.seeingAll.size === 0 ? peers : new Set([...peers, ...groups.seeingAll]);
   }
 
   sawLast(object: ServerObject, peer?: Peer): boolean {
@@ -104,44 +165,14 @@ export class Visibility implements Selector {
 
   seesField(peer: Peer, object: ServerObject, field: Field): boolean {
     const witnesses = object.alive ? undefined : this.witnesses.get(object);
-    if (!witnesses || typeof field.audience !== "function") return this.admits(field.audience, peer, object, field);
-    return witnesses.sawField(peer, field);
-  }
-
-  admits(audience: Audience, peer: Peer, object: ServerObject, member?: { label: string }): boolean {
-    if (typeof audience !== "function") return audience === "everyone" || object.isOwnedBy(peer);
-    try {
-      return isYes(audience(peer, object.instance));
-    } catch (cause) {
-      const what = `The audience of ${member?.label ?? `a ${object.schema.name}`}`;
-      this.problems.once(member ?? object.schema, "audience", () => callbackFailed(what, cause));
-      return false;
-    }
-  }
-
-  /** Whether a peer has been sent an object, and has not been told of its going. */
-  isKnownTo(peer: Peer, object: ServerObject): boolean {
-    return !!this.baselines.get(peer.session)?.knows(object);
+    if (witnesses && typeof field.audience !== "string") return witnesses.sawField(peer, field);
+    return peer.seesAll || this.rules.admits(peer, object, field);
   }
 
   private add(object: ServerObject): void {
-    const { index } = object;
-    this.serials = fitted(this.serials, index);
-    this.particular = fitted(this.particular, index);
-    this.calls = fitted(this.calls, index);
-    const placed = this.views?.places(object);
-    if (placed) this.views?.add(object);
-    if (object.audience === "everyone" && !placed) this.enterCommon(index);
-  }
-
-  private reconsider(object: ServerObject): void {
-    const { index, audience } = object;
-    this.particular[index] = object.asleep || audience !== "everyone" ? 1 : 0;
-    if (audience !== "everyone") this.leaveCommon(index);
-    if (this.serials[index] !== 0 || this.views?.places(object)) return;
-    if (audience === "owner" && object.ownedBy !== "everyone") this.asked.delete(object);
-    else this.asked.add(object);
-    if (audience === "everyone") this.returning.push(object);
+    this.calls = fitted(this.calls, object.index);
+    this.views?.follow(object);
+    this.sorter.add(object);
   }
 
   /** Notes who can see an object that is being despawned, as only they get its last values. */
@@ -149,10 +180,9 @@ export class Visibility implements Selector {
     const { schema, index } = object;
     const common = this.serials[index] !== 0;
     this.views?.update(object);
-    if (!common || schema.guarded) this.witnesses.set(object, this.findWitnesses(object, common));
-    this.leaveCommon(index);
-    this.asked.delete(object);
-    if (this.views?.places(object)) this.views.remove(object);
+    if (!common || schema.guarded || schema.grouped) this.witnesses.set(object, this.findWitnesses(object, common));
+    this.sorter.remove(object);
+    this.views?.remove(object);
   }
 
   private findWitnesses(object: ServerObject, common: boolean): Witnesses {
@@ -166,10 +196,12 @@ export class Visibility implements Selector {
       if (!this.sees(peer, object)) return;
       witnesses.add(
         peer,
-        schema.guarded ? schema.fields.map((field) => this.seesField(peer, object, field)) : undefined,
+        schema.guarded || schema.grouped
+          ? schema.fields.map((field) => this.seesField(peer, object, field))
+          : undefined,
       );
     };
-    if (audience === "owner" && object.ownedBy !== "everyone") owner && ask(owner);
+    if (audience === "owner" && object.ownedBy !== "everyone" && this.groups.seeingAll.size === 0) owner && ask(owner);
     else if (called) this.peers.forEach(ask);
     else for (const { peer, baseline } of this.listKnowers()) if (baseline.knows(object)) ask(peer);
     return witnesses;
@@ -186,17 +218,11 @@ export class Visibility implements Selector {
     return this.knowers.list;
   }
 
-  private isInView(peer: Peer, object: ServerObject): boolean {
-    if (!this.views?.places(object) || object.ownedBy === peer) return true;
-    const distance = peer.view ? this.views.distance(object, peer.view) : Infinity;
-    return distance <= 1 || (distance < Infinity && this.isKnownTo(peer, object));
-  }
-
-  private selectOwned(peer: Peer, selection: Selection): void {
-    for (const object of this.objects.ownedBy(peer)) {
-      if (this.serials[object.index] !== 0 || this.asked.has(object)) continue;
-      if (this.admits(object.audience, peer, object)) selection.add(object.index, 0);
-    }
+  private selectAll(selection: Selection): void {
+    const { objects } = this.log;
+    const { kinds } = this.sorter;
+    for (let index = 0; index < objects.length; index++)
+      if (kinds[index] === PERSONAL && objects[index]?.alive) selection.add(index, 0);
   }
 
   private selectInView(peer: Peer, views: Views, view: View, selection: Selection): void {
@@ -206,20 +232,21 @@ export class Visibility implements Selector {
     views.search(view, this.sift);
     for (let i = 0; i < doubtful.count; i++) {
       const object = log.object(doubtful.items[i]);
-      if (object.ownedBy === peer || selection.has(object.index)) continue;
+      if (object.directOwner === peer || selection.has(object.index)) continue;
       if (object.asleep && !selection.roster.has(object.index)) {
         // A sleeper may have moved unnoticed, and must not be shown at a place that is out of view.
         views.update(object);
-        if (!this.isInView(peer, object)) continue;
+        if (!this.rules.isPlacedFor(peer, object)) continue;
       }
       const distance = selection.ranked ? views.distance(object, view) : 0;
-      if (this.admits(object.audience, peer, object)) selection.add(object.index, distance);
+      if (this.rules.admits(peer, object)) selection.add(object.index, distance);
     }
   }
 
   /** Selects what was found, or leaves it in `doubtful`. In the margin, only what is on the roster already stays. */
   private readonly sift = (keys: Int32Array, distances: Float64Array, count: number): void => {
-    const { selection, particular, doubtful } = this;
+    const { selection, doubtful } = this;
+    const { particular } = this.sorter;
     const { roster } = selection;
     for (let i = 0; i < count; i++) {
       const index = keys[i];
@@ -229,16 +256,4 @@ export class Visibility implements Selector {
       else doubtful.push(index);
     }
   };
-
-  private enterCommon(index: number): void {
-    this.serials[index] = ++this.lastSerial;
-    this.common.push(index);
-  }
-
-  private leaveCommon(index: number): void {
-    if (this.serials[index] === 0) return;
-    this.serials[index] = 0;
-    this.commonIsStale = true;
-    this.removals++;
-  }
 }

@@ -15,6 +15,13 @@ export const connections: Operations = {
         bandwidth: dice.pick([Infinity, Infinity, 5000]),
       }),
   ],
+  comeBack: [
+    1,
+    (game, dice) => {
+      const auth = dice.pick([...game.names].filter((name) => game.seats.every((seat) => seat.name !== name)));
+      return auth && game.seats.length < 4 && game.dial({ auth });
+    },
+  ],
   leave: [1, (game, dice) => game.seats.length > 0 && leave(game, dice.pick(game.seats))],
   stall: [3, (game, dice) => dice.pick(game.seats)?.player.network.stall(dice.pick(["up", "down", undefined]))],
   unstall: [3, (game, dice) => dice.pick(game.seats)?.player.network.unstall()],

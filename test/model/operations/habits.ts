@@ -55,13 +55,15 @@ async function crossWrites(game: Game, dice: Dice, object: Thing, facts) {
     name.length === 2;
   const field = dice.pick(fieldsOf(object).filter(open));
   if (!field) return;
-  Object.assign(facts, { owner: "everyone", mode: bidirectional });
+  Object.assign(facts, { owner: "everyone", identity: undefined, mode: bidirectional });
   game.world.setOwner(object, "everyone");
   object.setObjectMode(bidirectional);
   await checkPromise(game);
   // A client is told of a field's losses once a second.
   await game.tick(game.options.tickRate);
-  const seats = game.seats.filter(({ player }) => player.client.get(object.objectID)).slice(0, 2);
+  const seats = game.seats
+    .filter(({ player }) => player.client.get(object.objectID) && !player.peer.seesAll)
+    .slice(0, 2);
   const { name, kind } = field;
   if (seats.length < 2 || !game.alive.has(object) || object[name] === null) return;
   const source = { dice, targets: [], finite: true };

@@ -15,6 +15,7 @@ export async function checkDisplays(game: Game) {
   await checkPromise(game);
   for (const { motion, player } of game.seats) {
     for (const copy of motion ? player.client.all(Thing) : []) {
+      same(`The displayed parent of #${copy.objectID}`, player.client.parentOf(copy), motion.parentOf(copy));
       for (const { name, kind } of fieldsOf(copy)) {
         const what = `Peer ${player.peer.id}, the display of #${copy.objectID}.${name}`;
         // Carrying −0 on by no velocity gives 0, which is drawn in the same place.
@@ -50,7 +51,8 @@ export const motion: Operations = {
       for (const { motion, player } of game.seats) for (const copy of player.client.all(Thing)) motion?.display(copy);
       if (!game.options.rewindMs) return;
       for (const peer of game.world.peers)
-        for (const object of game.alive.keys()) game.world.seenBy(peer).display(object);
+        for (const object of game.alive.keys())
+          for (const read of ["display", "parentOf"]) game.world.seenBy(peer)[read](object);
     },
   ],
 };

@@ -1,10 +1,20 @@
-import { bidirectional, toClient, toServer } from "synchronisable";
+import { bidirectional, type Peer, toClient, toServer } from "synchronisable";
 import type { Dice } from "../dice.js";
 import type { Facts, Game } from "../game.js";
-import { byTeam, fieldsOf, masks, type Thing } from "../schema.js";
+import { byTeam, fieldsOf, masks, OBJECT_GROUPS, type Thing } from "../schema.js";
 import type { Operations } from "./index.js";
 
-const AUDIENCES = ["everyone", "everyone", "everyone", "owner", byTeam];
+const AUDIENCES = [
+  "everyone",
+  "everyone",
+  "everyone",
+  "everyone",
+  "everyone",
+  "owner",
+  "owner",
+  byTeam,
+  ...OBJECT_GROUPS,
+];
 
 export const onObject = (run: (game: Game, dice: Dice, object: Thing, facts: Facts) => unknown) => (game, dice) => {
   const object = game.anObject(dice);
@@ -12,12 +22,15 @@ export const onObject = (run: (game: Game, dice: Dice, object: Thing, facts: Fac
 };
 
 function spawn(game: Game, dice: Dice, object: Thing) {
-  const owner = game.anOwner(dice);
+  const [owner, title] = game.anOwner(dice);
   const audience = dice.pick(AUDIENCES);
-  const onOwnerLeave = dice.pick(["despawn", "keep"] as const);
+  const onOwnerLeave = dice.pick(["despawn", "keep", undefined] as const);
+  const parent = dice.oneIn(3) ? game.anObject(dice) : undefined;
   masks.set(object, dice.below(16));
-  game.world.spawn(object, { owner, audience, onOwnerLeave });
-  game.alive.set(object, { owner, audience, leavesWith: onOwnerLeave === "despawn" ? owner : undefined });
+  game.world.spawn(object, { owner, audience, onOwnerLeave, parent });
+  const leavesWith = onOwnerLeave === "keep" ? undefined : (owner as Peer);
+  game.alive.set(object, { ...title, audience, parent, onOwnerLeave, leavesWith });
+  game.log?.(`#${object.objectID}: in #${parent?.objectID}, identity ${title.identity}, ${onOwnerLeave}`);
   game.log?.(`#${object.objectID}: owner ${object.ownerID}, audience ${audience.name ?? audience}`);
 }
 
@@ -37,7 +50,7 @@ export const objects: Operations = {
     2,
     onObject((game, _, object) => {
       game.world.despawn(object);
-      game.alive.delete(object);
+      game.forget(object);
     }),
   ],
   respawn: [
@@ -46,15 +59,27 @@ export const objects: Operations = {
       const object = dice.pick(game.objects);
       if (!object) return;
       game.world.despawn(object);
+      game.forget(object);
       spawn(game, dice, object);
     },
   ],
   setOwner: [
     4,
     onObject((game, dice, object, facts) => {
-      facts.owner = game.anOwner(dice);
-      game.world.setOwner(object, facts.owner);
-      game.log?.(`#${object.objectID}: owner ${object.ownerID}`);
+      const [owner, title] = game.anOwner(dice);
+      Object.assign(facts, title);
+      game.world.setOwner(object, owner);
+      game.log?.(`#${object.objectID}: owner ${object.ownerID}, identity ${facts.identity}`);
+    }),
+  ],
+  setParent: [
+    7,
+    onObject((game, dice, object, facts) => {
+      const parent = dice.oneIn(4) ? undefined : game.anObject(dice);
+      for (let above = parent; above; above = game.alive.get(above).parent) if (above === object) return;
+      facts.parent = parent;
+      game.world.setParent(object, parent ?? null);
+      game.log?.(`#${object.objectID} goes into #${parent?.objectID}`);
     }),
   ],
   setMode: [

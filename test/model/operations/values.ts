@@ -35,7 +35,7 @@ export function write(
   const [seat, copy, field] = dice.pick(choices);
   const { client } = seat.player;
   // A client cannot tell whether an audience function lets it see, and so write, a field.
-  if (!legal || typeof field.audience === "function") seat.tampered.add(field.name);
+  if (!legal || typeof field.audience !== "string") seat.tampered.add(field.name);
   // Its setter may change the other of the two.
   if (!legal && field.name.endsWith("Max")) seat.tampered.add(`${field.name[0]}Hp`);
   game.log?.(`by peer ${client.peerID}`);
@@ -80,7 +80,7 @@ export const values: Operations = {
       if (!seat || field.validate === "fickle") return;
       const { client, peer } = seat.player;
       const object = game.world.get(copy.objectID) as Thing;
-      if (!admits(field.audience, peer, object, game.alive.get(object))) return;
+      if (peer.seesAll || !admits(field.audience, peer, object, game.alive.get(object))) return;
       const sees = (target) => game.alive.has(target) && !!client.get(target.objectID);
       const written = field.kind.text(copy[field.name], all);
       await game.settle();

@@ -19,6 +19,7 @@ function look(game: Game, dice: Dice, peer) {
 export function equipPeers(game: Game, dice: Dice) {
   game.world.on("join", (peer) => {
     look(game, dice, peer);
+    for (const _ of [0, 1]) regroup(game, dice, peer);
     if (dice.oneIn(4)) setBudget(game, dice, peer);
   });
 }
@@ -29,14 +30,31 @@ function setBudget(game: Game, dice: Dice, peer) {
   game.log?.(`peer ${peer.id}: ${peer.bytesPerSecond} bytes a second`);
 }
 
+function regroup(game: Game, dice: Dice, peer) {
+  if (!peer) return;
+  const name = dice.below(3);
+  const change = peer.data.groups.has(name) ? "delete" : "add";
+  for (const groups of [peer.groups, peer.data.groups]) groups[change](name);
+  game.log?.(`peer ${peer.id}: groups ${[...peer.groups]}`);
+}
+
 export const views: Operations = {
   look: [3, (game, dice) => look(game, dice, dice.pick([...game.world.peers]))],
   travel: [
     6,
     onObject((game, dice, object) => {
-      object.spot = aSpot(dice);
+      object.spot = { ...aSpot(dice), size: dice.pick([undefined, undefined, 0, 0.5, 3]) };
       game.log?.(`#${object.objectID} goes to ${JSON.stringify(object.spot)}`);
     }),
+  ],
+  regroup: [4, (game, dice) => regroup(game, dice, dice.pick([...game.world.peers]))],
+  seeAll: [
+    2,
+    (game, dice) => {
+      const peer = dice.pick([...game.world.peers]);
+      if (peer) peer.seesAll = peer.data.seesAll = !peer.seesAll && dice.oneIn(2);
+      game.log?.(`peer ${peer?.id}: seesAll ${peer?.seesAll}`);
+    },
   ],
   budget: [2, (game, dice) => setBudget(game, dice, dice.pick([...game.world.peers]))],
   prioritise: [1, onObject((game, dice, object) => game.world.setPriority(object, dice.pick([0.1, 1, 10])))],
