@@ -48,6 +48,16 @@ export type ErrorCode =
   | "too-many-items"
   | "unspawned-reference"
   | "wrong-type"
+  // Saving
+  | "bad-save"
+  | "needs-migration"
+  | "not-saveable"
+  | "outcome-unknown"
+  | "restarted"
+  | "save-in-use"
+  | "save-taken"
+  | "storage-unavailable"
+  | "unknown-saved-field"
   // Rooms and services
   | "redirect"
   | "room-full"

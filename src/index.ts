@@ -12,6 +12,7 @@ export type { RoomFilter, RoomRequest } from "./protocol/handshake.js";
 export type { Ticket } from "./protocol/tickets.js";
 export type { Message, Messages } from "./schema/decorators/message.js";
 export { predicted, type Step } from "./schema/decorators/predicted.js";
+export { saved } from "./schema/decorators/saved.js";
 export { decorate, sync } from "./schema/decorators/sync.js";
 export { bidirectional, type Direction, toClient, toServer } from "./schema/direction.js";
 export { type Group, group } from "./schema/group.js";

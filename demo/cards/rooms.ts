@@ -1,24 +1,29 @@
-import { randomInt } from "node:crypto";
+import { createHash, randomInt } from "node:crypto";
 import { type Messages, Refusal, World } from "synchronisable";
 import { Rooms } from "synchronisable/cluster";
+import { sqliteStorage } from "synchronisable/storage";
 import { classes, fits, Lobby, Seat, Table } from "./shared.js";
 
 const HAND_SIZE = 5;
+const DAY_MS = 24 * 60 * 60 * 1000;
 const CARDS = [..."♠♥♦♣"].flatMap((suit) => "A 2 3 4 5 6 7 8 9 10 J Q K".split(" ").map((rank) => rank + suit));
 
 interface Player {
-  secret: string;
+  id: string;
   name: string;
 }
 
 export const rooms = new Rooms<Player>({
+  storage: sqliteStorage(process.env.SAVE_FILE || "eights.db"),
   // There are no accounts: a player is whoever knows the random secret that their tab made up.
   authenticate(credentials) {
     const { secret, name } = Object(credentials);
     if (typeof secret !== "string" || typeof name !== "string") throw new Refusal("A secret and a name are needed");
-    return { secret, name: name.trim().slice(0, 16) || "Anonymous" };
+    // What this returns is saved, so it must not be the secret itself.
+    const id = createHash("sha256").update(secret).digest("hex");
+    return { id, name: name.trim().slice(0, 16) || "Anonymous" };
   },
-  identify: ({ secret }) => secret,
+  identify: ({ id }) => id,
 });
 
 rooms.define("lobby", {}, (room) => {
@@ -34,9 +39,9 @@ rooms.define("lobby", {}, (room) => {
   return world;
 });
 
-rooms.define("table", { seats: 2 }, (room) => {
-  const table = new Table();
-  const seats: Seat[] = [];
+rooms.define("table", { seats: 2, saved: { keepMs: DAY_MS } }, (room) => {
+  let table: Table;
+  let seats: Seat[] = [];
 
   /** Takes any card that is neither held nor on top, so played cards come round again and there is no deck to leak. */
   function deal(): string[] {
@@ -64,7 +69,13 @@ rooms.define("table", { seats: 2 }, (room) => {
   }
 
   const world = new World<Messages, Player>({ classes: { ...classes, Seat: ServerSeat }, tickRate: 10 });
-  world.spawn(table);
+  world.on("create", () => {
+    table = world.spawn(new Table());
+  });
+  world.on("load", () => {
+    [table] = world.all(Table);
+    seats = [...world.all(Seat)];
+  });
   world.on("join", (peer) => {
     const seat = world.spawn(new ServerSeat(), { owner: peer });
     seat.name = peer.auth.name;
@@ -77,6 +88,6 @@ rooms.define("table", { seats: 2 }, (room) => {
   world.on("tick", () => {
     for (const seat of seats) seat.away = !seat.owner?.connected;
   });
-  world.on("leave", () => room.close("The other player has left"));
+  world.on("leave", () => room.delete("The other player has left"));
   return world;
 });

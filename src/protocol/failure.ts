@@ -12,6 +12,8 @@ const FAILURES = [
   "not-owner",
   "too-many-calls",
   "too-many-items",
+  "storage-unavailable",
+  "outcome-unknown",
 ] as const;
 export type FailureCode = (typeof FAILURES)[number];
 const MAX_FAILURE_TEXT = 200;

@@ -12,6 +12,8 @@ export type RoomFilter = Record<string, string | number | boolean>;
 export interface RoomRequest {
   type?: string;
   id?: string;
+  /** With a `type` that has `admit`: the one room of that name, which is made if there is none. */
+  key?: string;
   /** Only a room whose metadata has these values. */
   filter?: RoomFilter;
   /** A new room, even if others have free seats. */
@@ -39,6 +41,8 @@ export interface Login {
 export interface Welcome {
   peerID: number;
   roomID?: string;
+  /** For a saved world: it stays the same for as long as ObjectIDs keep their meaning. */
+  saveID?: string;
   tickRate: number;
   ticksPerSend: number;
   /** The world's time in milliseconds, and whether it wants to know what is on the client's screen. */

@@ -72,6 +72,8 @@ export class PendingRequests {
     private readonly context: MessageContext,
     /** Queues a message. It may throw, and then nothing was queued. */
     private readonly enqueue: (section: Encoded, procedure: Procedure) => void,
+    /** Queues a reply, now or later. */
+    private readonly reply = (section: Encoded, { procedure }: WireMessage): void => enqueue(section, procedure),
   ) {
     this.timer = new Timer(context.clock, () => this.expire());
   }
@@ -173,7 +175,7 @@ export class PendingRequests {
     this.unanswered -= counted;
   }
 
-  private refuse(message: WireMessage, problem: unknown): void {
+  refuse(message: WireMessage, problem: unknown): void {
     const { label } = message.procedure;
     try {
       this.answer(message, FAILURE, failureOf(problem, label, this.context.report));
@@ -182,8 +184,11 @@ export class PendingRequests {
     }
   }
 
-  private answer({ procedure, requestID }: WireMessage, kind: number, values: unknown[]): void {
+  private answer(message: WireMessage, kind: number, values: unknown[]): void {
+    const { procedure, requestID } = message;
     if (requestID === 0 || this.ended) return;
-    this.enqueue(encodeMessage(this.context, { kind, procedure, requestID, objectID: 0 }, values), procedure);
+    const section = encodeMessage(this.context, { kind, procedure, requestID, objectID: 0 }, values);
+    if (kind === REPLY) this.reply(section, message);
+    else this.enqueue(section, procedure);
   }
 }

@@ -35,6 +35,7 @@ export class DeclaredClass {
     const shadowed = RESERVED_NAMES.find((reserved) => Object.hasOwn(sample, reserved));
     if (shadowed) throw reservedName(`${name}.${shadowed}`);
     for (const [member, declaration] of byName(declarationsOf(Class))) {
+      if (declaration.kind === "saved") continue;
       if (declaration.kind === "field") this.addField(member, declaration);
       else if (Object.hasOwn(sample, member)) throw new SyncError("bad-decorator", `A field hides ${name}.${member}()`);
       else if (declaration.kind === "method") this.methods.set(member, declaration);

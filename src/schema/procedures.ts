@@ -45,8 +45,8 @@ export function bindProcedure(
   const named = { index, name, label: procedureLabel(description) };
   const schema = schemas.find((each) => each.name === className);
   if (!schema) {
-    const { body, reply } = messages[name];
-    return { ...named, kind: "message", parameters: body ? [body as Codec] : [], returns: reply as Codec };
+    const { body, reply, durable } = messages[name];
+    return { ...named, kind: "message", parameters: body ? [body as Codec] : [], returns: reply as Codec, durable };
   }
   const procedure = { ...(schema.declared.methods.get(name) as MethodDeclaration), ...named, schema };
   schema.methods.set(name, procedure);

@@ -35,6 +35,9 @@ import { Sights } from "./prediction/sights.js";
 import { Problems } from "./problems.js";
 import { OwnerExtrapolation } from "./reckoning/owner-extrapolation.js";
 import { Reckoning } from "./reckoning/reckoning.js";
+import { Beginning } from "./saving/beginning.js";
+import type { SavedParts } from "./saving/parts.js";
+import { Saving } from "./saving/saving.js";
 import { Baseline, type Baselines } from "./state/baseline.js";
 import { Capturer } from "./state/capture.js";
 import { ChangeLog } from "./state/change-log.js";
@@ -51,7 +54,7 @@ import { Visibility } from "./visibility/visibility.js";
 
 /** Puts the parts of a world together, and sets the order of a tick. No part is given the engine itself. */
 export class Engine {
-  readonly events = new Events<WorldEvents>(["join", "drop", "resume", "leave", "tick", "error"]);
+  readonly events = new Events<WorldEvents>(["create", "load", "join", "drop", "resume", "leave", "tick", "error"]);
   readonly settings: Settings;
   readonly time: WorldTime;
   readonly loop: TickLoop;
@@ -74,6 +77,9 @@ export class Engine {
   readonly rewind: Rewind | null;
   readonly fieldMeter: FieldMeter;
   readonly statistics: Statistics;
+  readonly saving: Saving;
+  readonly beginning = new Beginning(this.events.report);
+  readonly savedParts: SavedParts;
   /** Lets a simulation deliver what is under way while the game stands still. */
   paused = false;
   private readonly problems = new Problems(this.events.report);
@@ -96,6 +102,7 @@ export class Engine {
     const log = new ChangeLog(new History(limits.historyBytes));
     const baselines: Baselines = new StateMap(() => new Baseline(log));
 
+    const saving = new Saving(options, registry);
     const frames = new FrameReader(limits, baselines);
     const frameQueue = new FrameQueue(frames, settings, problems, stateless);
     const { shares } = frameQueue;
@@ -112,10 +119,11 @@ export class Engine {
       send: (...message) => messages.send(...message),
       request: (...request) => messages.request(...request),
     });
-    const admissions = new Admissions(settings, registry.description, peers, frameQueue, problems);
+    const admissions = new Admissions(settings, registry.description, peers, frameQueue, saving, problems);
 
     const capturer = new Capturer(world, registry.schemas, log, tickRate / ticksPerSend, problems);
     const objects = new WorldObjects(world, registry, capturer, peers.members, problems);
+    saving.follow(objects);
     const families = new Families(objects);
     const removals = new Removals(objects, families);
     const groups = new Groups(objects, registry, peers.members, problems);
@@ -143,6 +151,7 @@ export class Engine {
       groups,
       delivery,
       relayed,
+      saving,
       problems,
     );
     const dispatch = new MessageDispatch(registry, frames, objects, capturer, peerValues, messages, delivery, problems);
@@ -178,6 +187,7 @@ export class Engine {
       frames,
       objects,
       removals,
+      saving,
       store,
       stored,
       peerValues,
@@ -229,11 +239,14 @@ export class Engine {
         this.beforeTick.add(run);
         return () => this.beforeTick?.delete(run);
       },
-      start: () => world.start(),
+      start: () => {
+        this.begin();
+        world.start();
+      },
       close: (reason, links) => admissions.close(reason, links),
       stop: (reason) => {
         world.stop();
-        return admissions.close(reason);
+        return saving.keeper ? saving.keeper.stop(reason) : admissions.close(reason);
       },
     };
     this.stepsOwned = registry.schemas.some(({ step, reckons }) => step || reckons);
@@ -254,11 +267,37 @@ export class Engine {
     this.dispatch = dispatch;
     this.priorities = priorities;
     this.written = written;
+    this.saving = saving;
+    const { loop, beginning, identities, clientSpawns } = this;
+    this.savedParts = {
+      registry,
+      settings,
+      problems,
+      time,
+      loop,
+      saving,
+      beginning,
+      objects,
+      families,
+      identities,
+      priorities,
+      clientSpawns,
+      peers,
+      admissions,
+    };
+  }
+
+  /** A saved world begins when it has been loaded. */
+  begin(): void {
+    if (!this.saving.keeper) this.beginning.create();
   }
 
   tick(): void {
     const { time, loop } = this;
     checkOption(!time.ticking, "world.tick() cannot be called from inside a tick");
+    const { keeper } = this.saving;
+    if (keeper?.paused) return;
+    if (time.tickNumber === 0) this.begin();
     const { clock, tickRate, ticksPerSend } = this.settings;
     const startedAt = clock.now();
     const dueAt = loop.dueAt ?? startedAt;
@@ -273,6 +312,7 @@ export class Engine {
         this.inputs.run();
       }
       if (!this.paused) this.events.emit("tick", 1 / tickRate);
+      keeper?.beforeSend();
       if (tick % ticksPerSend === 0) this.problems.deferringCallbacks(this.runSend);
     } finally {
       time.ticking = false;

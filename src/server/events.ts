@@ -2,6 +2,10 @@ import type { SyncError } from "../errors.js";
 import type { Peer } from "./peer.js";
 
 export interface WorldEvents<P = Peer> {
+  /** The world is new, saved or not: build its level. */
+  create(): unknown;
+  /** The world has been loaded from its save, and has yet to tick. */
+  load(): unknown;
   join(peer: P): unknown;
   /** Its link is gone. It keeps its objects, and has `limits.resumeMs` to come back. */
   drop(peer: P, reason: SyncError): unknown;

@@ -5,9 +5,12 @@ import { DEFAULT_LIMITS, type Limits } from "../transport/limits.js";
 import { type Clock, systemClock } from "../util/clock.js";
 import type { GameAuth } from "./peer.js";
 import type { LoginOptions } from "./peers/login.js";
+import type { SavingOptions } from "./saving/saving.js";
 import type { Interest } from "./visibility/interest.js";
 
-export interface WorldOptions<M extends Messages = Messages, Auth = GameAuth> extends LoginOptions<Auth> {
+export interface WorldOptions<M extends Messages = Messages, Auth = GameAuth>
+  extends LoginOptions<Auth>,
+    SavingOptions {
   classes?: Classes;
   messages?: M;
   /** Ticks a second. Default 30. */
@@ -43,6 +46,8 @@ export function settle(options: WorldOptions): Settings {
     "rewindMs",
     "interest",
     "limits",
+    "audiences",
+    "was",
   ]);
   const { tickRate = 30, sendRate = tickRate, clock = systemClock, authenticate, identify, guests } = options;
   checkOption(tickRate > 0 && tickRate <= 1000, `tickRate must be above 0 and at most 1000, not ${tickRate}`);

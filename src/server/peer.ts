@@ -96,6 +96,11 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
     this.ownBudget = bytes;
   }
 
+  /** @internal The budget that the game has given it. */
+  get chosenBudget(): number | null {
+    return this.ownBudget;
+  }
+
   /** False between `drop` and `resume`, and after `leave`. */
   get connected(): boolean {
     return this.session.channel.line !== null;

@@ -2,7 +2,7 @@ import { checkKeys, checkOption, type Report } from "../errors.js";
 import { bindingOf } from "../schema/binding.js";
 import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/decorators/message.js";
 import type { Objects } from "../schema/population.js";
-import type { Audience, Class, Identity, Synchronisable } from "../schema/synchronisable.js";
+import { type Audience, type Class, type Identity, nameOf, type Synchronisable } from "../schema/synchronisable.js";
 import type { Link } from "../transport/link.js";
 import { checkPriority } from "./budget/priorities.js";
 import { Engine } from "./engine.js";
@@ -15,6 +15,7 @@ import type { OwnerOption } from "./ownership/identities.js";
 import { type GameAuth, Peer } from "./peer.js";
 import type { Admissions } from "./peers/admissions.js";
 import type { PastView } from "./prediction/rewind.js";
+import type { SavedParts } from "./saving/parts.js";
 import type { ObjectOptions } from "./state/objects.js";
 import type { ServerObject } from "./state/server-object.js";
 import type { WorldStats } from "./stats.js";
@@ -36,6 +37,8 @@ export interface SpawnOptions<T = Synchronisable> extends ObjectOptions<T> {
   parent?: Synchronisable | null;
   /** Under a byte budget, how often it is sent compared with others. Default 1. */
   priority?: number;
+  /** With `false`, a saved world leaves it out. */
+  saved?: boolean;
 }
 
 /** The authority: it owns the objects, runs the ticks and keeps every client's copies right. */
@@ -55,6 +58,11 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   /** @internal */
   get admissions(): Admissions {
     return this.engine.admissions;
+  }
+
+  /** @internal */
+  get savedParts(): SavedParts {
+    return this.engine.savedParts;
   }
 
   /** @internal Where errors go while the game has no `error` listener. */
@@ -92,6 +100,7 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   /** Returns the function that unsubscribes. */
   on<Name extends keyof WorldEvents>(name: Name, listener: WorldEvents<Peer<M, Auth>>[Name]): () => void {
+    if (name === "create" || name === "load") return this.engine.beginning.on(name, listener as () => unknown);
     return this.engine.events.on(name, listener as WorldEvents[Name]);
   }
 
@@ -118,12 +127,15 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   }
 
   spawn<T extends Synchronisable>(instance: T, options: SpawnOptions<T> = {}): T {
-    const { objects, priorities, identities, families } = this.engine;
-    checkKeys("spawn", options, ["owner", "parent", "audience", "onOwnerLeave", "priority"]);
+    const { objects, priorities, identities, families, saving } = this.engine;
+    checkKeys("spawn", options, ["owner", "parent", "audience", "onOwnerLeave", "priority", "saved"]);
     const { priority = 1 } = options;
     checkPriority(priority);
     const parent = families.checkParent(options.parent ?? null);
-    const object = objects.spawn(instance, options as ObjectOptions, identities.titleOf(options.owner), parent);
+    const title = identities.titleOf(options.owner);
+    const object = saving.spawning(options.saved, nameOf(instance), options.audience as Audience, parent, () =>
+      objects.spawn(instance, options as ObjectOptions, title, parent),
+    );
     priorities.setPriority(object, priority);
     return instance;
   }
@@ -149,9 +161,11 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   /** Puts an object inside another, or with `null` takes it out. Clients display that as a jump. */
   setParent(instance: Synchronisable, parent: Synchronisable | null): void {
-    const { objects, families } = this.engine;
+    const { objects, families, saving } = this.engine;
     const object = objects.objectOf(instance);
-    families.setParent(object, families.checkParent(parent, object));
+    const around = families.checkParent(parent, object);
+    if (saving.saves(object)) saving.checkParent(object.schema.name, around);
+    families.setParent(object, around);
   }
 
   parentOf(instance: Synchronisable): Synchronisable | null {
@@ -180,8 +194,10 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   }
 
   setAudience<T extends Synchronisable>(instance: T, audience: Audience<T>): void {
-    const { objects } = this.engine;
-    objects.setAudience(objects.objectOf(instance), audience as Audience);
+    const { objects, saving } = this.engine;
+    const object = objects.objectOf(instance);
+    if (saving.saves(object)) saving.checkAudience(object.schema.name, audience as Audience);
+    objects.setAudience(object, audience as Audience);
   }
 
   /** Under a byte budget, how often the object is sent compared with others. */

@@ -38,6 +38,11 @@ export interface Simulation<M extends Messages = Messages, Auth extends GameAuth
   tick(count?: number): Promise<void>;
   /** Runs ticks until nothing is left to deliver, and then `check`s. */
   settle(): Promise<void>;
+  /**
+   * Ends the world as a crash would, and makes a new one from the same options, which `prepare` equips and loads. The clock
+   * runs meanwhile. The players redial, and `world` is the new one from then on.
+   */
+  restart(prepare: (world: World<M, Auth>) => unknown): Promise<World<M, Auth>>;
   /** Throws, naming the first object and field in which a reachable client differs from what it should see. */
   check(): void;
 }
@@ -57,20 +62,22 @@ export function simulate<M extends Messages = Messages, Auth extends GameAuth = 
 ): Simulation<M, Auth>;
 export function simulate(options: SimulateOptions = {}): Simulation {
   const { seed = 1, clock = new VirtualClock(), delay, jitter, bandwidth, ...worldOptions } = options;
-  const world = new World({ ...worldOptions, clock });
-  const { engine } = world;
+  let world = new World({ ...worldOptions, clock });
+  let { engine } = world;
   const { tickRate, ticksPerSend } = engine.settings;
   const random = seededRandom(seed);
   const players: Player[] = [];
   const peers = new Map<number, Peer>();
-  world.on("join", (peer) => peers.set(peer.id, peer));
   /** Timers drop and remove peers between ticks, and what the game does about that has yet to be sent. */
   let peerLostAt = -Infinity;
   const notePeerLost = (): void => {
     peerLostAt = clock.now();
   };
-  world.on("drop", notePeerLost);
-  world.on("leave", notePeerLost);
+  function follow(): void {
+    for (const name of ["join", "resume"] as const) world.on(name, (peer) => peers.set(peer.id, peer));
+    for (const name of ["drop", "leave"] as const) world.on(name, notePeerLost);
+  }
+  follow();
   const reachable = (): Player[] =>
     players.filter(({ client, network }) => client.status !== "closed" && network.passable);
 
@@ -79,6 +86,8 @@ export function simulate(options: SimulateOptions = {}): Simulation {
       world.tick();
       clock.advance(1000 / tickRate);
       await microtasks();
+      // Virtual time would run away from a real database.
+      if (engine.saving.keeper?.isBusy) await engine.saving.keeper.whenIdle();
     }
   }
 
@@ -162,5 +171,33 @@ export function simulate(options: SimulateOptions = {}): Simulation {
     check();
   }
 
-  return { world, clock, join, dial, tick, settle, check };
+  async function restart(prepare: (world: World) => unknown): Promise<World> {
+    const reason = new SyncError("server-closed", "The server has crashed");
+    world.stop();
+    engine.saving.keeper?.abandon();
+    engine.peers.keptFor = reason;
+    for (const { network } of players) network.cut();
+    void engine.admissions.close(reason);
+    const next = new World({ ...worldOptions, clock });
+    let done = false;
+    const prepared = Promise.resolve(prepare(next)).finally(() => (done = true));
+    prepared.catch(() => {});
+    world = next;
+    engine = next.engine;
+    follow();
+    await microtasks();
+    for (const endsAt = clock.now() + LIMIT_SECONDS * 1000; !done && clock.now() < endsAt; await microtasks())
+      if (engine.saving.keeper?.isBusy) await engine.saving.keeper.whenIdle();
+      else clock.advance(10);
+    await prepared;
+    for (const peer of next.peers) peers.set(peer.id, peer);
+    return next;
+  }
+
+  return {
+    get world() {
+      return world;
+    },
+    ...{ clock, join, dial, tick, settle, check, restart },
+  };
 }

@@ -95,8 +95,14 @@ export class Game {
   /** Notes that an object has gone, with those inside it that do not stay. */
   forget(object: Thing, stays = (_: Facts) => false) {
     for (const child of this.childrenOf(object)) {
-      if (stays(this.alive.get(child))) this.alive.get(child).parent = undefined;
-      else this.forget(child, stays);
+      const facts = this.alive.get(child);
+      if (!stays(facts)) {
+        this.forget(child, stays);
+        continue;
+      }
+      for (let above = object; above; above = this.alive.get(above).parent)
+        if (this.alive.get(above).audience !== "everyone") facts.audience = "owner";
+      facts.parent = undefined;
     }
     this.alive.delete(object);
   }

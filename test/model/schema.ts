@@ -52,7 +52,7 @@ export class Thing extends Synchronisable {
   /** What lies behind its accessors. */
   stored = {};
   /** Its place on the grid, which is not synchronised. */
-  spot: { x: number; y: number; size?: number } = { x: 0, y: 0 };
+  spot: { x: number; y: number; size?: number } = { x: 0, y: 0, size: 0 };
   created = 0;
   destroyed = 0;
   /** Told of every call that arrives, and of each object that the server makes for a client. */

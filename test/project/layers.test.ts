@@ -17,10 +17,11 @@ const LAYERS = [
   ["motion"],
   ["server", "client"],
   ["node"],
+  ["storage"],
   ["cluster"],
   ["testing"],
 ];
-const NODE_ONLY = ["node", "cluster"];
+const NODE_ONLY = ["node", "storage", "cluster"];
 
 function importsUnder(folder) {
   const files = readdirSync(join(root, folder), { recursive: true, encoding: "utf8" });

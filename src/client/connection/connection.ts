@@ -25,8 +25,10 @@ const PASSING: ErrorCode[] = [
   "connect-failed",
   "login-timeout",
   "queue-full",
+  "redirect",
   "server-closed",
   "server-full",
+  "storage-unavailable",
   "store-unavailable",
   "too-many-logins",
 ];
@@ -51,6 +53,7 @@ export class Connection implements SessionHost, DiallerHost {
   private settleReady!: { resolve(): void; reject(error: SyncError): void };
   roomID: string | undefined;
   private room: RoomRequest | undefined;
+  private saveID: string | undefined;
   private token = randomToken();
   private readonly fingerprint: string;
   private readonly guest: Guest;
@@ -123,18 +126,22 @@ export class Connection implements SessionHost, DiallerHost {
 
   lost(reason: SyncError): void {
     const { session, dialler } = this;
-    session?.channel.detach();
-    session?.interrupted.emit();
     const again = session
       ? PASSING.includes(reason.code)
       : reason.code === "link-lost" && dialler.failures < FIRST_LOGIN_RETRIES;
     if (!again || this.options.reconnect === false) {
+      session?.interrupt();
       this.end(reason);
       return;
     }
     // Only another process can say that the room's has died, but that other may be the one that has gone: try each in turn.
     dialler.bypassing = !!session && dialler.failures > 0 && !dialler.bypassing;
     dialler.redial();
+    this.interrupt(reason);
+  }
+
+  private interrupt(reason: SyncError): void {
+    this.session?.interrupt();
     if (this.status !== "connected") return;
     this.setStatus("reconnecting", reason);
     this.stall.lost();
@@ -170,8 +177,10 @@ export class Connection implements SessionHost, DiallerHost {
   private receive(line: Line, bytes: Uint8Array): void {
     if (bytes[0] === Packet.close) {
       const { code, message, description, redirect } = decodeJson<Close>(bytes);
-      if (redirect && this.dialler.follow(redirect.url)) {
+      const mayFollow = !this.session || this.options.reconnect !== false;
+      if (redirect && mayFollow && this.dialler.follow(redirect.url)) {
         this.room = redirect.room;
+        this.interrupt(new SyncError(code, String(message)));
         return;
       }
       this.dialler.lose(
@@ -213,11 +222,23 @@ export class Connection implements SessionHost, DiallerHost {
       return;
     }
     if (this.session) {
-      this.forgotten = welcome.restarted
-        ? new SyncError("queue-full", `${welcome.restarted}, so this client has logged in afresh`)
-        : new SyncError("forgotten", "The server no longer knew this client, so it has logged in afresh");
-      this.session.end(this.forgotten);
+      const { restarted, saveID, peerID } = welcome;
+      const keeps = !restarted && !!saveID && saveID === this.saveID && peerID === this.replica.peerID;
+      if (restarted) this.forgotten = new SyncError("queue-full", `${restarted}, so this client has logged in afresh`);
+      else if (keeps)
+        this.forgotten = new SyncError("restarted", "The server has restarted, and has kept this client's peer");
+      else
+        this.forgotten = new SyncError(
+          "forgotten",
+          "The server no longer knew this client, so it has logged in afresh",
+        );
+      const unknown =
+        this.saveID &&
+        !restarted &&
+        new SyncError("outcome-unknown", "The server has restarted, with or without the effect of this");
+      this.session.end(unknown || this.forgotten, keeps);
     }
+    this.saveID = welcome.saveID;
     this.session = new Session(welcome, this, (error) => this.dialler.lose(error));
     this.started.emit(this.session);
     this.session.channel.attach(line, null);

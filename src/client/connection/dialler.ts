@@ -75,7 +75,7 @@ export class Dialler {
   welcomed(): void {
     if (!this.deadline.running) malformed("a second welcome");
     this.deadline.stop();
-    this.failures = 0;
+    this.failures = this.hops = 0;
   }
 
   /** Jitter keeps the clients of a restarted server from all coming back at once. */

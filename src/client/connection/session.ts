@@ -145,13 +145,19 @@ export class Session {
     this.outbox.add(section, cost);
   }
 
-  /** Stops everything, and destroys every object. */
-  end(reason: SyncError): void {
+  /** The link is gone. */
+  interrupt(): void {
+    this.channel.detach();
+    this.interrupted.emit();
+  }
+
+  /** Stops everything, and destroys every object, unless it `keeps` them for the next login. */
+  end(reason: SyncError, keeps = false): void {
     const { replica } = this.host;
     this.ending.emit(reason);
     this.ticker.stop();
     this.channel.detach();
-    const objects = [...replica.objects.values()];
+    const objects = keeps ? [] : [...replica.objects.values()];
     for (const object of objects.filter(({ alive }) => alive)) {
       replica.withdraw(object);
       replica.references.noteFlip(object);

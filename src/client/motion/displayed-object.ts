@@ -32,6 +32,7 @@ export class DisplayedObject implements Observer {
     private readonly session: Session,
     private readonly clock: DisplayClock,
     private readonly resolve: (ref: Ref) => object | null,
+    private readonly movedEarly: (displayed: DisplayedObject) => void,
   ) {
     this.layout = layoutOf(object.schema);
     this.timeline = new Timeline(this.layout);
@@ -47,7 +48,10 @@ export class DisplayedObject implements Observer {
     const since = object.changingSince < 0 ? tick - session.ticksPerSend : object.changingSince;
     object.changingSince = -1;
     timeline.record(object.table, object.row, tick, since, jump, object.parentID || undefined);
-    if (jump && this.runsAhead && timeline.lastMoveBy(tick) === tick) this.earlyMove = { tick, until: Infinity };
+    if (jump && this.runsAhead && timeline.lastMoveBy(tick) === tick) {
+      this.moveNow();
+      this.movedEarly(this);
+    }
     // The screen has shown this client's own writes already, and must not go back over them when it loses the field.
     this.immediate?.marks.forEach((mark, i, marks) => {
       const field = object.schema.fields[i];
@@ -57,6 +61,11 @@ export class DisplayedObject implements Observer {
     });
     if (!(object.objectMode & toClient)) timeline.halt();
     this.corrections?.correct(timeline.numbers, timeline.newest, clock.presentTick, jump);
+  }
+
+  /** Displays the parent of the last frame, and the values that go with it, without waiting for the screen to get there. */
+  moveNow(): void {
+    this.earlyMove = { tick: this.session.outbox.seenTick, until: Infinity };
   }
 
   /** The ObjectID of the parent that goes with `display`. */

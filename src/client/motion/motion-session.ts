@@ -2,6 +2,7 @@ import { BitWriter } from "../../codec/bit-writer.js";
 import type { Ref } from "../../codec/snapshot.js";
 import { guard } from "../../errors.js";
 import { writeScreen } from "../../protocol/motion.js";
+import { MAX_NESTING } from "../../protocol/record.js";
 import { Timer } from "../../util/clock.js";
 import { observe } from "../callbacks/watch.js";
 import type { Connection } from "../connection/connection.js";
@@ -21,6 +22,8 @@ export class MotionSession {
   /** Counts the comings and goings on the screen. */
   appearances = 0;
   private readonly cues: { tick: number; run(): unknown }[] = [];
+  /** Objects that are displayed in a parent which may not be on the screen yet. */
+  private readonly early: DisplayedObject[] = [];
   private readonly timer: Timer;
   private readonly writer = new BitWriter();
   private screenSent = "";
@@ -31,6 +34,7 @@ export class MotionSession {
     readonly session: Session,
     ownerWrites: OwnerWrites,
     delayMs: number | undefined,
+    private readonly setVisible: (displayed: DisplayedObject, visible: boolean) => void,
   ) {
     this.clock = new DisplayClock(session, delayMs, connection.meter);
     this.clock.update(connection.clock.now());
@@ -41,6 +45,10 @@ export class MotionSession {
       this.clock.noteFrame(tick, now);
       this.controls.reconcile(now);
     });
+    session.delivering.add(() => {
+      if (this.early.length > 0)
+        for (const displayed of this.early.splice(0)) if (displayed.visible) this.showNow(displayed);
+    });
     // Arriving frames run the cues too, so that they do not pile up in a tab whose timers are throttled.
     session.finished.add(() => this.update());
     if (session.rewinds) session.sending.add(() => this.sendScreen());
@@ -49,10 +57,27 @@ export class MotionSession {
   }
 
   addDisplayed(object: ClientObject): DisplayedObject {
-    const displayed = new DisplayedObject(object, this.session, this.clock, this.resolve);
+    const displayed = new DisplayedObject(object, this.session, this.clock, this.resolve, this.movedEarly);
     this.displayedObjects.set(object.id, displayed);
     observe(object, displayed);
     return displayed;
+  }
+
+  /** Puts an object on the screen ahead of its time, after those that it is inside. */
+  showNow(displayed: DisplayedObject): void {
+    for (const each of [...this.ancestorsOf(displayed).reverse(), displayed])
+      if (!each.visible) this.setVisible(each, true);
+  }
+
+  /** Takes on the objects that have outlasted a restart of the server. */
+  takeOver(previous: MotionSession): DisplayedObject[] {
+    const kept = [...previous.displayedObjects.values()].filter(({ object }) => object.alive);
+    return kept.map((old) => {
+      old.object.observers?.delete(old);
+      const displayed = Object.assign(this.addDisplayed(old.object), { visible: old.visible });
+      this.controls.takeOver(previous.controls, old, displayed);
+      return displayed;
+    });
   }
 
   /** Runs `run` when the screen reaches the last frame that has arrived. */
@@ -93,6 +118,25 @@ export class MotionSession {
     this.controls.end();
     this.update();
   }
+
+  private ancestorsOf(displayed: DisplayedObject): DisplayedObject[] {
+    const ancestors: DisplayedObject[] = [];
+    const parentOf = ({ object }: DisplayedObject): DisplayedObject | undefined =>
+      this.displayedObjects.get(object.parentID);
+    for (
+      let above = parentOf(displayed);
+      above?.object.alive && ancestors.length < MAX_NESTING;
+      above = parentOf(above)
+    )
+      ancestors.push(above);
+    return ancestors;
+  }
+
+  /** Its ancestors move with it, or one of them could still be displayed inside it. */
+  private readonly movedEarly = (displayed: DisplayedObject): void => {
+    for (const above of this.ancestorsOf(displayed)) if (above.parentID !== above.object.parentID) above.moveNow();
+    this.early.push(displayed);
+  };
 
   private readonly resolve = ({ id }: Ref): object | null => {
     const displayed = this.displayedObjects.get(id);

@@ -41,6 +41,7 @@ export class Motion {
     let present = true;
     this.connection.lifecycle.each(Object, (instance) => this.follow(instance, present));
     present = false;
+    this.connection.started.add(() => void this.motionSession);
   }
 
   /** Seconds, on the scale of `world.time`: the moment that is displayed. */
@@ -63,7 +64,8 @@ export class Motion {
   /** The parent that goes with `display`, so that a child's own coordinates are added to the right ones. */
   parentOf(instance: Synchronisable): Synchronisable | null {
     const displayed = this.displayedObjects.get(instance) ?? this.displayedOf(instance);
-    return this.readSession()?.displayedObjects.get(displayed.parentID)?.object.instance ?? null;
+    const parent = this.readSession()?.displayedObjects.get(displayed.parentID);
+    return parent?.visible ? parent.object.instance : null;
   }
 
   /** Like `client.each`, but objects come and go when the display gets there. */
@@ -102,13 +104,12 @@ export class Motion {
   private get motionSession(): MotionSession | null {
     const { connection } = this;
     const { session } = connection;
-    if (session && this.current?.session !== session)
-      this.current = new MotionSession(
-        connection,
-        session,
-        this.ownerWrites.get(session) as OwnerWrites,
-        this.options.delayMs,
-      );
+    const previous = this.current;
+    if (!session || previous?.session === session) return previous;
+    const ownerWrites = this.ownerWrites.get(session) as OwnerWrites;
+    this.current = new MotionSession(connection, session, ownerWrites, this.options.delayMs, this.setVisible);
+    for (const displayed of previous ? this.current.takeOver(previous) : [])
+      this.displayedObjects.set(displayed.object.instance, displayed);
     return this.current;
   }
 
@@ -137,18 +138,25 @@ export class Motion {
     const motionSession = this.motionSession as MotionSession;
     const { object } = displayed;
     this.onScreen.add(object);
-    const setVisible = (visible: boolean): void => {
-      displayed.visible = visible;
-      motionSession.appearances++;
-      // An object that has come back into view meanwhile has a new timeline under the same ID.
-      if (!visible && motionSession.displayedObjects.get(object.id) === displayed)
-        motionSession.displayedObjects.delete(object.id);
-      if (visible) this.subscriptions.arrive(object);
-      else this.subscriptions.depart(object);
-      if (!visible) this.onScreen.delete(object);
+    if (present || (object.isOwner && (object.local || object.schema.step))) motionSession.showNow(displayed);
+    else motionSession.cue(() => displayed.visible || this.setVisible(displayed, true));
+    return () => {
+      // After a restart of the server it is another.
+      const last = this.current?.displayedObjects.get(object.id) ?? displayed;
+      this.current?.cue(() => this.setVisible(last, false));
     };
-    if (present || (object.isOwner && (object.local || object.schema.step))) setVisible(true);
-    else motionSession.cue(() => setVisible(true));
-    return () => motionSession.cue(() => setVisible(false));
   }
+
+  private readonly setVisible = (displayed: DisplayedObject, visible: boolean): void => {
+    const motionSession = this.current as MotionSession;
+    const { object } = displayed;
+    displayed.visible = visible;
+    motionSession.appearances++;
+    // An object that has come back into view meanwhile has a new timeline under the same ID.
+    if (!visible && motionSession.displayedObjects.get(object.id) === displayed)
+      motionSession.displayedObjects.delete(object.id);
+    if (visible) this.subscriptions.arrive(object);
+    else this.subscriptions.depart(object);
+    if (!visible) this.onScreen.delete(object);
+  };
 }

@@ -16,6 +16,7 @@ import {
   WriteLimits,
   writeWrite,
 } from "../../protocol/write.js";
+import { toServer } from "../../schema/direction.js";
 import type { Field, Members } from "../../schema/field.js";
 import { holderOf } from "../../schema/own-values.js";
 import { soon } from "../../util/clock.js";
@@ -35,6 +36,8 @@ const AWAIT_TURNS = 8;
 interface Answer {
   grant: Grant;
   kind: number;
+  /** The client had this `toServer` field before a restart, so its own value stands and is sent again. */
+  isWish: boolean;
 }
 
 /** Adds sections that belong with a write. */
@@ -48,6 +51,8 @@ export class OwnerWrites {
   readonly grants = new Set<Grant>();
   /** Fields that are written only when asked for exactly, each with whether it is then written even if it has not changed. */
   readonly paced = new WeakMap<Grant, () => boolean>();
+  /** Objects with grants from before a restart of the server. Those stand in until the object has been sent again. */
+  private readonly kept: Set<ClientObject>;
   private readonly answers: Answer[] = [];
   /** Edits that wait for the channel. Later ones join them, so a slow link gets the present. */
   private readonly unsent = new Map<Grant, More | undefined>();
@@ -62,6 +67,7 @@ export class OwnerWrites {
     const { outbox, frames } = session;
     this.replica = session.host.replica;
     this.outbox = outbox;
+    this.kept = new Set([...this.replica.objects.values()].filter(({ local }) => local));
     this.compare = new Capture(this.replica);
     this.limits = new WriteLimits(session.limits);
     frames.sections.set(Section.processed, (reader) => {
@@ -70,7 +76,7 @@ export class OwnerWrites {
     frames.sections.set(Section.grants, (reader) => {
       while (reader.flag()) this.readAnswer(reader, frames.readObject(reader));
     });
-    session.applier.constructed.add(() => this.answers.length > 0 && this.takeAnswers());
+    session.applier.constructed.add(() => this.answers.length + this.kept.size > 0 && this.takeAnswers());
     session.delivering.add(() => this.losses.length > 0 && this.reportLosses());
     session.delivered.add(() => this.grants.size > 0 && this.flushSoon(AWAIT_TURNS));
     session.removed.add(({ local }) =>
@@ -132,10 +138,11 @@ export class OwnerWrites {
   private readAnswer(reader: BitReader, object: ClientObject): void {
     const field = object.schema.fields[reader.small()];
     const kind = reader.bits(2);
-    const had = object.local?.[field?.index] as Grant | undefined;
+    const local = object.local?.[field?.index] as Grant | undefined;
+    const had = this.kept.has(object) ? undefined : local;
     if (!field?.writable || (!had && kind !== GRANT)) malformed("an answer about a field that was not granted");
     const grant = had ?? new Grant(object, field);
-    this.answers.push({ grant, kind });
+    this.answers.push({ grant, kind, isWish: !had && !!local && field.direction === toServer });
     if (kind >= REVOKE) return;
     const loss = reader.bits(2);
     if (loss !== Loss.none) this.losses.push([grant, loss]);
@@ -143,9 +150,12 @@ export class OwnerWrites {
   }
 
   private takeAnswers(): void {
-    for (const { grant, kind } of this.answers.splice(0)) {
+    for (const object of this.kept)
+      if ((object.rosters > 0 || !object.alive) && this.kept.delete(object)) object.local = null;
+    for (const { grant, kind, isWish } of this.answers.splice(0)) {
       if (kind >= REVOKE) this.release(grant);
-      if (kind >= REVOKE || this.adopt(grant, kind)) this.session.applier.markStale(grant.object, grant.field);
+      if (kind >= REVOKE || (this.adopt(grant, kind) && !isWish))
+        this.session.applier.markStale(grant.object, grant.field);
     }
   }
 

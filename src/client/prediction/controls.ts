@@ -27,6 +27,8 @@ export class Controls {
   private readonly timer: Timer;
   /** By ObjectID: the last input that the frame being applied includes. */
   private readonly stepped = new Map<number, number>();
+  /** What was controlled when the login ended. */
+  private lastControlled = this.controlled;
   private serial = 0;
   private tick: number | null = null;
 
@@ -61,10 +63,17 @@ export class Controls {
     this.controlled.set(displayed, control);
     if (!this.timer.running) this.timer.start(0);
     return () => {
-      if (this.controlled.get(displayed) !== control) return;
       // What is in flight goes on being predicted, or the object would jump back.
       control.read = NO_INPUT;
     };
+  }
+
+  /** Goes on with a control from before a restart of the server. */
+  takeOver(previous: Controls, old: DisplayedObject, displayed: DisplayedObject): void {
+    const control = previous.lastControlled.get(old);
+    if (!control) return;
+    this.controlled.set(displayed, control);
+    this.timer.start(0);
   }
 
   /** Call it when a frame's values are in, and before any of its callbacks. */
@@ -85,6 +94,7 @@ export class Controls {
 
   end(): void {
     this.timer.stop();
+    this.lastControlled = new Map(this.controlled);
     for (const displayed of this.controlled.keys()) this.release(displayed, true);
   }
 
@@ -94,8 +104,8 @@ export class Controls {
     if (forGood) this.controlled.delete(displayed);
   }
 
-  private isOurs({ alive, ownerID, objectMode, replica }: ClientObject): boolean {
-    return alive && ownerID === replica.peerID && objectMode === bidirectional;
+  private isOurs({ alive, rosters, ownerID, objectMode, replica }: ClientObject): boolean {
+    return alive && rosters > 0 && ownerID === replica.peerID && objectMode === bidirectional;
   }
 
   private wake(): void {

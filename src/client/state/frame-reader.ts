@@ -28,9 +28,13 @@ export class FrameReader {
   readonly sections = new Map<number, (reader: BitReader) => unknown>();
   readonly frame = new DecodedFrame();
   private readonly reader = new BitReader();
+  /** Objects from before a restart of the server. Those that its first state does not bring again are gone. */
+  private readonly kept: Set<ClientObject>;
 
   constructor(private readonly replica: Replica) {
     const { sections, frame } = this;
+    this.kept = new Set(replica.objects.values());
+    for (const object of this.kept) object.rosters = 0;
     for (const tag of [Section.common, Section.personal, Section.tracked]) {
       const roster = new IndexList();
       sections.set(tag, (reader) => this.readRoster(reader, roster));
@@ -39,6 +43,8 @@ export class FrameReader {
     sections.set(Section.privateFields, (reader) => this.readPrivateFields(reader));
     sections.set(Section.ready, () => {
       frame.first = true;
+      for (const object of this.kept) frame.departures.push(object);
+      this.kept.clear();
     });
     sections.set(Section.remaining, (reader) => {
       frame.remaining = reader.uint();
@@ -203,6 +209,17 @@ export class FrameReader {
     return count;
   }
 
+  /** Forgets what a kept object had in the slots that its arrival has not listed. */
+  private renew(object: ClientObject, count: number): void {
+    const { table, row, schema } = object;
+    for (let slot = 0, i = 0; slot < table.width; slot++) {
+      if (i < count && table.list[i] === slot) i++;
+      else table.clear(row, slot, slot + 1);
+    }
+    object.teleportedAt = this.frame.tick;
+    for (const field of schema.fields) this.frame.addField(object, field);
+  }
+
   private readArrivals(reader: BitReader): ClientObject[] {
     const listed: ClientObject[] = [];
     const { replica, frame } = this;
@@ -219,7 +236,8 @@ export class FrameReader {
       }
       if (object.table !== table || object.rosters++ > 1) malformed("an object arrives twice");
       this.readOwnership(reader, object);
-      this.readValues(reader, object);
+      const count = this.readValues(reader, object);
+      if (this.kept.size > 0 && this.kept.delete(object)) this.renew(object, count);
       listed.push(object);
     }
     return listed;

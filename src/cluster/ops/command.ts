@@ -7,6 +7,7 @@ import type { Store } from "../store/store.js";
 import { drainService, readStatus, type ServiceStatus } from "./admin.js";
 import { LEVELS, type LogLine, readLog } from "./log.js";
 import { printable } from "./printable.js";
+import { runSaves, SAVES_USAGE } from "./saves-command.js";
 
 const USAGE = `Usage: synchronisable <command> [options]
 
@@ -18,7 +19,9 @@ const USAGE = `Usage: synchronisable <command> [options]
   --prefix <text>   The prefix that was given to redisStore, if any
   --json            status and logs: one JSON object a line
   --lines <count>   logs: how many earlier lines to start with. Default 50
-  --no-follow       logs: print those and end`;
+  --no-follow       logs: print those and end
+
+${SAVES_USAGE}`;
 
 const POLL_MS = 250;
 const BATCH = 1000;
@@ -87,6 +90,8 @@ async function logs(store: Store, count: number, follow: boolean, show: (line: L
 }
 
 async function main(): Promise<void> {
+  const words = process.argv.slice(2);
+  if (words[0] === "saves" && !words.includes("--help")) return runSaves(words.slice(1), print);
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: {
@@ -128,6 +133,6 @@ async function main(): Promise<void> {
 // As when piped into `head`.
 process.stdout.on("error", () => process.exit());
 main().catch((error) => {
-  console.error(printable(explain(error)));
+  for (const line of explain(error).split("\n")) console.error(printable(line));
   process.exitCode = 1;
 });

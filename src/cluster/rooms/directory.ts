@@ -127,6 +127,12 @@ export class Directory {
     if (shelf && shelf !== this.own && shelf.version <= version) apply(shelf, [[listing.id, listing]]);
   }
 
+  /** The process that is last known to have had a room. */
+  siteWith(id: string): string | undefined {
+    for (const [site, { rooms }] of this.shelves) if (rooms.has(id)) return site;
+    return undefined;
+  }
+
   roomsOf(site: string): Iterable<Listing> {
     return this.shelves.get(site)?.rooms.values() ?? [];
   }

@@ -2,6 +2,8 @@ import { callbackFailed, checkOption, Refusal, SyncError } from "../../errors.js
 import type { RoomFilter } from "../../protocol/handshake.js";
 import type { Admission } from "../../server/peers/login.js";
 import { World } from "../../server/world.js";
+import type { SaveStorage } from "../../storage/backends/storage.js";
+import { SaveLease } from "../../storage/save-lease.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Membership } from "../store/lease.js";
 import { randomName } from "../store/process-rpc.js";
@@ -9,6 +11,8 @@ import { Absences } from "./absences.js";
 import { Directory, isOpen, type Listing, matches } from "./directory.js";
 import { Quota } from "./quota.js";
 import { LiveRoom, type Room } from "./room.js";
+import { RoomSave, type SavedRoomOptions } from "./room-save.js";
+import { isSavedID, recordOf, SavedRooms, savedID } from "./saved-rooms.js";
 import { SeatIndex } from "./seat-index.js";
 import { Turns } from "./turns.js";
 
@@ -18,6 +22,8 @@ export interface RoomType {
   emptyMs: number;
   filters: string[];
   tickWhenEmpty: boolean;
+  saved: SavedRoomOptions | undefined;
+  admit: ((auth: unknown, key: string) => unknown) | undefined;
   make(room: Room): World | Promise<World>;
 }
 
@@ -34,8 +40,14 @@ export interface SeatRequest {
   identified: boolean;
 }
 
+/** A keyed room that is to be made if there is none, and whom it counts against. */
+export interface Making extends Pick<SeatRequest, "type" | "creator" | "identified"> {
+  key: string;
+}
+
 export interface Seat {
   room: Listing;
+  site: string;
   token: string | undefined;
   /** The version of its process's directory that `room` is of. */
   version: number;
@@ -44,6 +56,7 @@ export interface Seat {
 export interface LocalRoomsOptions {
   membership: Membership;
   limits: Limits;
+  storage: SaveStorage | undefined;
   maxRooms: number;
   roomsPerPlayer: number;
   /** The rooms have changed, here or elsewhere. */
@@ -51,11 +64,12 @@ export interface LocalRoomsOptions {
   reportOf(room: Room, error: SyncError): void;
 }
 
+export const NOT_LOADED = "The room cannot be loaded just now";
 const SITE_LENGTH = 6;
 /** How long an answer waits for a room to be made. It must come before the asker gives up and has another one made. */
 const MAKING_WAIT_MS = 1000;
 
-/** A room's ID starts with its process's, so finding it takes no look-up that could lag. */
+/** The ID of a room that is not saved starts with its process's, so finding it takes no look-up that could lag. */
 export function siteOf(roomID: string): string {
   return roomID.slice(0, SITE_LENGTH);
 }
@@ -75,8 +89,9 @@ export class LocalRooms {
   readonly id = randomName(SITE_LENGTH);
   readonly types = new Map<string, RoomType>();
   readonly rooms = new Map<string, LiveRoom>();
-  /** Rooms that have ended, while their `leave` listeners are still running. */
-  readonly stopping = new Set<Promise<void>>();
+  /** By ID: rooms that have ended, while their `leave` listeners are still running or they are being stored. */
+  readonly stopping = new Map<string, Promise<void>>();
+  readonly saved: SavedRooms | undefined;
   readonly membership: Membership;
   readonly limits: Limits;
   readonly directory: Directory;
@@ -97,6 +112,7 @@ export class LocalRooms {
   private readonly open = new Set<LiveRoom>();
   /** By creator, so that a crowd behind one address claims a room only when the last is full. */
   private readonly turns = new Turns();
+  private readonly waking = new Map<string, Promise<LiveRoom | string | undefined>>();
 
   constructor(private readonly options: LocalRoomsOptions) {
     this.membership = options.membership;
@@ -111,10 +127,11 @@ export class LocalRooms {
     this.directory = new Directory(options.membership, this.id, describe, options.changed, (before, after) =>
       this.absences.note(before, after),
     );
-    this.quota = new Quota(options.membership, this.directory, options.roomsPerPlayer);
+    this.saved = options.storage && new SavedRooms(options.storage, this);
+    this.quota = new Quota(options.membership, this.directory, options.roomsPerPlayer, this.saved);
   }
 
-  private get full(): boolean {
+  get full(): boolean {
     return this.draining || this.rooms.size >= this.options.maxRooms;
   }
 
@@ -127,7 +144,7 @@ export class LocalRooms {
     if (!held) return null;
     const { room, token } = held;
     if (!room.world) await this.within(MAKING_WAIT_MS, room.ready);
-    return { room: room.listing, token, version: this.directory.version };
+    return { room: room.listing, site: this.id, token, version: this.directory.version };
   }
 
   create(
@@ -135,17 +152,34 @@ export class LocalRooms {
     metadata: RoomFilter,
     unlisted: boolean,
     origin: Pick<Listing, "creator" | "requested">,
-    id = this.newID(),
+    id = this.newID(type),
+    lease?: SaveLease,
   ): LiveRoom {
     const definition = this.definitionOf(type);
     if (this.full) throw new SyncError("server-full", "This process takes no more rooms");
     const room = new LiveRoom(id, definition, metadata, unlisted, origin, this);
+    if (definition.saved)
+      room.saving = new RoomSave(
+        definition.saved,
+        lease ?? (async () => (await this.saved?.take(id, true)) as SaveLease),
+      );
     this.rooms.set(room.id, room);
     room.ready = this.make(room, definition);
     // Whoever asked for it may have stopped waiting.
     room.ready.catch(() => {});
     room.changed();
     return room;
+  }
+
+  /**
+   * Resolves with a saved room of this process, with the URL of the one that has it, or with nothing if there is none. With
+   * `making`, there will be. Those who ask for one room at once share the outcome.
+   */
+  wake(id: string, making?: Making): Promise<LiveRoom | string | undefined> {
+    const waking =
+      this.rooms.get(id) ?? this.waking.get(id) ?? this.wakeNow(id, making).finally(() => this.waking.delete(id));
+    if (waking instanceof Promise) this.waking.set(id, waking);
+    return Promise.resolve(waking);
   }
 
   update(room: LiveRoom): void {
@@ -164,8 +198,28 @@ export class LocalRooms {
     if (this.rooms.size === 0) this.emptied?.();
   }
 
-  private newID(): string {
-    return this.id + randomName(10);
+  private newID(type: string): string {
+    return this.definitionOf(type).saved ? savedID(type) : this.id + randomName(10);
+  }
+
+  private async wakeNow(id: string, making: Making | undefined): Promise<LiveRoom | string | undefined> {
+    await this.stopping.get(id);
+    const lease = await this.saved?.take(id, !!making);
+    if (!(lease instanceof SaveLease)) return lease;
+    try {
+      const stored = recordOf(lease.entry);
+      if (!stored && !making) throw new SyncError("room-gone", "There is no such room, or it has ended");
+      if (!stored && making?.creator) await this.quota.claim(making, id, true);
+      const { type, key } = stored ?? (making as Making);
+      const { metadata = {}, unlisted = true, locked = false, requested = true } = stored ?? {};
+      const creator = (stored ? lease.entry.creator : making?.creator) ?? "";
+      checkOption(!!this.definitionOf(type).saved, `Rooms of type "${type}" are no longer saved`);
+      return Object.assign(this.create(type, metadata, unlisted, { creator, requested }, id, lease), { key, locked });
+    } catch (error) {
+      this.quota.release(id);
+      await lease.release();
+      throw error;
+    }
   }
 
   /** After each wait, another request may have made a room that will do. */
@@ -173,8 +227,8 @@ export class LocalRooms {
     const { type, filter, unlisted, creator, want } = request;
     const early = this.choose(request);
     if (early || this.full) return hold(early, request);
-    const id = this.newID();
-    await this.quota.claim(request, id);
+    const id = this.newID(type);
+    await this.quota.claim(request, id, isSavedID(id));
     const late = this.choose(request);
     if (!late && !this.full) {
       return hold(this.create(type, filter, unlisted, { creator, requested: want === "new" }, id), request);
@@ -188,7 +242,8 @@ export class LocalRooms {
       const room = this.rooms.get(want.seatIn);
       return room?.seated(identity) ? room : undefined;
     }
-    const { filters } = this.definitionOf(type);
+    const { filters, admit } = this.definitionOf(type);
+    checkOption(!admit, `Rooms of type "${type}" are asked for by key`);
     const stray = Object.keys(filter).find((key) => !filters.includes(key));
     checkOption(stray === undefined, `Rooms of type "${type}" have no filter ${JSON.stringify(stray)}`);
     // Asked through two processes at once, neither of which has seen the other's answer.
@@ -202,7 +257,7 @@ export class LocalRooms {
     return best;
   }
 
-  private definitionOf(type: string): RoomType {
+  definitionOf(type: string): RoomType {
     const definition = this.types.get(type);
     if (!definition) throw new SyncError("unknown-room-type", `There is no room type ${JSON.stringify(type)}`);
     return definition;
@@ -217,6 +272,7 @@ export class LocalRooms {
   }
 
   private async make(room: LiveRoom, { type, make }: RoomType): Promise<void> {
+    let isAway = false;
     try {
       const { loginMs } = this.limits;
       // Never from inside `create`, whose caller has yet to take a seat.
@@ -227,13 +283,19 @@ export class LocalRooms {
       }
       const world = await making;
       checkOption(world instanceof World, `The function given to define("${type}") must return a World`);
+      if (!room.closed) await room.prepare(world);
       if (!room.closed) return room.adopt(world);
       world.stop();
     } catch (cause) {
       room.close();
       if (cause instanceof Refusal) throw cause;
-      this.reportOf(room, callbackFailed(`Making a room of type "${type}"`, cause));
+      const isOwn =
+        cause instanceof SyncError && ["needs-migration", "bad-save", "storage-unavailable"].includes(cause.code);
+      this.reportOf(room, isOwn ? cause : callbackFailed(`Making a room of type "${type}"`, cause));
+      isAway = isOwn;
     }
+    // It is still there, and its players should go on trying.
+    if (isAway || room.saving?.wakes) throw new SyncError("storage-unavailable", NOT_LOADED);
     throw new SyncError("room-gone", "The room could not be made");
   }
 }

@@ -8,6 +8,7 @@ import type { ProcessRpc } from "../store/process-rpc.js";
 import { keyOf } from "../store/store.js";
 import { isOpen, matches } from "./directory.js";
 import { type LocalRooms, type Seat, type SeatRequest, siteOf } from "./local-rooms.js";
+import { isSavedID } from "./saved-rooms.js";
 import { Turns } from "./turns.js";
 
 /** How many processes are asked at each stage before going on to the next. */
@@ -15,6 +16,13 @@ const TRIES = 3;
 /** The wait before asking for a room again. It grows with the number who wait, which bounds the work that they make. */
 const RETRY_MS = 50;
 const RETRY_SPACING_MS = 2;
+
+/** Whom a new room counts against. */
+export function creatorOf({ identity, guest }: Admission, info: LinkInfo): Pick<SeatRequest, "creator" | "identified"> {
+  const identified = identity !== undefined && !guest;
+  const who = identified ? keyOf("player", identity) : keyOf("address", sourceOf(info) ?? info.address ?? "");
+  return { creator: createHash("sha256").update(who).digest("base64url").slice(0, 16), identified };
+}
 
 /** Finds a player a seat anywhere in the cluster: their own, one in an open room, or one in a new room. */
 export class Matchmaker {
@@ -29,10 +37,9 @@ export class Matchmaker {
     rpc.handle("seat", (request: SeatRequest) => localRooms.reserve(request));
   }
 
-  async find(request: RoomRequest & { type: string }, { identity, guest }: Admission, info: LinkInfo): Promise<Seat> {
-    const identified = identity !== undefined && !guest;
-    const who = identified ? keyOf("player", identity) : keyOf("address", sourceOf(info) ?? info.address ?? "");
-    const creator = createHash("sha256").update(who).digest("base64url").slice(0, 16);
+  async find(request: RoomRequest & { type: string }, admission: Admission, info: LinkInfo): Promise<Seat> {
+    const { identity } = admission;
+    const { creator, identified } = creatorOf(admission, info);
     const { type, filter = {}, create = false, unlisted = false } = request;
     const search = (): Promise<Seat> =>
       this.searchPatiently({ type, filter, unlisted, identity, creator, identified, want: create ? "new" : "any" });
@@ -48,7 +55,7 @@ export class Matchmaker {
         return await this.search(request);
       } catch (error) {
         if ((error as SyncError).code !== "too-many-rooms") throw error;
-        quota.check(request);
+        await quota.checkWithStored(request);
         const waitMs = RETRY_MS + this.waiting * RETRY_SPACING_MS;
         if (clock.now() + waitMs > deadline) throw error;
         this.waiting++;
@@ -62,7 +69,8 @@ export class Matchmaker {
     const { directory, seats } = this.localRooms;
     const { type, filter, want, identity } = request;
     const seatIn = await seats.find(type, identity);
-    const own = want === "any" && seatIn && (await this.ask([siteOf(seatIn)], { ...request, want: { seatIn } }));
+    const seatAt = seatIn && (isSavedID(seatIn) ? directory.siteWith(seatIn) : siteOf(seatIn));
+    const own = want === "any" && seatAt && (await this.ask([seatAt], { ...request, want: { seatIn } }));
     if (own) return own;
 
     const sites = directory.liveSites().filter(([, { types }]) => types.includes(type));

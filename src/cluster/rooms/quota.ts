@@ -1,6 +1,7 @@
 import { SyncError } from "../../errors.js";
 import { expiryMs, type Membership } from "../store/lease.js";
 import type { Directory, Listing } from "./directory.js";
+import type { SavedRooms } from "./saved-rooms.js";
 
 /** Players without an identity, and guests, who make theirs up, are told apart by address, which many may share. */
 const ADDRESS_FACTOR = 16;
@@ -27,30 +28,38 @@ export class Quota {
     private readonly membership: Membership,
     private readonly directory: Directory,
     private readonly roomsPerPlayer: number,
+    private readonly saved: SavedRooms | undefined,
   ) {}
 
   /** Throws if waiting for players who are on the way would not help. */
-  check(who: Creator): void {
-    this.allow(who, this.roomsOf(who).filter((room) => weightOf(room, who) === "firm").length);
+  check(who: Creator, stored: string[] = []): void {
+    const running = this.roomsOf(who);
+    const asleep = stored.filter((id) => !running.some((room) => room.id === id));
+    this.allow(who, asleep.length + running.filter((room) => weightOf(room, who) === "firm").length);
+  }
+
+  async checkWithStored(who: Creator): Promise<void> {
+    this.check(who, await this.saved?.madeBy(who.creator));
   }
 
   /**
    * Throws unless a room with this ID may be made. The directory lags, so the claim goes into the store, where any
-   * process that is making a room for the same player in this instant sees it.
+   * process that is making a room for the same player in this instant sees it. A room that `isSaved` counts the stored ones too.
    */
-  async claim(who: Creator, id: string): Promise<void> {
+  async claim(who: Creator, id: string, isSaved: boolean): Promise<void> {
     const { store } = this.membership;
     this.allow(who, this.count(who, []));
     this.claims.set(id, { creator: who.creator, identified: who.identified });
     try {
       const table = tableOf(who);
       // Sent together, so that of two rivals the first does not see the second.
-      const [, claims] = await Promise.all([
+      const [, claims, stored] = await Promise.all([
         store.register(table, id, "", expiryMs(this.membership)),
         store.list(table),
+        isSaved ? this.saved?.madeBy(who.creator) : [],
       ]);
       claims.delete(id);
-      this.allow(who, this.count(who, claims.keys()));
+      this.allow(who, this.count(who, [...claims.keys(), ...(stored ?? [])]));
     } catch (error) {
       this.release(id);
       throw error;

@@ -4,17 +4,23 @@ import type { Peer } from "../../server/peer.js";
 import type { Handshake } from "../../server/peers/handshake.js";
 import type { Admission } from "../../server/peers/login.js";
 import type { World } from "../../server/world.js";
+import type { Save } from "../../storage/saver.js";
 import { Timer } from "../../util/clock.js";
 import { randomToken } from "../../util/token.js";
 import type { Listing, RoomInfo } from "./directory.js";
 import type { LocalRooms, RoomType } from "./local-rooms.js";
+import type { Ending, RoomRecord, RoomSave } from "./room-save.js";
 
 /** One world with a number of seats. */
 export interface Room extends Readonly<RoomInfo> {
   /** Only those who know its ID can join. */
   readonly unlisted: boolean;
+  /** For a type with `admit`: the key that it was asked for by. */
+  readonly key: string | undefined;
   /** Set once the function that makes it has returned. */
   readonly world: World;
+  /** For a saved type, from its `create` or `load` event on. */
+  readonly save: Save | undefined;
   /** A locked room takes back those who have a seat, and nobody else. */
   lock(): void;
   unlock(): void;
@@ -22,8 +28,10 @@ export interface Room extends Readonly<RoomInfo> {
   setMetadata(metadata: RoomFilter): void;
   /** Runs when the room has ended, for whatever reason, or at once if it has already. */
   onClose(listener: () => unknown): void;
-  /** Ends it. Its clients get the code `room-gone` and this reason. */
+  /** Ends it. Its clients get the code `room-gone` and this reason. A saved room is stored, and a join wakes it. */
   close(reason?: string): void;
+  /** Ends it, and deletes its save. */
+  delete(reason?: string): Promise<void>;
 }
 
 type Identity = Admission["identity"];
@@ -47,6 +55,10 @@ export class LiveRoom implements Room {
   world!: World;
   locked = false;
   closed = false;
+  key: string | undefined;
+  saving: RoomSave | undefined;
+  /** Settles when it has ended, and been stored. */
+  ended: Promise<void> | undefined;
   /** Settles when its world has been made. */
   ready!: Promise<void>;
   private readonly reservations = new Map<string, Reservation>();
@@ -54,6 +66,9 @@ export class LiveRoom implements Room {
   private readonly arriving = new Set<Handshake>();
   private readonly connected = new Set<Peer>();
   private readonly closeListeners: (() => unknown)[] = [];
+  private deleted = false;
+  /** Its world, also if the room has ended while that was being loaded. */
+  private prepared: World | undefined;
   private readonly emptiness: Timer;
 
   constructor(
@@ -64,11 +79,22 @@ export class LiveRoom implements Room {
     private readonly origin: Pick<Listing, "creator" | "requested">,
     private readonly localRooms: LocalRooms,
   ) {
-    this.emptiness = new Timer(localRooms.membership.clock, () => this.close("The room was empty"));
+    this.emptiness = new Timer(localRooms.membership.clock, () =>
+      this.saving && localRooms.draining ? this.move() : this.close("The room was empty"),
+    );
   }
 
   get type(): string {
     return this.definition.type;
+  }
+
+  get save(): Save | undefined {
+    return this.saving?.saver;
+  }
+
+  get record(): [RoomRecord, creator: string] {
+    const { type, key, metadata, unlisted, locked, origin } = this;
+    return [{ type, key, metadata, unlisted, locked, requested: origin.requested }, origin.creator];
   }
 
   get seats(): number {
@@ -110,24 +136,49 @@ export class LiveRoom implements Room {
     this.end(new SyncError("room-gone", reason));
   }
 
-  end(reason: SyncError): void {
+  async delete(reason = "The room has been deleted"): Promise<void> {
+    checkOption(
+      !this.closed || !this.saving || this.deleted,
+      "This room has been stored and freed here, so it cannot be deleted: wake it first",
+    );
+    this.deleted = true;
+    this.end(new SyncError("room-gone", reason), "delete");
+    await this.ended;
+  }
+
+  end(reason: SyncError, ending: Ending = "store"): void {
     if (this.closed) return;
     this.closed = true;
     this.emptiness.stop();
     for (const token of this.reservations.keys()) this.release(token);
-    for (const handshake of this.arriving) handshake.refuse(reason);
+    // A redirect would lead them to a lease that is still held here.
+    for (const handshake of this.arriving) handshake.refuse({ code: reason.code, message: reason.message });
+    this.ended = this.saving
+      ? this.endSaved(this.saving, reason, ending)
+      : Promise.resolve(this.world?.host.stop(reason));
+    const stopping = this.ended.catch(this.report);
+    this.localRooms.stopping.set(this.id, stopping);
+    void stopping.then(() => this.localRooms.stopping.delete(this.id));
     this.localRooms.remove(this);
-    const stopping = Promise.resolve(this.world?.host.stop(reason));
-    this.localRooms.stopping.add(stopping);
-    void stopping.then(() => this.localRooms.stopping.delete(stopping));
     for (const listener of this.closeListeners) guard(this.report, "A listener of onClose", listener);
+  }
+
+  /** Has the world that the game has made for it created or loaded. */
+  async prepare(world: World): Promise<void> {
+    world.admissions.serveRoom(this.id, this.seats, this.localRooms.limits);
+    world.reportUnheard(this.report);
+    const taken = (): void =>
+      this.end(new SyncError("server-closed", "The room has moved to another server"), "keep-players");
+    if (this.saving) await this.saving.open(world, () => this.record, taken);
+    else world.savedParts.beginning.create();
+    this.prepared = world;
   }
 
   /** Takes over the world that the game has made for it. */
   adopt(world: World): void {
-    world.admissions.serveRoom(this.id, this.seats, this.localRooms.limits);
-    world.reportUnheard(this.report);
     this.world = world;
+    this.localRooms.peers += world.peers.size;
+    for (const { session } of world.peers) this.noteSeat(session.identity);
     world.on("join", (peer) => {
       this.localRooms.peers++;
       this.noteSeat(peer.session.identity);
@@ -200,12 +251,34 @@ export class LiveRoom implements Room {
     if (this.closed) return;
     const { emptyMs, tickWhenEmpty } = this.definition;
     const empty = this.players === 0 && this.arriving.size === 0;
-    if (!empty) this.emptiness.stop();
-    else if (this.localRooms.draining) this.emptiness.start(0);
+    if (this.saving && !this.world) this.emptiness.stop();
+    else if (this.localRooms.draining && (empty || this.saving)) this.emptiness.start(0);
+    else if (!empty) this.emptiness.stop();
     else if (!this.emptiness.running && emptyMs < Infinity) this.emptiness.start(emptyMs);
     if (empty && !tickWhenEmpty) this.world?.stop();
     else this.world?.start();
     this.localRooms.update(this);
+  }
+
+  /** Sends its players straight to a process that will wake it. */
+  private move(): void {
+    const url = this.localRooms.saved?.chooseSite(this.type, true);
+    const reason = new SyncError("server-closed", "The room is moving to another server");
+    this.end(Object.assign(reason, url && { redirect: { url, room: { id: this.id } } }), "keep-players");
+  }
+
+  private async endSaved(saving: RoomSave, reason: SyncError, ending: Ending): Promise<void> {
+    this.world?.stop();
+    if (!this.world) await this.ready.catch(() => {});
+    try {
+      await saving.end(this.prepared, reason, ending);
+    } finally {
+      // Those who are kept in the save never leave.
+      for (const { session } of this.world?.peers ?? []) {
+        this.localRooms.peers--;
+        this.localRooms.seats.note(this.type, session.identity, this.id, false);
+      }
+    }
   }
 
   /** Keeps the world ticking until the handshake is over, though everyone else may leave. */

@@ -5,6 +5,8 @@ import { settleLimits } from "../../server/options.js";
 import type { LoginOptions } from "../../server/peers/login.js";
 import { Problems } from "../../server/problems.js";
 import type { World } from "../../server/world.js";
+import { checkStorage, type SaveStorage } from "../../storage/backends/storage.js";
+import { checkSaveOptions, SAVE_OPTIONS } from "../../storage/persist.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Link } from "../../transport/link.js";
 import { type Clock, systemClock } from "../../util/clock.js";
@@ -17,10 +19,14 @@ import { LocalRooms } from "./local-rooms.js";
 import { LoginRouter, MAX_TEXT } from "./login-router.js";
 import { Matchmaker } from "./matchmaker.js";
 import { checkMetadata, type Room } from "./room.js";
+import type { SavedRoomOptions } from "./room-save.js";
+import { savedID } from "./saved-rooms.js";
 
 export interface RoomsOptions<Auth = unknown> extends LoginOptions<Auth> {
   /** Default: one in memory, for this process alone. */
   store?: Store;
+  /** Where the rooms of saved types are kept. Every process of a cluster needs the same. */
+  storage?: SaveStorage;
   /** Where other processes send clients for this one's rooms. Default: the `url` of its first server. */
   publicUrl?: string;
   /** How many rooms one player may have made at a time. Default 4. */
@@ -34,7 +40,7 @@ export interface RoomsOptions<Auth = unknown> extends LoginOptions<Auth> {
   clock?: Clock;
 }
 
-export interface RoomOptions {
+export interface RoomOptions<Auth = unknown> {
   /** Default: no limit. */
   seats?: number;
   /** How long it lasts with nobody in it. Default 60,000. */
@@ -43,6 +49,10 @@ export interface RoomOptions {
   filters?: string[];
   /** By default an empty room's world stands still. */
   tickWhenEmpty?: boolean;
+  /** Has its rooms outlive their process, in the `storage` of `Rooms`. */
+  saved?: SavedRoomOptions;
+  /** Has a saved type's rooms be asked for by key, and says who may make, wake or join the room of one. */
+  admit?(auth: Auth, key: string): boolean | Promise<boolean>;
 }
 
 export interface RoomQuery {
@@ -70,7 +80,7 @@ export class Rooms<Auth = unknown> {
   private drained: Promise<void> | undefined;
 
   constructor(options: RoomsOptions<Auth> = {}) {
-    const known = "authenticate identify guests store publicUrl roomsPerPlayer maxRooms leaseMs limits clock";
+    const known = "authenticate identify guests store storage publicUrl roomsPerPlayer maxRooms leaseMs limits clock";
     checkKeys("new Rooms", options, known.split(" "));
     const {
       clock = systemClock,
@@ -95,12 +105,14 @@ export class Rooms<Auth = unknown> {
       publicUrl === undefined || (URL.canParse(publicUrl) && publicUrl.includes("://")),
       "publicUrl must be a URL, such as wss://a.example.com",
     );
+    if (options.storage !== undefined) checkStorage(options.storage);
     this.options = { ...options } as RoomsOptions;
     const { report } = this.events;
     const membership: Membership = { store: options.store ?? memoryStore({ clock }), clock, leaseMs, report };
     this.localRooms = new LocalRooms({
       membership,
       limits: settleLimits(options.limits),
+      storage: options.storage,
       maxRooms,
       roomsPerPlayer,
       changed: () => {
@@ -139,8 +151,8 @@ export class Rooms<Auth = unknown> {
   }
 
   /** Says how to make the rooms of a type. `make` may be async, and may throw a `Refusal`. */
-  define(type: string, options: RoomOptions, make: (room: Room) => World | Promise<World>): void {
-    checkKeys("define", options, ["seats", "emptyMs", "filters", "tickWhenEmpty"]);
+  define(type: string, options: RoomOptions<Auth>, make: (room: Room) => World | Promise<World>): void {
+    checkKeys("define", options, ["seats", "emptyMs", "filters", "tickWhenEmpty", "saved", "admit"]);
     const { seats = this.localRooms.limits.peers, emptyMs = 60_000, filters = [], tickWhenEmpty = false } = options;
     checkOption(typeof type === "string" && type.length <= MAX_TEXT, `A room type has at most ${MAX_TEXT} characters`);
     checkOption(!this.localRooms.types.has(type), `The room type "${type}" is defined already`);
@@ -149,21 +161,55 @@ export class Rooms<Auth = unknown> {
       "seats is a whole number from 1, emptyMs at least 0, and filters a list",
     );
     checkOption(typeof make === "function", "define takes the function that makes a room's World");
-    this.localRooms.types.set(type, { type, seats: Math.min(seats, 2 ** 31), emptyMs, filters, tickWhenEmpty, make });
+    const { saved, admit } = options as RoomOptions;
+    checkOption(
+      admit === undefined || (typeof admit === "function" && !!saved),
+      "admit is a function, for a type that is saved",
+    );
+    if (saved !== undefined) {
+      checkKeys("saved", saved, ["keepMs", ...SAVE_OPTIONS]);
+      checkOption(!!this.localRooms.saved, "Saved rooms need a storage: pass one to new Rooms");
+      checkOption(
+        typeof saved.keepMs === "number" && saved.keepMs >= 60_000,
+        "saved needs a keepMs: how long a room that nobody joins is kept. It is at least 60,000, and may be Infinity",
+      );
+      checkSaveOptions(saved);
+    }
+    this.localRooms.types.set(type, {
+      type,
+      seats: Math.min(seats, 2 ** 31),
+      emptyMs,
+      filters,
+      tickWhenEmpty,
+      saved,
+      admit,
+      make,
+    });
     void this.started?.then(
       () => this.localRooms.directory.updateSite(),
       () => {},
     );
   }
 
-  /** Makes a room in this process, with nobody in it. */
+  /** Makes a room in this process, with nobody in it. With a `key`, it makes or wakes that one. */
   async create(
     type: string,
-    { metadata = {}, unlisted = false }: { metadata?: RoomFilter; unlisted?: boolean } = {},
+    { metadata = {}, unlisted = false, key }: { metadata?: RoomFilter; unlisted?: boolean; key?: string } = {},
   ): Promise<Room> {
+    const { localRooms } = this;
     checkMetadata(metadata);
-    const room = this.localRooms.create(type, { ...metadata }, unlisted, { creator: "", requested: false });
+    checkOption(
+      !!localRooms.definitionOf(type).admit === (typeof key === "string"),
+      "A room has a key if, and only if, its type has admit",
+    );
+    const room =
+      key === undefined
+        ? localRooms.create(type, { ...metadata }, unlisted, { creator: "", requested: false })
+        : await localRooms.wake(savedID(type, key), { type, key, creator: "", identified: false });
+    if (typeof room !== "object")
+      throw new SyncError("save-in-use", `That room is running in another process, at ${room}`);
     await room.ready;
+    if (key !== undefined) room.setMetadata(metadata);
     return room;
   }
 
@@ -204,16 +250,16 @@ export class Rooms<Auth = unknown> {
     return () => this.watchers.delete(watcher);
   }
 
-  /** Takes no new rooms, and no more players by matchmaking. Resolves when the last room of this process has ended. */
+  /** Takes no new rooms, and no more players by matchmaking, and moves saved rooms to other processes. Resolves when the last room of this process has ended. */
   drain(): Promise<void> {
     const { localRooms } = this;
-    this.drained ??= new Promise((resolve) => {
+    this.drained ??= new Promise<void>((resolve) => {
       localRooms.draining = true;
       localRooms.emptied = resolve;
       if (this.started) void localRooms.directory.updateSite();
       if (localRooms.rooms.size === 0) resolve();
       for (const room of localRooms.rooms.values()) room.changed();
-    });
+    }).then(async () => void (await Promise.all(localRooms.stopping.values())));
     return this.drained;
   }
 
@@ -236,6 +282,7 @@ export class Rooms<Auth = unknown> {
     const { localRooms, rpc } = this;
     this.started ??= (async () => {
       localRooms.url = () => this.options.publicUrl ?? server.url;
+      await localRooms.saved?.start();
       await rpc.start();
       await localRooms.seats.start();
       await localRooms.absences.start();
@@ -248,10 +295,11 @@ export class Rooms<Auth = unknown> {
     const { localRooms } = this;
     localRooms.draining = true;
     this.router.close(reason);
-    for (const room of localRooms.rooms.values()) room.end(reason);
+    for (const room of localRooms.rooms.values()) room.end(reason, "keep-players");
+    localRooms.saved?.stop();
     this.rpc.stop();
     localRooms.seats.stop();
     localRooms.absences.stop();
-    await Promise.all([localRooms.directory.stop(), ...localRooms.stopping]);
+    await Promise.all([localRooms.directory.stop(), ...localRooms.stopping.values()]);
   }
 }

@@ -1,5 +1,5 @@
 import type { AddressInfo } from "node:net";
-import { MessageChannel, Worker } from "node:worker_threads";
+import { MessageChannel, type Worker } from "node:worker_threads";
 import { explain, SyncError } from "../../errors.js";
 import type { Host } from "../../server/host.js";
 import { type CompressionOptions, optionsOfCompression } from "../../transport/compression.js";
@@ -7,6 +7,7 @@ import type { Filter } from "../../transport/filter.js";
 import { type Accept, CLOSE_MS, type Listener, type ListenerConfig } from "../transports/transport.js";
 import { Relay } from "./relay.js";
 import type { Started, WorkerData } from "./shared.js";
+import { startWorker } from "./start.js";
 
 /** The least time from one start of a worker to the next. */
 const RESTART_MS = 500;
@@ -21,16 +22,7 @@ export function divideFilters(filters: readonly Filter[]): { here: Filter[]; the
 }
 
 function spawn(workerData: WorkerData): Worker {
-  // The process's own flags may be ones that a worker refuses, such as --input-type.
-  const options = { workerData, transferList: [workerData.port], execArgv: [] };
-  if (!import.meta.url.endsWith(".ts")) return new Worker(new URL("./worker.js", import.meta.url), options);
-  // In a checkout, whatever compiled this file does not reach into workers.
-  const tsx = JSON.stringify(new URL("../../../node_modules/tsx/dist/esm/api/index.mjs", import.meta.url));
-  const source = JSON.stringify(import.meta.url.replace(/supervisor\.ts$/, "worker.ts"));
-  return new Worker(`import(${tsx}).then(({ register }) => register() && import(${source}))`, {
-    ...options,
-    eval: true,
-  });
+  return startWorker(import.meta.url, "worker", { workerData, transferList: [workerData.port] });
 }
 
 /** A listener in a worker, which it replaces on the same port whenever it dies. */

@@ -1,14 +1,23 @@
-import { isObject } from "../../codec/snapshot.js";
-import "reflect-metadata/lite";
 import type { Codec, Type } from "../../codec/codec.js";
-import { SyncError } from "../../errors.js";
+import { isObject } from "../../codec/snapshot.js";
+import { checkOption, SyncError } from "../../errors.js";
 import type { Direction } from "../direction.js";
 import { type Audience, type Class, RESERVED_NAMES, type SomePeer, type Synchronisable } from "../synchronisable.js";
+import "reflect-metadata/lite";
 
 // tsc passes decorators no metadata object without this symbol, and other compilers fall back on this very one.
 (Symbol as { metadata: symbol }).metadata ??= Symbol.for("Symbol.metadata");
 
 const KEY = "synchronisable:members";
+
+export type Names = string | readonly string[];
+
+export function checkNames(where: string, names: unknown = []): void {
+  checkOption(
+    [names].flat().every((name) => typeof name === "string"),
+    `The was of ${where} is a name, or a list of names`,
+  );
+}
 
 export interface FieldOptions<Value, T> {
   /** Who receives the field. Others read its initial value. */
@@ -19,6 +28,10 @@ export interface FieldOptions<Value, T> {
   smooth?: "interpolate" | "reckon-linear" | "reckon-bezier";
   /** For a reckoned field: it is sent only when extrapolating it would be off by more than this. */
   tolerance?: number;
+  /** Whether a saved world keeps it. Default: yes, unless it is `toServer` or a getter without a setter. */
+  saved?: boolean;
+  /** Its earlier name or names, under which a save may have it. */
+  was?: Names;
 }
 
 export interface FieldDeclaration extends FieldOptions<unknown, Synchronisable> {
@@ -35,6 +48,8 @@ export interface MethodOptions<Result, T> {
   audience?: Audience<T>;
   /** How long the caller waits for the answer. Default 10,000. */
   timeoutMs?: number;
+  /** With `false`, its result does not wait for a saved world's storage. */
+  durable?: boolean;
 }
 
 export interface MethodDeclaration extends MethodOptions<unknown, Synchronisable> {
@@ -51,7 +66,14 @@ export interface StepDeclaration {
   input: Codec;
 }
 
-export type Declaration = FieldDeclaration | MethodDeclaration | StepDeclaration;
+/** A field that is saved and never sent. */
+export interface SavedDeclaration {
+  kind: "saved";
+  codec: Codec | undefined;
+  was?: Names;
+}
+
+export type Declaration = FieldDeclaration | SavedDeclaration | MethodDeclaration | StepDeclaration;
 type Declarations = Map<string, Declaration>;
 
 /** What the initialisers of `@sync` fields have returned. Only standard decorators get to see that. */
@@ -79,12 +101,15 @@ export function recorder(decorator: string, declaration: Declaration): (...value
     if (context ? context.static : typeof target === "function") refuse("it is static. Put it on an instance member");
     if (context?.private) refuse("#private members cannot be reached. Use TypeScript's `private`");
     if (typeof name !== "string") refuse("it needs a member with a plain name");
-    if (isMethod !== (declaration.kind !== "field")) {
+    if (isMethod === (declaration.kind === "field" || declaration.kind === "saved")) {
       refuse(isMethod ? "it is a method. Use @rpc for methods" : "it is not a method. Use @sync for fields");
     }
     if ([...RESERVED_NAMES, "create", "destroy"].includes(name as string)) throw reservedName(`"${String(name)}"`);
     const holder = (context ? context.metadata : target) ?? refuse("the compiler passed no metadata. Use decorate()");
     const declarations: Declarations = Reflect.getOwnMetadata(KEY, holder) ?? new Map();
+    const twin = declarations.get(name as string);
+    if (twin && (twin.kind === "saved") !== (declaration.kind === "saved"))
+      refuse("it has both @sync and @saved. @sync alone saves it");
     Reflect.defineMetadata(KEY, declarations.set(name as string, declaration), holder);
     const isNumber = declaration.kind === "field" && declaration.codec?.steps;
     return context?.kind === "field" && !isNumber ? noteInitialised : undefined;

@@ -1,10 +1,11 @@
-import type { Type } from "../../codec/codec.js";
-import { checkCodec } from "../../codec/codec.js";
+import { checkCodec, type Type } from "../../codec/codec.js";
+import { checkKeys } from "../../errors.js";
 
 /** The declaration of a named message, shared by both sides. */
 export interface Message<Body = unknown, Reply = unknown> {
   readonly body?: Type<Body>;
   readonly reply?: Type<Reply>;
+  readonly durable?: boolean;
 }
 
 export type Messages = Record<string, Message>;
@@ -27,7 +28,9 @@ export interface RequestOptions {
 export function message<Body = undefined, Reply = undefined>(
   body?: Type<Body>,
   reply?: Type<Reply>,
+  options: { durable?: boolean } = {},
 ): Message<Body, Reply> {
   for (const type of [body, reply]) if (type !== undefined) checkCodec("message()", type);
-  return { body, reply };
+  checkKeys("message()", options, ["durable"]);
+  return { body, reply, ...options };
 }

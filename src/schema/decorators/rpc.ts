@@ -36,14 +36,18 @@ export function rpc<const Types extends readonly Type[] = [], Result = never>(
 export function rpc<const Types extends readonly Type[] = [], Result = never, T = Synchronisable>(
   direction: typeof toClient,
   parameters?: Types,
-  options?: Omit<MethodOptions<Result, T>, "callers">,
+  options?: Omit<MethodOptions<Result, T>, "callers" | "durable">,
 ): MethodDecorator<(...values: Values<Types>) => Outcome<Result>>;
 export function rpc(direction: unknown, types: unknown = [], options: MethodOptions<unknown, never> = {}): unknown {
   checkParentheses("rpc", types);
   checkOption(direction === toServer || direction === toClient, "@rpc takes a direction first: toServer or toClient");
   checkOption(Array.isArray(types), "@rpc takes its parameters' types as a list, such as [t.int()]");
-  checkKeys("This @rpc", options, ["returns", "timeoutMs", direction === toServer ? "callers" : "audience"]);
-  const { returns, callers = "owner", audience = returns ? "owner" : "everyone", timeoutMs } = options;
+  checkKeys("This @rpc", options, [
+    "returns",
+    "timeoutMs",
+    ...(direction === toServer ? ["callers", "durable"] : ["audience"]),
+  ]);
+  const { returns, callers = "owner", audience = returns ? "owner" : "everyone", timeoutMs, durable } = options;
   checkAudience("@rpc", audience);
   checkOption(callers === "owner" || callers === "everyone", 'The callers of @rpc must be "owner" or "everyone"');
   checkOption(!returns || audience === "owner", "A call to clients that returns a value goes to the owner alone");
@@ -56,6 +60,7 @@ export function rpc(direction: unknown, types: unknown = [], options: MethodOpti
     callers,
     audience: audience as "everyone",
     timeoutMs,
+    durable,
     installStub,
   });
 }

@@ -4,7 +4,7 @@ import { checkKeys, checkOption, SyncError } from "../../errors.js";
 import { checkDirection, type Direction, toClient } from "../direction.js";
 import { Group } from "../group.js";
 import type { Class, Synchronisable } from "../synchronisable.js";
-import { type FieldOptions, recorder } from "./declarations.js";
+import { checkNames, type FieldOptions, recorder } from "./declarations.js";
 import type { Fit } from "./field-fit.js";
 import type { MethodDecorator, MethodFit } from "./rpc.js";
 
@@ -54,7 +54,8 @@ export function sync(direction: unknown = toClient, second?: unknown, third?: un
   checkOption(typeof second !== "function", "@sync needs a type with its parentheses, such as t.int()");
   const codec = isCodec(second) ? second : undefined;
   const options = ((codec ? third : (second ?? third)) ?? {}) as FieldOptions<unknown, Synchronisable>;
-  checkKeys("@sync", options, ["audience", "validate", "smooth", "tolerance"]);
+  checkKeys("@sync", options, ["audience", "validate", "smooth", "tolerance", "saved", "was"]);
+  checkNames("@sync", options.was);
   const { smooth, tolerance } = options;
   const reckoned = smooth === "reckon-linear" || smooth === "reckon-bezier";
   checkOption(

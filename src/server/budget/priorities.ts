@@ -3,6 +3,7 @@ import { checkOption } from "../../errors.js";
 import { toClient } from "../../schema/direction.js";
 import { fitted } from "../../util/arrays.js";
 import { Heap } from "../../util/heap.js";
+import { Hook } from "../../util/hook.js";
 import type { Families } from "../containment/families.js";
 import type { Settings } from "../options.js";
 import type { Recipient } from "../state/baseline.js";
@@ -68,6 +69,7 @@ class Account {
  * on anything that the peer may not see, such as the size of a secret.
  */
 export class Priorities {
+  readonly changed = new Hook<[ServerObject]>();
   private readonly accounts = new WeakMap<Recipient, Account>();
   /** By object index: its priority, and `mark` where the frame at hand holds it back. */
   private priorities = new Float32Array();
@@ -100,7 +102,13 @@ export class Priorities {
 
   setPriority(object: ServerObject, priority: number): void {
     checkPriority(priority);
+    if (Math.fround(priority) === this.priorities[object.index]) return;
     this.priorities[object.index] = priority;
+    this.changed.emit(object);
+  }
+
+  priorityOf(object: ServerObject): number {
+    return this.priorities[object.index];
   }
 
   isBehind(recipient: Recipient): boolean {

@@ -30,14 +30,22 @@ export class Removals {
   }
 
   private despawn(object: ServerObject, stays: (inside: ServerObject) => boolean): void {
-    this.detach(object, stays);
+    let wasPrivate = false;
+    for (let above = object.parent; above; above = above.parent) wasPrivate ||= above.audience !== "everyone";
+    this.detach(object, stays, wasPrivate);
     this.objects.despawn(object);
   }
 
-  private detach(object: ServerObject, stays: (inside: ServerObject) => boolean): void {
+  /** What an audience around it has kept from others must not become public because somebody has left. */
+  private detach(object: ServerObject, stays: (inside: ServerObject) => boolean, wasPrivate: boolean): void {
+    const isPrivate = wasPrivate || object.audience !== "everyone";
     for (const child of this.families.childrenOf(object)) {
-      if (stays(child)) this.families.setParent(child, null);
-      else this.detach(child, stays);
+      if (!stays(child)) {
+        this.detach(child, stays, isPrivate);
+        continue;
+      }
+      this.families.setParent(child, null);
+      if (isPrivate) this.objects.setAudience(child, "owner");
     }
   }
 }

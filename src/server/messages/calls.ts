@@ -10,7 +10,7 @@ import type { Capturer } from "../state/capture.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { Send } from "../state/send.js";
 import type { ServerObject } from "../state/server-object.js";
-import type { Visibility } from "../visibility/visibility.js";
+import type { Addressees, Visibility } from "../visibility/visibility.js";
 import type { MessageDelivery } from "./delivery.js";
 import type { QueuedMessage } from "./queue.js";
 import type { MessageSender } from "./sender.js";
@@ -19,6 +19,7 @@ interface Call {
   message: QueuedMessage;
   procedure: Procedure;
   lastPeerID: number;
+  group: Addressees | undefined;
   /** The one to be asked. */
   only: Session | null;
   /** For a call made in a predicted effect: what the peer that predicted it gets in place of `message`. */
@@ -46,7 +47,13 @@ export class Calls {
     const { sender } = this;
     const queue = (bytes: Uint8Array, only: Session | null, undelivered?: () => void): Call => {
       const message = { ...sender.queued(bytes, false), target, undelivered };
-      const call = { message, procedure, lastPeerID: this.peers.lastID, only };
+      const call = {
+        message,
+        procedure,
+        lastPeerID: this.peers.lastID,
+        group: this.visibility.groupOf(procedure, target),
+        only,
+      };
       sender.relayed.count(bytes.length, (procedure.audience === "owner" && target.owner) || undefined);
       this.waiting.push(call);
       this.visibility.retain(target);
@@ -77,12 +84,12 @@ export class Calls {
   /** Gives each call to the peers that see its object and are in its audience. */
   private distribute(): void {
     const { visibility, delivery } = this;
-    for (const { message, procedure, lastPeerID, only, predicted } of this.waiting.splice(0)) {
+    for (const { message, procedure, lastPeerID, group, only, predicted } of this.waiting.splice(0)) {
       const target = message.target as ServerObject;
       const receives = (peer: Peer): boolean => peer.id <= lastPeerID && visibility.sees(peer, target);
       if (only && target.isOwnedBy(only.peer) && receives(only.peer)) delivery.deliver(only, message);
       else if (only) message.undelivered?.();
-      for (const peer of only ? [] : visibility.audienceOf(procedure, target)) {
+      for (const peer of only ? [] : visibility.audienceOf(procedure, target, group)) {
         if (receives(peer)) delivery.deliver(peer.session, predicted?.peer === peer ? predicted.message : message);
       }
       visibility.release(target);

@@ -51,6 +51,7 @@ export class MessageDispatch {
     if (direction === toClient) malformed(`a call of ${label}, which only the server calls`);
     const values = message.values.map((value, i) => peerValues.value(peer, label, parameters[i], value));
     requests.handle(message, () => {
+      this.sender.checkStorage(message);
       const ids = message.values.reduce(
         (found: number[], value) => collectRefs(value, found),
         message.objectID ? [message.objectID] : [],

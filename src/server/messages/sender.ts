@@ -1,6 +1,7 @@
 import { Capture, type References, type Unfit } from "../../codec/codec.js";
 import { callbackFailed, checkKeys, checkOption, type Report } from "../../errors.js";
-import { ASK } from "../../protocol/message.js";
+import { Rejection } from "../../protocol/failure.js";
+import { ASK, type WireMessage } from "../../protocol/message.js";
 import { encodeMessage, type MessageContext, PendingRequests } from "../../protocol/pending-requests.js";
 import { Group } from "../../schema/group.js";
 import type { Procedure } from "../../schema/procedures.js";
@@ -11,6 +12,8 @@ import type { Peer } from "../peer.js";
 import type { Peers } from "../peers/peers.js";
 import type { Session } from "../peers/session.js";
 import type { Problems } from "../problems.js";
+import { isDurable } from "../saving/keeper.js";
+import type { Saving } from "../saving/saving.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import { isYes } from "../visibility/audience.js";
@@ -37,7 +40,12 @@ export class MessageSender implements MessageContext {
   readonly maxPending: number;
   readonly report: Report;
   readonly requests = new StateMap<Session, PendingRequests>(
-    (session) => new PendingRequests(this, ({ bytes }) => this.answer(session, bytes)),
+    (session) =>
+      new PendingRequests(
+        this,
+        ({ bytes }) => this.answer(session, bytes),
+        ({ bytes }, message) => this.reply(session, bytes, message),
+      ),
   );
   private serial = 0;
   /** The objects that the message being encoded refers to. */
@@ -51,6 +59,7 @@ export class MessageSender implements MessageContext {
     private readonly groups: Groups,
     private readonly delivery: MessageDelivery,
     readonly relayed: RelayMeter,
+    private readonly saving: Saving,
     private readonly problems: Problems,
   ) {
     this.clock = peers.clock;
@@ -117,6 +126,30 @@ export class MessageSender implements MessageContext {
   answer(session: Session, bytes: Uint8Array): void {
     this.relayed.countTraced(bytes.length, session.peer);
     this.delivery.deliver(session, this.queued(bytes, false));
+  }
+
+  /** Throws for a request that must not run, as its effect could not be stored. */
+  checkStorage(message: WireMessage): void {
+    if (this.saving.keeper?.away && isDurable(message))
+      throw new Rejection(
+        "storage-unavailable",
+        `${message.procedure.label} was not run, as the server cannot save just now`,
+      );
+  }
+
+  private reply(session: Session, bytes: Uint8Array, message: WireMessage): void {
+    const { keeper } = this.saving;
+    if (!keeper || !isDurable(message)) {
+      this.answer(session, bytes);
+      return;
+    }
+    this.relayed.countTraced(bytes.length, session.peer);
+    const queued = this.queued(bytes, false);
+    keeper.whenStored((failure) => {
+      const text = `${message.procedure.label} has run, but the server could not save its effect, which a crash may undo`;
+      if (failure) this.requests.of(session).refuse(message, new Rejection("outcome-unknown", text));
+      else this.delivery.deliver(session, { ...queued, serial: ++this.serial });
+    });
   }
 
   /** Has a peer's next frame carry an object that it may see, even if that is despawned first. */

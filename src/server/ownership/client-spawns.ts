@@ -18,6 +18,8 @@ import type { Registry } from "../../schema/registry.js";
 import { unboundCapture } from "../../schema/sample.js";
 import type { Schema } from "../../schema/schema.js";
 import type { Audience, Class, Synchronisable } from "../../schema/synchronisable.js";
+import { SetMap } from "../../util/set-map.js";
+import { StateMap } from "../../util/state-map.js";
 import type { Removals } from "../containment/removals.js";
 import type { MessageSender } from "../messages/sender.js";
 import type { Peer } from "../peer.js";
@@ -25,6 +27,7 @@ import type { FrameReader } from "../peers/frame-reader.js";
 import type { PeerValues } from "../peers/peer-values.js";
 import type { Session } from "../peers/session.js";
 import type { Problems } from "../problems.js";
+import type { Saving } from "../saving/saving.js";
 import { checkSpawnOptions, type WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import type { FieldStore } from "./field-store.js";
@@ -37,19 +40,21 @@ export interface AllowSpawnOptions<T = Synchronisable> {
   maxPerPeer?: number;
   audience?: Audience<T>;
   onOwnerLeave?: "despawn" | "keep";
+  saved?: boolean;
 }
 
 interface Permit extends Omit<AllowSpawnOptions, "fields"> {
   fields: Field[];
   maxPerPeer: number;
-  counts: WeakMap<Peer, number>;
 }
 
 /** Objects made by clients. The server constructs its own instance, and takes only the values that it allows. */
 export class ClientSpawns {
   private readonly permits = new Map<Schema, Permit>();
-  /** By object: the function that winds it up when it is despawned. */
-  private readonly made = new Map<ServerObject, () => void>();
+  /** The ID of the peer that has made each object. */
+  readonly makers = new Map<ServerObject, number>();
+  /** By class and by the ID of their maker. */
+  private readonly made = new StateMap<Schema, SetMap<number, ServerObject>>(() => new SetMap());
   private readonly writer = new BitWriter(16);
 
   constructor(
@@ -57,13 +62,14 @@ export class ClientSpawns {
     frames: FrameReader,
     private readonly objects: WorldObjects,
     private readonly removals: Removals,
+    private readonly saving: Saving,
     private readonly store: FieldStore,
     private readonly stored: StoredItems,
     private readonly peerValues: PeerValues,
     private readonly messages: MessageSender,
     private readonly problems: Problems,
   ) {
-    objects.despawned.add((object) => this.made.size > 0 && this.made.get(object)?.());
+    objects.despawned.add((object) => this.makers.size > 0 && this.windUp(object));
     frames.registerMessage(Section.spawn, (reader, session) => {
       const request = readSpawnRequest(reader, registry);
       return () => this.answer(session, request);
@@ -71,7 +77,7 @@ export class ClientSpawns {
   }
 
   allow(Class: Class, options: AllowSpawnOptions): void {
-    checkKeys("allowSpawn", options, ["fields", "maxPerPeer", "audience", "onOwnerLeave"]);
+    checkKeys("allowSpawn", options, ["fields", "maxPerPeer", "audience", "onOwnerLeave", "saved"]);
     const schema = this.registry.schemaOfClass(Class);
     const { maxPerPeer = 100 } = options;
     checkOption(maxPerPeer >= 0, "maxPerPeer must be a number");
@@ -79,12 +85,28 @@ export class ClientSpawns {
     checkSpawnOptions("allowSpawn", options);
     const once = (options.fields ?? []).map((name) => schema.field(name));
     const fields = schema.fields.filter((field) => field.writable || once.includes(field));
-    this.permits.set(schema, {
-      ...options,
-      fields,
-      maxPerPeer,
-      counts: this.permits.get(schema)?.counts ?? new WeakMap(),
-    });
+    if (options.saved !== false) this.saving.checkAudience(schema.name, options.audience);
+    this.permits.set(schema, { ...options, fields, maxPerPeer });
+  }
+
+  /** For a world that is about to be saved. */
+  checkAudiences(): void {
+    for (const [{ name }, { saved, audience }] of this.permits)
+      if (saved !== false) this.saving.checkAudience(name, audience);
+  }
+
+  noteMaker(object: ServerObject, peerID: number): void {
+    this.makers.set(object, peerID);
+    this.made.of(object.schema).add(peerID, object);
+  }
+
+  private windUp(object: ServerObject): void {
+    const { schema, instance } = object;
+    const maker = this.makers.get(object);
+    if (maker === undefined) return;
+    this.makers.delete(object);
+    this.made.of(schema).remove(maker, object);
+    guard(this.problems.report, `${schema.name}.destroy()`, () => instance.destroy());
   }
 
   private answer(session: Session, request: SpawnRequest): void {
@@ -113,8 +135,8 @@ export class ClientSpawns {
     const { schema, fields } = request;
     const permit = this.permits.get(schema);
     if (!permit) return new Refusal(`Clients may not spawn a ${schema.name}: the server has not called allowSpawn`);
-    const { counts, maxPerPeer } = permit;
-    if ((counts.get(peer) ?? 0) >= maxPerPeer)
+    const { maxPerPeer } = permit;
+    if (this.made.of(schema).of(peer.id).size >= maxPerPeer)
       return new Refusal(`Each client may make ${maxPerPeer} of ${schema.name} (maxPerPeer)`);
     const items = permit.fields.reduce((sum, field) => sum + growthOf(field, fields), 0);
     return this.stored.allows(peer, items) ? undefined : overStoredItems(labelOf(request), this.stored.most);
@@ -124,9 +146,10 @@ export class ClientSpawns {
   private spawn(peer: Peer, { schema, fields }: SpawnRequest, values: unknown[]): number {
     const { objects } = this;
     const permit = this.permits.get(schema) as Permit;
-    const { counts, audience, onOwnerLeave } = permit;
-    const count = (change: number): unknown => counts.set(peer, (counts.get(peer) ?? 0) + change);
-    const object = objects.spawn(new schema.Class(), { audience, onOwnerLeave }, { owner: peer, identity: null });
+    const { audience, onOwnerLeave, saved } = permit;
+    const object = this.saving.spawning(saved, schema.name, audience, null, () =>
+      objects.spawn(new schema.Class(), { audience, onOwnerLeave }, { owner: peer, identity: null }),
+    );
     const { instance } = object;
     let created = false;
     try {
@@ -161,18 +184,13 @@ export class ClientSpawns {
     if (!created) throw new Refusal(`The server refused this ${schema.name}`);
     if (object.alive) for (const field of permit.fields) this.stored.note(peer, object, field, growthOf(field, fields));
     if (audience !== "owner") this.messages.relayed.countWhole();
-    count(1);
-    this.made.set(object, () => {
-      this.made.delete(object);
-      count(-1);
-      guard(this.problems.report, `${schema.name}.destroy()`, () => instance.destroy());
-    });
-    if (!object.alive) this.made.get(object)?.();
+    this.noteMaker(object, peer.id);
+    if (!object.alive) this.windUp(object);
     return object.id;
   }
 
   private despawn(peer: Peer, object: ServerObject): void {
-    if (!this.made.has(object) || object.ownedBy === "everyone") {
+    if (!this.makers.has(object) || object.ownedBy === "everyone") {
       throw new Refusal(`A client may despawn only a ${object.schema.name} that a client made, and that it alone owns`);
     }
     this.removals.despawnFor(peer, object);

@@ -8,6 +8,7 @@ import type { Clock } from "../../util/clock.js";
 import { randomToken } from "../../util/token.js";
 import type { Settings } from "../options.js";
 import type { Problems } from "../problems.js";
+import type { Saving } from "../saving/saving.js";
 import type { FrameQueue } from "./frame-queue.js";
 import { Handshake, type HandshakeHost, serverFull } from "./handshake.js";
 import { type Admission, asGuest, identifyClient, type LoginOptions, spend } from "./login.js";
@@ -33,6 +34,7 @@ export class Admissions implements HandshakeHost {
     private readonly description: Description,
     private readonly peers: Peers,
     private readonly frameQueue: FrameQueue,
+    private readonly saving: Saving,
     private readonly problems: Problems,
   ) {
     this.clock = settings.clock;
@@ -68,6 +70,7 @@ export class Admissions implements HandshakeHost {
 
   login(handshake: Handshake, login: Login): void {
     try {
+      if (this.peers.keptFor) throw this.peers.keptFor;
       if (this.recognises(login.token)) {
         this.resume(handshake, login, () => this.login(handshake, login));
         return;
@@ -87,6 +90,11 @@ export class Admissions implements HandshakeHost {
 
   has(identity: Admission["identity"]): boolean {
     return this.peers.identities.has(identity);
+  }
+
+  /** Whether a login is that of a peer from before a restart, which has no identity to be known by. */
+  isReturning(login: Login, admission: Admission): boolean {
+    return !!this.saving.keeper?.findReturning(login, admission);
   }
 
   /** Refuses a client whose schema differs. Call it only after login, as the refusal spells the schema out. */
@@ -117,7 +125,7 @@ export class Admissions implements HandshakeHost {
     if (!handshake.line.open || !this.accepts(handshake, login)) return;
     const admission = this.count(handshake, login, identified);
     // Asked again on entry, but a ticket should not be lost on a world that is full already.
-    if (!this.hasPlaceFor(admission)) throw serverFull(this.limits);
+    if (!this.hasPlaceFor(admission) && !this.isReturning(login, admission)) throw serverFull(this.limits);
     await spend(admission, this.problems);
     this.admit(handshake, login, admission);
   }
@@ -137,9 +145,10 @@ export class Admissions implements HandshakeHost {
   }
 
   private enter(handshake: Handshake, login: Login, admission: Admission): void {
-    const event = this.has(admission.identity) ? "resume" : "join";
-    if (!this.hasPlaceFor(admission)) handshake.refuse(serverFull(this.limits));
-    else this.welcome(handshake, this.peers.open(admission, login.token), login, event);
+    const returning = this.saving.keeper?.findReturning(login, admission);
+    const event = returning || this.has(admission.identity) ? "resume" : "join";
+    if (!returning && !this.hasPlaceFor(admission)) handshake.refuse(serverFull(this.limits));
+    else this.welcome(handshake, this.peers.open(admission, login.token, returning), login, event);
   }
 
   private welcome(handshake: Handshake, session: Session, login: Login, event: "join" | "resume"): void {
@@ -149,6 +158,7 @@ export class Admissions implements HandshakeHost {
     const welcome: Welcome = {
       peerID: session.peer.id,
       roomID: this.roomID,
+      saveID: this.saving.keeper?.id,
       tickRate: settings.tickRate,
       ticksPerSend: settings.ticksPerSend,
       time: peers.time.ms,

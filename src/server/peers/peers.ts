@@ -27,6 +27,10 @@ export class Peers implements SessionHost {
   readonly clock: Clock;
   readonly limits: Limits;
   lastID = 0;
+  /** Set once they have been saved for the last time: their sessions end, and the game hears nothing of it. */
+  keptFor: SyncError | null = null;
+  /** A session has been given a new token. */
+  readonly welcomed = new Hook();
   /** A login has begun. After a reload, the one before it is about to end. */
   readonly opened = new Hook<[Session, previous: Session | undefined]>();
   /** A peer is new. The game has yet to hear of it. */
@@ -58,10 +62,10 @@ export class Peers implements SessionHost {
     this.limits = limits;
   }
 
-  /** Makes a peer, or takes over the one with the same identity. */
-  open(admission: Admission, token: string): Session {
+  /** Makes a peer, or takes over the one with the same identity, or that is `returning` after a restart. */
+  open(admission: Admission, token: string, returning?: Peer): Session {
     const { auth, identity } = admission;
-    const reloaded = this.identities.get(identity);
+    const reloaded = returning ?? this.identities.get(identity);
     const previous = reloaded?.session;
     const peer = reloaded ?? new Peer(++this.lastID, this.peerHost);
     const session = new Session(this, peer, admission, previous?.meter ?? new Meter(this.clock));
@@ -77,6 +81,19 @@ export class Peers implements SessionHost {
     this.present.add(peer);
     if (!reloaded) this.joined.emit(peer);
     return session;
+  }
+
+  /** Brings back a saved peer, as one that has dropped. */
+  restore(id: number, admission: Admission, resumeMs: number): Peer {
+    const peer = new Peer(id, this.peerHost);
+    const session = new Session(this, peer, admission, new Meter(this.clock));
+    peer.session = session;
+    session.lateText = `Not back within ${resumeMs} ms of a restart (restartResumeMs)`;
+    session.awaitReturn(resumeMs);
+    if (admission.identity !== undefined) this.identities.set(admission.identity, peer);
+    this.members.add(peer);
+    this.present.add(peer);
+    return peer;
   }
 
   /** For a peer that has missed something for good: it is dropped, keeps its objects, and logs in afresh when it is back. */
@@ -107,6 +124,7 @@ export class Peers implements SessionHost {
         session.end(asProtocolError(problem));
       }
     });
+    this.welcomed.emit();
     this.active.emit(session);
   }
 
@@ -130,7 +148,7 @@ export class Peers implements SessionHost {
   dropped({ peer, admission }: Session, reason: SyncError): void {
     this.endStay(admission);
     this.interrupted.emit();
-    this.problems.whenSafe(() => this.events.emit("drop", peer, reason));
+    if (!this.keptFor) this.problems.whenSafe(() => this.events.emit("drop", peer, reason));
   }
 
   closing(session: Session, reason: SyncError): void {
@@ -141,7 +159,7 @@ export class Peers implements SessionHost {
     this.endStay(session.admission);
     this.tokens.retire(session, reason);
     this.problems.whenSafe(() => {
-      if (session.peer.session === session) this.seeOut(session, reason);
+      if (session.peer.session === session && !this.keptFor) this.seeOut(session, reason);
       this.ended.emit(session);
     });
   }

@@ -42,6 +42,8 @@ export class Session implements Recipient {
   firstTokens: string[] = [];
   /** Why it has taken the place of a session of the same login. */
   restarted: string | undefined;
+  /** What to say if it is not back in time, where that is not `limits.resumeMs`. */
+  lateText: string | undefined;
   private expiresAt = 0;
   private readonly rateLimit: RateLimit;
   private readonly expiry: Timer;
@@ -61,7 +63,7 @@ export class Session implements Recipient {
       time: () => host.time.ms,
     });
     this.expiry = new Timer(clock, () =>
-      this.end(new SyncError("link-lost", `Not back within ${limits.resumeMs} ms (limits.resumeMs)`)),
+      this.end(new SyncError("link-lost", this.lateText ?? `Not back within ${limits.resumeMs} ms (limits.resumeMs)`)),
     );
   }
 
@@ -108,7 +110,7 @@ export class Session implements Recipient {
     if (line) this.host.dropped(next, reason);
   }
 
-  private awaitReturn(ms: number): void {
+  awaitReturn(ms: number): void {
     this.expiresAt = this.host.clock.now() + ms;
     this.expiry.start(Math.max(0, ms));
   }

@@ -4,6 +4,7 @@ import { layoutOf, wrapAngle } from "../../motion/layout.js";
 import { anchorOf, extrapolate, velocitySlot } from "../../motion/reckoning.js";
 import { StandIn } from "../../motion/stand-in.js";
 import { Timeline } from "../../motion/timeline.js";
+import { MAX_NESTING } from "../../protocol/record.js";
 import { bindingOf } from "../../schema/binding.js";
 import { toClient } from "../../schema/direction.js";
 import type { Members } from "../../schema/field.js";
@@ -119,8 +120,19 @@ export class Rewind {
     return history?.object === object && !(object.ownedBy === peer && object.schema.step) ? history : undefined;
   }
 
+  /** Parents from different moments could make a cycle. Those of the last frame cannot. */
+  private tickFor(peer: Peer, history: History, moments: Moments): number {
+    let above: History | undefined = history;
+    for (let depth = 0; above; depth++) {
+      if (depth > MAX_NESTING) return moments.frameTick;
+      const parent = above.timeline.parentAt(this.ownTick(peer, above, moments)) as Ref | undefined;
+      above = parent && this.histories[this.objects.get(parent.id)?.index ?? -1];
+    }
+    return this.ownTick(peer, history, moments);
+  }
+
   /** Where some of an object is displayed as it is now, so is a change of its parent. */
-  private tickFor(peer: Peer, { object, timeline }: History, { tick, frameTick }: Moments): number {
+  private ownTick(peer: Peer, { object, timeline }: History, { tick, frameTick }: Moments): number {
     const { reckons, writable } = object.schema;
     const writes =
       object.takesWrites &&

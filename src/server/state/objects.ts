@@ -67,7 +67,7 @@ export class WorldObjects implements ObjectHome {
   private readonly owned = new StateMap<SomePeer, Set<ServerObject>>(() => new Set());
   /** Only where the game has given it. */
   readonly onOwnerLeave = new WeakMap<ServerObject, ObjectOptions["onOwnerLeave"]>();
-  private lastID = 0;
+  lastID = 0;
 
   constructor(
     readonly world: SomeWorld,
@@ -159,6 +159,14 @@ export class WorldObjects implements ObjectHome {
       this.capturer.log.release(object.index);
     });
     this.despawned.emit(object);
+  }
+
+  /** Gives an object the next ID. Nobody may have been sent it. */
+  renumber(object: ServerObject): void {
+    const { byID } = this.population;
+    if (byID.get(object.id) === object) byID.delete(object.id);
+    object.renumber(++this.lastID);
+    byID.set(object.id, object);
   }
 
   setOwner(object: ServerObject, { owner, identity }: Title): void {

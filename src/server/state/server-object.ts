@@ -45,7 +45,7 @@ export class ServerObject implements Binding {
   teleportedAt = 0;
 
   constructor(
-    readonly id: number,
+    public id: number,
     readonly instance: Synchronisable,
     readonly table: Table,
     readonly home: ObjectHome,
@@ -97,6 +97,11 @@ export class ServerObject implements Binding {
   /** Whether some client may write some field of it. */
   get takesWrites(): boolean {
     return !!this.ownedBy && (this.objectMode & toServer) !== 0 && this.schema.writable.length > 0;
+  }
+
+  renumber(id: number): void {
+    this.id = id;
+    this.madeRef = null;
   }
 
   isOwnedBy(peer: SomePeer): boolean {

@@ -1,9 +1,12 @@
 import { callbackFailed } from "../../errors.js";
+import { Group } from "../../schema/group.js";
 import type { Problems } from "../problems.js";
 import type { ServerObject } from "../state/server-object.js";
 
-/** Whether an audience function said yes. A promise is always truthy, and would show everything to everyone. */
+/** Whether an audience function said yes. A promise or a group is always truthy, and would show everything to everyone. */
 export function isYes(answer: unknown): boolean {
+  if (answer instanceof Group)
+    throw new TypeError("an audience must answer true or false: write group((object) => …) in its place");
   if (!(answer instanceof Promise)) return !!answer;
   answer.catch(() => {});
   throw new TypeError("an audience must answer at once, not with a promise");

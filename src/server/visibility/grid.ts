@@ -75,6 +75,12 @@ class Grid implements InterestIndex {
     );
   }
 
+  checkClasses(samples: Synchronisable[]): void {
+    const { extentPath } = this;
+    const found = !extentPath || samples.some((sample) => typeof read(sample, extentPath) === "number");
+    checkOption(found, `No class has a number at the grid's extent, "${this.options.extent}", in a new instance`);
+  }
+
   isContained(sample: Synchronisable): boolean {
     return !!this.options.contained?.some((Contained) => sample instanceof Contained);
   }

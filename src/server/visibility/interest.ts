@@ -30,6 +30,8 @@ export interface Found {
 export interface InterestIndex {
   /** Asked once for each class, of a new instance: true if views decide who sees it, false if it is global. */
   places(sample: Synchronisable): boolean;
+  /** @internal Throws if its options fit none of the classes that it places. */
+  checkClasses?(samples: Synchronisable[]): void;
   /** Asked of the classes that it does not place: true if, far from being global, they are seen only inside a parent. */
   isContained?(sample: Synchronisable): boolean;
   /** An object has been spawned or taken out of its parent. Children are not in the index. */

@@ -45,6 +45,7 @@ export class Views {
     this.placed = registry.schemas.map((schema) => index.places(schema.sample));
     this.contained = registry.schemas.map(({ sample }, i) => !this.placed[i] && !!index.isContained?.(sample));
     this.tables = capturer.tables.filter((_, i) => this.placed[i]);
+    index.checkClasses?.(this.tables.map(({ schema }) => schema.sample));
     objects.handedOut.add((object) => this.relocate(object));
     capturer.revealing.add((object) => object.asleep && this.update(object));
   }

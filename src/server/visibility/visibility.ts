@@ -1,4 +1,5 @@
 import type { Field } from "../../schema/field.js";
+import { Group, type GroupName } from "../../schema/group.js";
 import type { Procedure } from "../../schema/procedures.js";
 import { fitted, IndexList } from "../../util/arrays.js";
 import type { Families } from "../containment/families.js";
@@ -16,6 +17,11 @@ import { PERSONAL, Sorter } from "./sorter.js";
 import { Tracker } from "./tracker.js";
 import type { Views } from "./views.js";
 import { NO_WITNESSES, Witnesses } from "./witnesses.js";
+
+export interface Addressees {
+  name: GroupName | null;
+  members: Peer[];
+}
 
 /**
  * Decides who sees what. Objects that every peer sees are *common*, and peers in step share one encoding of them. *Personal*
@@ -140,8 +146,16 @@ export class Visibility implements Selector {
     return this.rules.sees(peer, object) && (!field || this.rules.admits(peer, object, field));
   }
 
+  /** For a call to a group: its name and its members at the moment of the call. */
+  groupOf(procedure: Procedure, object: ServerObject): Addressees | undefined {
+    const { audience } = procedure;
+    if (!(audience instanceof Group)) return undefined;
+    const name = this.groups.ask(audience, object, procedure);
+    return { name, members: [...this.groups.membersOf(name)] };
+  }
+
   /** The peers that a call on an object is for, if they see the object. */
-  audienceOf(procedure: Procedure, object: ServerObject): Iterable<Peer> {
+  audienceOf(procedure: Procedure, object: ServerObject, group: Addressees | undefined): Iterable<Peer> {
     const { groups, rules } = this;
     const { audience = "everyone" } = procedure;
     if (audience === "everyone" || (audience === "owner" && object.ownedBy === "everyone")) return this.peers;
@@ -149,12 +163,8 @@ export class Visibility implements Selector {
       return [...this.peers].filter(
         (peer) => peer.seesAll || (this.sees(peer, object) && rules.isIn(audience, peer, object, procedure)),
       );
-    const peers =
-      audience === "owner"
-        ? object.owner
-          ? [object.owner]
-          : []
-        : groups.membersOf(groups.ask(audience, object, procedure));
+    const owners = object.owner ? [object.owner] : [];
+    const peers = group ? group.members.filter((peer) => groups.membersOf(group.name).has(peer)) : owners;
     return groups.seeingAll.size === 0 ? peers : new Set([...peers, ...groups.seeingAll]);
   }
 

@@ -1,0 +1,125 @@
+import { Capture, Unfit } from "../codec/codec.js";
+import type { Snapshot } from "../codec/snapshot.js";
+import { callbackFailed, SyncError } from "../errors.js";
+import { ABSENT, type SlotValue } from "../protocol/state-table.js";
+import { bindingOf } from "../schema/binding.js";
+import { Group } from "../schema/group.js";
+import { NOWHERE } from "../schema/sample.js";
+import { isSynchronisable } from "../schema/synchronisable.js";
+import type { SavedParts } from "../server/saving/parts.js";
+import type { ServerObject } from "../server/state/server-object.js";
+import type { Commit } from "./backends/storage.js";
+import { ClassRows, type RowContext } from "./class-rows.js";
+import type { StoredObject } from "./format/records.js";
+import { type Cell, savedClassOf } from "./saved-class.js";
+
+/** References are stored by ID. Those to objects that a save does not have load as `null`. */
+export function savingCapture({ objects }: SavedParts): Capture {
+  return new Capture({
+    refTo: (value) =>
+      isSynchronisable(value) ? (value.world === objects.world ? bindingOf(value)?.ref : NOWHERE) : undefined,
+    hides: () => false,
+  });
+}
+
+export function reportUnsaved({ problems }: SavedParts, subject: object, label: string, problem: unknown): void {
+  problems.once(subject, `unsaved ${label}`, () => {
+    const cause = problem instanceof Unfit ? problem.toError(label) : callbackFailed(`Reading ${label}`, problem);
+    const outcome = cause.code === "extra-member" ? "The save leaves that out" : "The save keeps its last good value";
+    return new SyncError("not-saveable", `${cause.message}. ${outcome}`, { cause });
+  });
+}
+
+/** Finds the saved objects that have changed, come or gone since the last commit. */
+export class ObjectRows implements RowContext {
+  /** Stored fields that the code lacks, as JSON members. They are written back as they came. */
+  readonly kept = new WeakMap<ServerObject, string>();
+  /** By ClassID less one. */
+  private readonly classes: ClassRows[];
+  private readonly capturing: Capture;
+  private gone: number[] = [];
+  private lastGone: number[] = [];
+
+  constructor(private readonly parts: SavedParts) {
+    const { registry, objects, saving, families, priorities } = parts;
+    this.capturing = savingCapture(parts);
+    this.classes = registry.schemas.map((schema) => new ClassRows(savedClassOf(schema), this));
+    const rowsOf = (object: ServerObject): ClassRows | undefined =>
+      saving.saves(object) ? this.classes[object.classID - 1] : undefined;
+    const reshape = (object: ServerObject): void => rowsOf(object)?.reshape(object);
+    objects.spawned.add((object) => rowsOf(object)?.add(object));
+    objects.despawning.add((object) => rowsOf(object)?.remove(object) && this.gone.push(object.id));
+    for (const hook of [objects.ownershipChanged, objects.sleepChanged, families.moved, priorities.changed])
+      hook.add(reshape);
+    objects.identityChanged.add(reshape);
+  }
+
+  assumeStored(differs: (object: ServerObject) => boolean): void {
+    for (const rows of this.classes) rows.assumeStored(differs);
+  }
+
+  takeChanges(): Pick<Required<Commit>, "objects" | "goneObjects"> {
+    const objects = this.classes.flatMap((rows) => rows.takeBatch() ?? []);
+    [this.lastGone, this.gone] = [this.gone, []];
+    return { objects, goneObjects: this.lastGone };
+  }
+
+  /** The last changes may not have been stored. */
+  retry(): void {
+    for (const rows of this.classes) rows.retry();
+    this.gone = this.lastGone.concat(this.gone);
+  }
+
+  capture(cell: Cell, value: unknown, before: Snapshot): SlotValue {
+    const { capturing } = this;
+    try {
+      const snapshot = capturing.run(cell.codec, value, before, cell.field);
+      if (capturing.repair) this.failed(cell, capturing.repair);
+      return snapshot;
+    } catch (problem) {
+      this.failed(cell, problem);
+      return ABSENT;
+    }
+  }
+
+  failed({ field }: Cell, problem: unknown): void {
+    reportUnsaved(this.parts, field, field.label, problem);
+  }
+
+  keptFields(object: ServerObject): string {
+    return this.kept.get(object) ?? "";
+  }
+
+  rest(object: ServerObject): string {
+    const { objects, priorities, clientSpawns } = this.parts;
+    const { ownedBy, identity } = object;
+    const priority = priorities.priorityOf(object);
+    const rest: Omit<StoredObject, "id" | "class" | "fields"> = {
+      owner:
+        identity !== null
+          ? { identity }
+          : ownedBy === "everyone"
+            ? ownedBy
+            : ownedBy
+              ? { peer: ownedBy.id }
+              : undefined,
+      parent: object.parent?.id,
+      audience: this.audienceOf(object),
+      mode: object.chosenMode ?? undefined,
+      asleep: object.asleep || undefined,
+      // It is kept in single precision.
+      priority: priority === 1 ? undefined : Number(priority.toPrecision(7)),
+      onOwnerLeave: objects.onOwnerLeave.get(object),
+      spawnedFor: object.spawnedFor?.id,
+      madeBy: clientSpawns.makers.get(object),
+    };
+    const members = JSON.stringify(rest).slice(1, -1);
+    return members && `,${members}`;
+  }
+
+  private audienceOf({ audience }: ServerObject): StoredObject["audience"] {
+    if (typeof audience === "string") return audience === "owner" ? audience : undefined;
+    if (audience instanceof Group && typeof audience.name !== "function") return { group: audience.name };
+    return { named: this.parts.saving.nameOf(audience) as string };
+  }
+}
