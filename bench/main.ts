@@ -13,6 +13,7 @@ import { memory } from "./suites/memory.js";
 import { messages } from "./suites/messages.js";
 import { accuracy, display } from "./suites/motion.js";
 import { rooms } from "./suites/rooms.js";
+import { saving } from "./suites/saving.js";
 import { state } from "./suites/state.js";
 import { views } from "./suites/views.js";
 
@@ -31,6 +32,7 @@ const suites: Suite[] = [
   load,
   io,
   rooms,
+  saving,
   bundle,
 ];
 

@@ -84,8 +84,10 @@ export class Loader {
     );
     for (const loaded of this.loaded.values()) this.spawn(loaded, restored, objectRows);
     for (const { stored } of this.loaded.values()) {
-      if (stored.parent)
-        families.setParent(objects.get(stored.id) as ServerObject, objects.get(stored.parent) as ServerObject);
+      const object = objects.get(stored.id) as ServerObject;
+      if (stored.parent) families.setParent(object, objects.get(stored.parent) as ServerObject);
+      // A mode may have it captured at once, so all that it refers to must be there.
+      if (stored.mode) objects.setMode(object, stored.mode);
     }
     objects.lastID = lastID;
     peers.lastID = progress.lastPeerID;
@@ -231,7 +233,7 @@ export class Loader {
 
   private spawn({ stored, plan, binding }: Loaded, peers: Map<number, Peer>, { kept }: ObjectRows): void {
     const { objects, identities, priorities, clientSpawns } = this.parts;
-    const { id, owner, parent = 0, mode, priority, onOwnerLeave, spawnedFor = 0, madeBy } = stored;
+    const { id, owner, parent = 0, priority, onOwnerLeave, spawnedFor = 0, madeBy } = stored;
     const title = identities.titleOf(isObject(owner) && "peer" in owner ? (peers.get(owner.peer) ?? null) : owner);
     objects.lastID = id - 1;
     const object = objects.spawn(
@@ -241,7 +243,6 @@ export class Loader {
       objects.get(parent),
     );
     object.spawnedFor = peers.get(spawnedFor) ?? null;
-    if (mode) objects.setMode(object, mode);
     if (priority) priorities.setPriority(object, priority);
     if (stored.asleep) objects.setAsleep(object, true);
     if (madeBy !== undefined) clientSpawns.noteMaker(object, madeBy);

@@ -1,7 +1,8 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { useBrowser } from "../support/browser.js";
-import { runDemo } from "../support/demo.js";
+import { startDemo } from "../support/demo.js";
+import { newFile } from "../support/storage.js";
 
 const openPage = useBrowser();
 const handOf = (page: Page) => page.locator("#hand .card").allTextContents();
@@ -19,8 +20,9 @@ function wiretap(page: Page) {
   return (card: string) => shifted.some((bytes) => bytes.includes(card));
 }
 
-test("a game of cards outlasts a reload, and neither player is sent the other's hand", async (context) => {
-  const address = await runDemo(context, "cards");
+test("a game of cards outlasts a reload and a restart, and neither player is sent the other's hand", async (context) => {
+  const SAVE_FILE = await newFile();
+  const { address, stop } = await startDemo(context, "cards", { SAVE_FILE });
   const [ann, bob] = [await openPage(context, address), await openPage(context, address)];
   const [annGot, bobGot] = [wiretap(ann), wiretap(bob)];
   await ann.getByLabel("Your name").fill("<b>Ann</b>");
@@ -38,6 +40,12 @@ test("a game of cards outlasts a reload, and neither player is sent the other's 
   await ann.getByText("Waiting for").waitFor();
   expect(await handOf(ann)).toEqual(held);
   expect(await bob.locator("#theirs .card").count()).toBe(6);
+
+  await stop();
+  await bob.getByText("Reconnecting").waitFor();
+  await startDemo(context, "cards", { SAVE_FILE, PORT: new URL(address).port });
+  for (const page of [ann, bob]) await page.getByText("Reconnecting").waitFor({ state: "hidden" });
+  expect([await handOf(ann), await handOf(bob)]).toEqual([held, bobDealt]);
 
   // The deal is random, so both draw until Ann can play.
   const playable = ann.locator("#hand .card:enabled");

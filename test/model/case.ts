@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { Archive } from "./archive.js";
 import { Constants } from "./constants.js";
 import { Dice } from "./dice.js";
 import { Game } from "./game.js";
@@ -10,6 +11,8 @@ import { drawClasses } from "./schema.js";
 
 const seed = fc.noShrink(fc.noBias(fc.integer()));
 const names = Object.entries(operations).flatMap(([name, [weight]]) => Array(weight).fill(name));
+/** Steps that wait for answers, or for a long time. */
+const WAITING = ["settle", "quietWrite", "crossWrites"];
 
 /** A failure shrinks by losing classes, fields and steps. */
 export const cases = fc.record({
@@ -41,6 +44,8 @@ export async function startGame({ setup, fields }: Case, log?: (line: string) =>
   const constants = new Constants();
   const game = new Game(drawClasses(fields, constants), constants, options, log);
   equipPeers(game, new Dice(setup + 1));
+  if (Math.abs(setup) % 3 === 0) game.archive = new Archive(game);
+  await game.archive?.open(game.world);
   log?.(JSON.stringify(options));
   for (const [className, Class] of Object.entries(game.classes)) {
     for (const { name, kind, direction, audience, validate, smoothing, accessor } of Class.fields) {
@@ -72,5 +77,9 @@ export async function runCase(drawn: Case, log?: (line: string) => void) {
   const newcomer = game.dial();
   await checkPromise(game);
   for (const seat of game.seats) if (seat !== newcomer) checkNewcomer(game, newcomer, seat);
+  const { archive } = game;
+  // The same steps again, in the midst of which the server dies.
+  const quick = drawn.steps.filter((step) => !WAITING.includes(new Dice(step).pick(names))).slice(0, 12);
+  await archive?.crash(new Dice(drawn.setup + 2), () => runSteps(game, quick));
   for (const seat of [...game.seats]) leave(game, seat);
 }

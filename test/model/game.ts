@@ -1,10 +1,11 @@
 import { Motion, type Peer, type World } from "synchronisable";
 import { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "synchronisable/testing";
+import type { Archive } from "./archive.js";
 import type { Constants } from "./constants.js";
 import { Dice } from "./dice.js";
 import { Mirror } from "./mirror.js";
 import { messages, Post } from "./post.js";
-import { fieldsOf, Thing } from "./schema.js";
+import { byTeam, fieldsOf, OBJECT_GROUPS, Thing } from "./schema.js";
 import { Sight } from "./sight.js";
 
 /** What the test has asked for a spawned object. The oracle goes by this, and not by what the world says. */
@@ -61,6 +62,8 @@ export class Game {
   private dialled = 0;
   readonly faults: string[] = [];
   readonly post: Post;
+  /** One game in three is saved. */
+  archive: Archive | undefined;
 
   constructor(
     readonly classes: Record<string, typeof Thing>,
@@ -74,6 +77,7 @@ export class Game {
       ...this.sight.options,
       classes,
       messages,
+      audiences: { byTeam, byMask: OBJECT_GROUPS[1] },
       authenticate: (name) => ({ name }),
       identify: ({ name }) => name,
     });
@@ -197,7 +201,7 @@ export class Game {
     }
   }
 
-  private note(side: string, error) {
+  note(side: string, error) {
     if (EXPECTED.includes(error.code) || error.cause?.message === "planned") return;
     this.faults.push(`${side} reported ${error.code}: ${error.message}`);
   }

@@ -10,7 +10,10 @@ const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.u
 export function launch(program: string, flags: string[], env: Record<string, unknown>, timeout?: number) {
   const { outputFiles } = buildSync({
     entryPoints: [path(program)],
-    alias: { synchronisable: path("../../src/index.ts"), "synchronisable/testing": path("../../src/testing/index.ts") },
+    alias: Object.fromEntries(
+      ["", "/testing", "/storage"].map((name) => [`synchronisable${name}`, path(`../../src${name}/index.ts`)]),
+    ),
+    logOverride: { "empty-import-meta": "silent" },
     bundle: true,
     platform: "node",
     write: false,

@@ -20,6 +20,7 @@ interface Item {
 
 /** Numbers everything that is sent, and checks that it arrives in order and once. */
 export class Post {
+  onEcho: (() => void) | undefined;
   private serial = 0;
   private items: Item[] = [];
   /** What has arrived at each seat, and from each peer. */
@@ -27,7 +28,11 @@ export class Post {
 
   constructor(private readonly game: Game) {
     const { world } = game;
-    for (const name of Object.keys(messages)) world.handle(name, (serial, peer) => this.arrive(peer, serial));
+    for (const name of Object.keys(messages))
+      world.handle(name, (serial, peer) => {
+        if (serial === this.serial) this.onEcho?.();
+        return this.arrive(peer, serial);
+      });
     for (const Class of Object.values(game.classes)) world.allowSpawn(Class);
     Thing.listener = {
       called: (object, serial, peer) =>

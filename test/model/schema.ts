@@ -6,6 +6,7 @@ import {
   predicted,
   rpc,
   Synchronisable,
+  saved,
   sync,
   t,
   toClient,
@@ -29,7 +30,10 @@ export interface FieldPlan {
 }
 
 /** Peers are in one of two teams, and each object has one bit for each team: two for itself and two for its fields. */
-export const masks = new WeakMap<object, number>();
+export const masks = {
+  get: (object): number => object.mask,
+  set: (object, mask: number) => Object.assign(object, { mask }),
+};
 export const byTeam = (peer, object) => ((masks.get(object) >> peer.data.team) & 1) === 1;
 const fieldByTeam = (peer, object) => ((masks.get(object) >> peer.data.team) & 4) === 4;
 
@@ -53,6 +57,7 @@ export class Thing extends Synchronisable {
   stored = {};
   /** Its place on the grid, which is not synchronised. */
   spot: { x: number; y: number; size?: number } = { x: 0, y: 0, size: 0 };
+  mask = 0;
   created = 0;
   destroyed = 0;
   /** Told of every call that arrives, and of each object that the server makes for a client. */
@@ -94,6 +99,8 @@ export class Thing extends Synchronisable {
 
 const answered = { returns: t.int(), timeoutMs: Infinity };
 decorate(Thing, {
+  spot: saved(),
+  mask: saved(),
   up: rpc(toServer, [t.int()], answered),
   step: predicted(t.int()),
   down: rpc(toClient, [t.int()]),

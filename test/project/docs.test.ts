@@ -24,6 +24,7 @@ import { DEFAULT_LIMITS } from "../../src/transport/limits.js";
 import { type Example, examplesOf, read } from "../support/examples.js";
 import { temporaryFolder, writeFiles } from "../support/packed.js";
 import { freePort } from "../support/port.js";
+import { bundleInto } from "../support/program.js";
 
 /** `Ship` and `classes` are the guide's. `ship` is the server's instance, owned by `peer`; `myShip` is `client`'s copy. */
 const PRELUDE = `
@@ -81,6 +82,7 @@ beforeAll(async () => {
     "tsconfig.json": JSON.stringify({ extends: join(checkout, "tsconfig.json"), compilerOptions, include: ["*/*.ts"] }),
   });
   await symlink(join(checkout, "node_modules"), join(folder, "node_modules"), "junction");
+  bundleInto(join(folder, "saving"));
 });
 
 test("the examples type-check", () => {
@@ -155,7 +157,7 @@ function exportsOf(path: string): string[] {
   });
 }
 
-test.for(["", "/node", "/cluster", "/testing"])(
+test.for(["", "/node", "/storage", "/cluster", "/testing"])(
   "docs/api.md indexes exactly what synchronisable%s exports",
   (entry) => {
     const section = read("docs/api.md").split(`### \`synchronisable${entry}\`\n`)[1].split("\n#")[0];

@@ -50,7 +50,9 @@ export function useBrowser(): (test: TestContext, url: string) => Promise<Page> 
     const errors: string[] = [];
     page.on("pageerror", (error) => errors.push(error.stack ?? error.message));
     page.on("console", (message) => {
-      if (message.type() === "error") errors.push(message.text());
+      // Chromium logs each redial to a server that is restarting.
+      if (message.type() === "error" && !/^WebSocket .*ERR_CONNECTION_REFUSED/.test(message.text()))
+        errors.push(message.text());
     });
     test.onTestFinished(async () => {
       await page.context().close();

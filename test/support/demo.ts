@@ -6,19 +6,24 @@ import type { TestContext } from "vitest";
 
 /** Runs a demo as its npm script does, on a free port and until the test ends. Returns the address that it prints. */
 export async function runDemo(context: TestContext, name: string, env: Record<string, string> = {}): Promise<string> {
+  return (await startDemo(context, name, env)).address;
+}
+
+export async function startDemo(context: TestContext, name: string, env: Record<string, string> = {}) {
   const demo = spawn(process.execPath, ["--import", "tsx", `demo/${name}/main.ts`], {
     cwd: fileURLToPath(new URL("../..", import.meta.url)),
     env: { ...process.env, HOST: "", PORT: "0", ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(demo, "exit");
-  context.onTestFinished(async () => {
-    demo.kill();
+  const stop = async (signal: NodeJS.Signals = "SIGTERM") => {
+    demo.kill(signal);
     await exited;
-  });
+  };
+  context.onTestFinished(() => stop());
   for await (const line of createInterface(demo.stdout)) {
     const address = line.match(/http:\/\/localhost:\d+/);
-    if (address) return address[0];
+    if (address) return { address: address[0], stop };
   }
   throw new Error("The demo ended without printing its address");
 }

@@ -154,8 +154,9 @@ export class OwnerWrites {
       if ((object.rosters > 0 || !object.alive) && this.kept.delete(object)) object.local = null;
     for (const { grant, kind, isWish } of this.answers.splice(0)) {
       if (kind >= REVOKE) this.release(grant);
-      if (kind >= REVOKE || (this.adopt(grant, kind) && !isWish))
-        this.session.applier.markStale(grant.object, grant.field);
+      const isStale = kind >= REVOKE || this.adopt(grant, kind);
+      if (isWish) this.collectGrant(grant, false);
+      else if (isStale) this.session.applier.markStale(grant.object, grant.field);
     }
   }
 

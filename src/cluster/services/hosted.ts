@@ -73,20 +73,22 @@ export class Hosted {
     return [...this.worlds].reduce(count, { ...this.ended });
   }
 
-  /** Resolves when its last room has ended, or a lone world's last peer has left. */
+  /** Resolves when its last room has ended, or a lone world's last peer has left. A saved one keeps its peers, and need not wait. */
   drain(): Promise<void> {
     if (this.rooms) return this.rooms.drain();
     return new Promise((resolve) => {
       this.emptied = resolve;
-      if (this.peers === 0) resolve();
+      if (this.peers === 0 || (this.target as World | undefined)?.savedParts.saving.keeper) resolve();
     });
   }
 
   private follow(world: World, room: Room | undefined): void {
     this.worlds.add(world);
     room?.onClose(() => this.worlds.delete(world) && count(this.ended, world));
+    const present = new Set<Peer>();
     const join = (peer: Peer): void => {
       const { identity } = peer.session;
+      present.add(peer);
       this.peers++;
       if (identity === undefined) return;
       this.players.set(identity, [...(this.players.get(identity) ?? []), { peer, room }]);
@@ -94,13 +96,17 @@ export class Hosted {
     };
     world.peers.forEach(join);
     world.on("join", join);
-    world.on("leave", (peer) => {
+    const leave = (peer: Peer): void => {
       const { identity } = peer.session;
+      if (!present.delete(peer)) return;
       if (--this.peers === 0) this.emptied?.();
       if (identity === undefined) return;
       const others = this.players.get(identity)?.filter((seat) => seat.peer !== peer) ?? [];
       if (others.length > 0) this.players.set(identity, others);
       else this.players.delete(identity);
-    });
+    };
+    world.on("leave", leave);
+    // Those who are kept in a save never leave.
+    room?.onClose(() => room.save && present.forEach(leave));
   }
 }

@@ -3,6 +3,7 @@ import type { RequestOptions } from "../../schema/decorators/message.js";
 import type { Peer } from "../../server/peer.js";
 import { siteOf } from "../rooms/local-rooms.js";
 import type { Room } from "../rooms/room.js";
+import { isSavedID } from "../rooms/saved-rooms.js";
 import type { Membership } from "../store/lease.js";
 import type { ProcessRpc } from "../store/process-rpc.js";
 import { keyOf } from "../store/store.js";
@@ -129,6 +130,13 @@ export class AgentRouter implements Agents {
       if (hinted) yield hinted;
       const found = await this.locate(to.player);
       if (found) yield found;
+      return;
+    }
+    if ("room" in to && isSavedID(to.room)) {
+      // Its ID does not say where it is. The directory may, if this process has one.
+      const likely = this.hosted.rooms?.localRooms.directory.siteWith(to.room);
+      const rows = await discovery.search(() => discovery.all().filter(({ site }) => site));
+      yield* rows.sort((a, b) => Number(b.site === likely) - Number(a.site === likely)).map(({ id }) => id);
       return;
     }
     const rows = await discovery.search(() =>

@@ -1,4 +1,4 @@
-import { message, predicted, Synchronisable, sync, t, toClient } from "synchronisable";
+import { bidirectional, message, predicted, Synchronisable, sync, t, toClient } from "synchronisable";
 import { expect, test } from "vitest";
 import { stepsOf, watchGame } from "../../support/screen.js";
 
@@ -68,4 +68,27 @@ test("seenBy gives the parent that was on the screen", async () => {
   }
   expect(verdicts.filter(([then]) => !then)).toEqual([]);
   expect(verdicts.filter(([, now]) => !now).length).toBeGreaterThan(10);
+});
+
+test("an object that is displayed early brings its parents along, and is never in a cycle", async () => {
+  class Hero extends Synchronisable {
+    @sync(bidirectional) name = "";
+  }
+  const { world, alice, motion, run } = await watchGame({ classes: { Cart, Hero } });
+  const shown = [];
+  motion.each(Object, (copy) => shown.push(copy.constructor.name));
+  const cart = world.spawn(new Cart());
+  const hero = world.spawn(new Hero(), { owner: alice.peer, parent: cart });
+  await run(500);
+  expect(shown).toEqual(["Cart", "Hero"]);
+  const states = new Set();
+  for (const [child, parent] of [
+    [cart, hero],
+    [hero, cart],
+  ]) {
+    world.setParent(parent, null);
+    world.setParent(child, parent);
+    await run(500, () => states.add([hero, cart].filter((each) => motion.parentOf(alice.see(each))).length));
+  }
+  expect([states.has(1), states.has(2)]).toEqual([true, false]);
 });

@@ -53,7 +53,7 @@ export const posts: Operations = {
         if (direction !== toClient && dice.oneIn(2)) object[name] = kind.make({ dice, targets: [], finite: true });
       }
       client.spawn(object).catch(({ code }) => {
-        if (!["closed", "forgotten", "timeout", "object-gone"].includes(code))
+        if (!["closed", "forgotten", "timeout", "object-gone", "outcome-unknown"].includes(code))
           game.faults.push(`A spawn failed: ${code}`);
       });
     }),

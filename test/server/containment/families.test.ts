@@ -197,3 +197,17 @@ test("a view that follows a rider stays on the cart", async () => {
   await settle();
   expect([see(cart), see(tree)]).not.toContain(undefined);
 });
+
+test("what is taken out of a private bag because its holder has left stays private", async () => {
+  const { chest, join, settle, world } = camp();
+  const [ada, bob] = [await join({ auth: "ada" }), await join()];
+  const bag = chest({}, { owner: ada.peer, audience: "owner", parent: chest({}, { owner: ada.peer }) });
+  const diary = chest({}, { owner: { identity: "ada" }, parent: bag });
+  ada.client.close();
+  await settle();
+  expect([world.has(diary), bob.see(diary), !!(await join({ auth: "ada" })).see(diary)]).toEqual([
+    true,
+    undefined,
+    true,
+  ]);
+});

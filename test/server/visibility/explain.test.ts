@@ -2,7 +2,7 @@ import { grid, group } from "synchronisable";
 import { expect, test } from "vitest";
 import { range } from "../../support/box.js";
 import { Chest, camp, classes, Item } from "../../support/camp.js";
-import { play } from "../../support/game.js";
+import { failure, play } from "../../support/game.js";
 
 test("explain names what decides", async () => {
   const { chest, item, join, world } = camp();
@@ -49,4 +49,9 @@ test("a peer that is given no view is reported once, unless that is meant", asyn
   expect(takeErrors()).toEqual([]);
   await tick(300);
   expect(takeErrors()).toEqual([expect.stringContaining(`no-view: Peer ${forgotten.peer.id} `)]);
+});
+
+test("an extent that no class has is refused", () => {
+  const interest = grid({ x: "x", y: "y", cell: 9, contained: [Item], extent: "raduis" });
+  expect(() => play({ classes, interest })).toThrow(failure("bad-option", "raduis"));
 });

@@ -122,3 +122,22 @@ test("seesAll passes every audience and view, and gives no right to write or cal
   await settle();
   expect(blue.client.all(Chest).size).toBe(0);
 });
+
+test("a call is for the group that its object was in, and for those who were and still are in that", async () => {
+  const { chest, red, blue, join, settle } = await teams();
+  const [deserter, unit] = [await join(), chest({ team: "red" })];
+  deserter.peer.groups.add("red");
+  unit.knock();
+  unit.team = "blue";
+  blue.peer.groups.add("red");
+  deserter.peer.groups.clear();
+  await settle();
+  expect([red, blue, deserter].map(({ see }) => see(unit).knocks)).toEqual([1, 0, 0]);
+});
+
+test("an audience function that returns a group hides, and is reported", async () => {
+  const { chest, red, settle, takeErrors } = await teams();
+  const unit = chest({}, { audience: () => group("blue") });
+  await settle();
+  expect([red.see(unit), takeErrors()]).toEqual([undefined, [expect.stringContaining("true or false")]]);
+});
