@@ -15,6 +15,7 @@ import { accuracy, display } from "./suites/motion.js";
 import { rooms } from "./suites/rooms.js";
 import { saving } from "./suites/saving.js";
 import { state } from "./suites/state.js";
+import { versions } from "./suites/versions.js";
 import { views } from "./suites/views.js";
 
 const suites: Suite[] = [
@@ -33,6 +34,7 @@ const suites: Suite[] = [
   io,
   rooms,
   saving,
+  versions,
   bundle,
 ];
 

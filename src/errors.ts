@@ -81,6 +81,7 @@ export type ErrorCode =
   | "login-timeout"
   | "login-too-large"
   | "message-too-large"
+  | "outdated"
   | "protocol-error"
   | "queue-full"
   | "rate-exceeded"
@@ -90,6 +91,7 @@ export type ErrorCode =
   | "server-full"
   | "silence"
   | "too-many-logins"
+  | "unknown-value"
   | "version-mismatch"
   | "worker-crashed";
 

@@ -29,6 +29,19 @@ class UntypedUnit extends Synchronisable {
   @sync(toClient) name = "";
 }
 
+/** A later version of the server's class. */
+export function laterClass({ page }: SceneOptions): UnitClass {
+  const finer = t.fixed(POSITION_STEP / 2, { min: 0, max: POSITION_MAX });
+  class Later extends TypedUnit {
+    @sync(toClient, uint8) armour = 0;
+  }
+  class Retyped extends Later {
+    @sync(toClient, finer) override x = 0;
+    @sync(toClient, finer) override y = 0;
+  }
+  return page === "retyped" ? Retyped : Later;
+}
+
 export function unitClasses({ doubles, subclasses }: SceneOptions): UnitClass[] {
   const Base: UnitClass = doubles ? UntypedUnit : TypedUnit;
   if (!subclasses) return [Base];

@@ -5,7 +5,7 @@ import { Inbox, memoryLink } from "../harness/memory-link.js";
 import type { Meter } from "../harness/meter.js";
 import type { Replica, Server } from "./library.js";
 import { measure, type Trial } from "./measure.js";
-import { unitClasses } from "./our-classes.js";
+import { laterClass, unitClasses } from "./our-classes.js";
 import { type Scene, TICK_RATE } from "./scene.js";
 
 const TICK_MS = 1000 / TICK_RATE;
@@ -22,8 +22,11 @@ interface Connection {
 function ours(scene: Scene, meter: Meter): Server {
   const kinds = unitClasses(scene.options);
   const classes = Object.fromEntries(kinds.map((kind, index) => [`Unit${index}`, kind]));
+  const { page } = scene.options;
+  const ownKinds = page ? [laterClass(scene.options)] : kinds;
+  const own = page ? { classes: { Unit0: ownKinds[0] }, version: 2, compatibleWith: 1 } : { classes };
   const clock = new VirtualClock();
-  const world = new World({ classes, clock, tickRate: TICK_RATE });
+  const world = new World({ classes, clock, tickRate: TICK_RATE, version: page && 1 });
   world.on("error", fail);
   const objects = scene.units.map((unit, index) => world.spawn(Object.assign(new kinds[index % kinds.length](), unit)));
   if (scene.options.asleep) for (const object of objects) world.sleep(object);
@@ -51,7 +54,7 @@ function ours(scene: Scene, meter: Meter): Server {
     let ready = false;
     await meter.chargeAsync("server", () => world.accept(memoryLink(up, down, (bytes) => meter.countSent(bytes))));
     await meter.chargeAsync("client", () => {
-      connection.client = new Client({ classes, clock: connection.clock, dial: () => memoryLink(down, up) });
+      connection.client = new Client({ ...own, clock: connection.clock, dial: () => memoryLink(down, up) });
       connection.client.on("error", fail);
       connection.client.ready.then(() => {
         ready = true;
@@ -68,7 +71,7 @@ function ours(scene: Scene, meter: Meter): Server {
       await meter.chargeAsync("client", runClients);
     }
     return {
-      objects: () => kinds.flatMap((kind) => [...(connection.client?.all(kind) ?? [])]),
+      objects: () => ownKinds.flatMap((kind) => [...(connection.client?.all(kind) ?? [])]),
       leave(): void {
         connection.client?.close();
         up.deliver();

@@ -19,6 +19,8 @@ export interface SceneOptions {
   /** Objects belong in turn to this many subclasses, each of which adds the field `level`. */
   subclasses?: number;
   asleep?: boolean;
+  /** The client is of another version, with one field more, or also with finer positions. */
+  page?: "added" | "retyped";
 }
 
 /** The synced fields, whichever library holds them. */

@@ -47,6 +47,9 @@ export class Client<M extends Messages = Messages> {
       "onProgress",
       "dial",
       "clock",
+      "version",
+      "compatibleWith",
+      "was",
     ]);
     checkOption(
       options.guest === undefined || isSecret(options.guest),
@@ -79,6 +82,11 @@ export class Client<M extends Messages = Messages> {
   /** The room that it is in, on a server with `Rooms`. Others can join it by this ID. */
   get roomID(): string | undefined {
     return this.connection.roomID;
+  }
+
+  /** The `version` of the server that it last heard from. It changes with a deploy, before `status` tells of that. */
+  get serverVersion(): number | undefined {
+    return this.connection.serverVersion;
   }
 
   get status(): Status {

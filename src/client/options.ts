@@ -2,10 +2,11 @@ import type { SyncError } from "../errors.js";
 import type { RoomRequest } from "../protocol/handshake.js";
 import type { Messages } from "../schema/decorators/message.js";
 import type { Classes } from "../schema/registry.js";
+import type { VersionOptions } from "../schema/versions.js";
 import type { Dial } from "../transport/link.js";
 import type { Clock } from "../util/clock.js";
 
-export interface ClientOptions<M extends Messages = Messages> {
+export interface ClientOptions<M extends Messages = Messages> extends VersionOptions {
   classes?: Classes;
   messages?: M;
   /** Credentials for `authenticate`, as JSON. A function is called before each dial, so that tokens can be refreshed. */

@@ -14,10 +14,13 @@ export interface ValueLimits {
   readonly depth: number;
   readonly items: number;
   readonly finite: boolean;
+  /** Whether a type's range and `max` may be passed, as by a server of another version. */
+  readonly lenient?: boolean;
 }
 
 /** The server's own values are limited only so far that recursion stays within the stack. */
 export const TRUSTED: ValueLimits = { length: Infinity, depth: 500, items: Infinity, finite: false };
+export const LENIENT: ValueLimits = { ...TRUSTED, lenient: true };
 
 /** Reads what `BitWriter` wrote, and throws a protocol error on anything else. Meant to be reused. */
 export class BitReader {

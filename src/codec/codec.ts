@@ -148,6 +148,7 @@ export function wrongType(value: unknown, expected: string): never {
 export function checkLength(length: number, max: number | undefined, limits: ValueLimits): void {
   // Not `max ?? limits.length`, which puts an infinite limit on the heap at every call.
   if (max === undefined ? length <= limits.length : length <= max) return;
+  if (limits.lenient) return;
   const limit =
     max === undefined ? `limits.length of ${limits.length}, which holds where a type has no max` : `its max of ${max}`;
   throw new Unfit("too-long", `has length ${length}, over ${limit}`);

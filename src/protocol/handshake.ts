@@ -28,6 +28,10 @@ export interface Login {
   room?: RoomRequest;
   /** The fingerprint of the client's description. */
   schema: string;
+  version?: number;
+  compatibleWith?: number;
+  /** Set by a client without messages or calls, which has no code to read those of a later version. */
+  deaf?: boolean;
   /** From its last welcome, or before the first one, of its own choosing. */
   token: string;
   /** How many frames it has, if it wants to resume, and how many parts of the next. */
@@ -38,7 +42,15 @@ export interface Login {
   auth?: unknown;
 }
 
+/** To a server of another version, which has sent its description: the differences, if they rule out playing. */
+export interface DescriptionAnswer {
+  refusal?: string;
+}
+
 export interface Welcome {
+  /** The fingerprint of the server's description, and its version of the game. */
+  schema: string;
+  version?: number;
   peerID: number;
   roomID?: string;
   /** For a saved world: it stays the same for as long as ObjectIDs keep their meaning. */

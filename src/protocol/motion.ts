@@ -36,10 +36,14 @@ export interface Input {
   value: Snapshot;
 }
 
-export function writeInput(writer: BitWriter, { objectID, schema, serial, resumes, value }: Input): void {
+export function writeInput(
+  writer: BitWriter,
+  { objectID, schema, serial, resumes, value }: Input,
+  classID = schema.classID,
+): void {
   writer.bits(Section.input, 8);
   writer.uint(objectID);
-  writer.small(schema.classID - 1);
+  writer.small(classID - 1);
   writer.uint(serial);
   writer.uint(resumes);
   schema.step?.input.write(writer, value);

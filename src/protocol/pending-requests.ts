@@ -19,6 +19,8 @@ export interface MessageContext {
   readonly report: Report;
   /** Reports a value that had to be repaired, once for each procedure. */
   repaired(procedure: Procedure, repair: Unfit): void;
+  /** For a receiver of another version. */
+  readonly translated?: { toWire(message: WireMessage): WireMessage };
 }
 
 /** Checks and encodes a message now, so that later changes to its values do not travel. Throws if a value does not fit. */
@@ -42,10 +44,12 @@ export function encodeMessage(
       kind === REPLY ? "The result" : procedure.kind === "message" ? "The body" : `Argument ${snapshots.length + 1}`;
     throw problem instanceof Unfit ? problem.toError(`${part} of ${procedure.label}`) : problem;
   }
-  writeMessage(writer.reset(), { kind, procedure, requestID, objectID, input, values: snapshots });
+  const own = { kind, procedure, requestID, objectID, input, values: snapshots };
+  const sent = context.translated ? context.translated.toWire(own) : own;
+  writeMessage(writer.reset(), sent);
   let items = 0;
   // Only a client's are limited.
-  if (context.capture.limits.finite) for (const snapshot of snapshots) items += itemsIn(snapshot);
+  if (context.capture.limits.finite) for (const snapshot of sent.values) items += itemsIn(snapshot);
   return { bytes: writer.finish(), items };
 }
 

@@ -6,7 +6,7 @@ import {
   type MethodDeclaration,
   reservedName,
 } from "./decorators/declarations.js";
-import type { ClassDescription, SlotDescription } from "./description.js";
+import type { ClassDescription, FieldDescription, SlotDescription } from "./description.js";
 import { toServer } from "./direction.js";
 import { isFlat, type Members } from "./field.js";
 import { inferCodec } from "./infer.js";
@@ -49,24 +49,7 @@ export class DeclaredClass {
   }
 
   describe(): ClassDescription {
-    const fields = Array.from(this.fields, ([name, { direction, codec, smooth, tolerance }]) => {
-      const values = flatten([name], codec);
-      const slots: SlotDescription[] = values.map(({ path, codec }) => ({ path, type: codec.description }));
-      const reckoned = !!smooth && smooth !== "interpolate";
-      const numeric = values.filter(({ codec }) => codec.steps || codec.float);
-      const enough = !smooth || numeric.length >= (reckoned ? values.length : 1);
-      checkOption(enough, `${this.name}.${name} cannot be smoothed: it must be a number, or a struct of numbers`);
-      if (reckoned) {
-        // Rounding a velocity may use up a quarter of the tolerance in 32 ticks.
-        const coarse = tolerance && 2 ** Math.max(-20, Math.floor(Math.log2(tolerance / 64)));
-        for (const { path, codec } of values) {
-          const size = coarse || (codec.steps && 1 / codec.steps.scale);
-          slots.push({ path, type: { kind: size ? "fixed" : "float32", size }, role: "velocity" });
-        }
-        slots.push({ path: [name], type: { kind: "fixed", size: 1 }, role: "tick" });
-      }
-      return { name, direction, type: codec.description, tolerance, slots };
-    });
+    const fields = Array.from(this.fields, ([name, field]) => describeField(this.name, name, field));
     return { name: this.name, fields, input: this.step?.input.description };
   }
 
@@ -83,6 +66,29 @@ export class DeclaredClass {
     checkOption(!(traitsOf(codec).collectsRefs && writable), `${label} ${reason}`);
     this.fields.set(name, { ...declaration, codec });
   }
+}
+
+export function describeField(
+  className: string,
+  name: string,
+  { direction, codec, smooth, tolerance }: FieldDeclaration & { codec: Codec },
+): FieldDescription {
+  const values = flatten([name], codec);
+  const slots: SlotDescription[] = values.map(({ path, codec }) => ({ path, type: codec.description }));
+  const reckoned = !!smooth && smooth !== "interpolate";
+  const numeric = values.filter(({ codec }) => codec.steps || codec.float);
+  const enough = !smooth || numeric.length >= (reckoned ? values.length : 1);
+  checkOption(enough, `${className}.${name} cannot be smoothed: it must be a number, or a struct of numbers`);
+  if (reckoned) {
+    // Rounding a velocity may use up a quarter of the tolerance in 32 ticks.
+    const coarse = tolerance && 2 ** Math.max(-20, Math.floor(Math.log2(tolerance / 64)));
+    for (const { path, codec } of values) {
+      const size = coarse || (codec.steps && 1 / codec.steps.scale);
+      slots.push({ path, type: { kind: size ? "fixed" : "float32", size }, role: "velocity" });
+    }
+    slots.push({ path: [name], type: { kind: "fixed", size: 1 }, role: "tick" });
+  }
+  return { name, direction, type: codec.description, tolerance, slots };
 }
 
 /** A struct's members have slots of their own. */

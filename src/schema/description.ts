@@ -3,6 +3,9 @@ import { DIRECTION_NAMES, type Direction, toClient } from "./direction.js";
 
 /** The layout of the wire as plain data. Classes, fields, slots and procedures travel as their places in these lists. */
 export interface Description {
+  /** These, and `was`, `holds` and `initial` below, are there only when it is sent to another version. */
+  readonly version?: number;
+  readonly compatibleWith?: number;
   readonly classes: readonly ClassDescription[];
   readonly procedures: readonly ProcedureDescription[];
 }
@@ -12,6 +15,7 @@ export interface ClassDescription {
   readonly fields: readonly FieldDescription[];
   /** The input of its `@predicted` method. */
   readonly input?: TypeDescription;
+  readonly was?: readonly string[];
 }
 
 export interface FieldDescription {
@@ -20,6 +24,11 @@ export interface FieldDescription {
   readonly type: TypeDescription;
   readonly tolerance?: number;
   readonly slots: readonly SlotDescription[];
+  readonly was?: readonly string[];
+  /** What a field without a type starts as. */
+  readonly holds?: "number" | "string" | "boolean";
+  /** A struct's initial value, encoded. It gives the members that a spawning client does not know. */
+  readonly initial?: readonly number[];
 }
 
 export interface SlotDescription {
@@ -67,19 +76,22 @@ function inWords({ classes, procedures }: Description): Map<string, string> {
   const entries = new Map<string, string>();
   for (const { name, fields, input } of classes) {
     entries.set(name, input ? `a class predicted by ${wordsFor(input)}` : "a class");
-    for (const { name: field, direction, type, tolerance, slots } of fields) {
-      const words = [
-        direction !== toClient && DIRECTION_NAMES[direction],
-        wordsFor(type),
-        slots.at(-1)?.role && "reckoned",
-      ];
-      entries.set(`${name}.${field}`, [...words, tolerance && `within ${tolerance}`].filter(Boolean).join(" "));
-    }
+    for (const field of fields)
+      entries.set(`${name}.${field.name}`, fieldInWords(field, field.type, !!field.slots.at(-1)?.role));
   }
-  for (const procedure of procedures) {
-    const { direction = 0, parameters, returns } = procedure;
-    const types = `(${parameters.map(wordsFor).join(", ")})${returns ? ` => ${wordsFor(returns)}` : ""}`;
-    entries.set(procedureLabel(procedure), DIRECTION_NAMES[direction] + types);
-  }
+  for (const procedure of procedures) entries.set(procedureLabel(procedure), procedureInWords(procedure));
   return entries;
+}
+
+export function fieldInWords(
+  { direction, tolerance }: Pick<FieldDescription, "direction" | "tolerance">,
+  type: TypeDescription,
+  reckoned: boolean,
+): string {
+  const words = [direction !== toClient && DIRECTION_NAMES[direction], wordsFor(type), reckoned && "reckoned"];
+  return [...words, tolerance && `within ${tolerance}`].filter(Boolean).join(" ");
+}
+
+export function procedureInWords({ direction, parameters, returns }: ProcedureDescription): string {
+  return `${DIRECTION_NAMES[direction ?? 0]}(${parameters.map(wordsFor).join(", ")})${returns ? ` => ${wordsFor(returns)}` : ""}`;
 }

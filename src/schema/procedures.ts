@@ -24,15 +24,22 @@ export function describeProcedures(messages: Messages, classes: DeclaredClass[])
     return { name, parameters: message.body ? [message.body.description] : [], returns: message.reply?.description };
   });
   const calls = classes.flatMap(({ name: className, methods }) =>
-    Array.from(methods, ([name, { direction, parameters, returns }]) => ({
-      name,
-      className,
-      direction,
-      parameters: parameters.map((codec) => codec.description),
-      returns: returns?.description,
-    })),
+    Array.from(methods, ([name, method]) => describeProcedure({ ...method, name }, className)),
   );
   return [...named, ...calls];
+}
+
+export function describeProcedure(
+  { name, direction, parameters, returns }: Pick<Procedure, "name" | "direction" | "parameters" | "returns">,
+  className?: string,
+): ProcedureDescription {
+  return {
+    name,
+    className,
+    direction,
+    parameters: parameters.map((codec) => codec.description),
+    returns: returns?.description,
+  };
 }
 
 export function bindProcedure(

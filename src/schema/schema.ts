@@ -104,10 +104,12 @@ export class Schema {
       return;
     }
     let { codec, initial } = field;
+    // A struct's slots are next to each other.
+    const previous = this.slots.at(-1)?.path ?? [];
     for (let depth = 1; depth < path.length; depth++) {
       const struct = codec as StructCodec;
       const member = struct.names.indexOf(path[depth]);
-      const isNew = !this.structs.some((known) => known.label === label(depth) && known.path.length === depth);
+      const isNew = path.slice(0, depth).some((name, i) => name !== previous[i]);
       if (isNew) this.structs.push({ field, path: path.slice(0, depth), label: label(depth), codec: struct });
       codec = struct.parts[member];
       initial = (initial as Composite).items[member];

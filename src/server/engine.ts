@@ -29,6 +29,7 @@ import { FrameQueue } from "./peers/frame-queue.js";
 import { FrameReader } from "./peers/frame-reader.js";
 import { PeerValues } from "./peers/peer-values.js";
 import { Peers } from "./peers/peers.js";
+import { Versions } from "./peers/versions.js";
 import { Inputs } from "./prediction/inputs.js";
 import { Rewind } from "./prediction/rewind.js";
 import { Sights } from "./prediction/sights.js";
@@ -54,7 +55,17 @@ import { Visibility } from "./visibility/visibility.js";
 
 /** Puts the parts of a world together, and sets the order of a tick. No part is given the engine itself. */
 export class Engine {
-  readonly events = new Events<WorldEvents>(["create", "load", "join", "drop", "resume", "leave", "tick", "error"]);
+  readonly events = new Events<WorldEvents>([
+    "create",
+    "load",
+    "join",
+    "drop",
+    "resume",
+    "leave",
+    "refuse",
+    "tick",
+    "error",
+  ]);
   readonly settings: Settings;
   readonly time: WorldTime;
   readonly loop: TickLoop;
@@ -119,7 +130,8 @@ export class Engine {
       send: (...message) => messages.send(...message),
       request: (...request) => messages.request(...request),
     });
-    const admissions = new Admissions(settings, registry.description, peers, frameQueue, saving, problems);
+    const versions = new Versions(settings, registry, saving.was);
+    const admissions = new Admissions(settings, versions, peers, frameQueue, saving, this.events, problems);
 
     const capturer = new Capturer(world, registry.schemas, log, tickRate / ticksPerSend, problems);
     const objects = new WorldObjects(world, registry, capturer, peers.members, problems);

@@ -1,4 +1,5 @@
 import type { SyncError } from "../errors.js";
+import type { LinkInfo } from "../transport/link.js";
 import type { Peer } from "./peer.js";
 
 export interface WorldEvents<P = Peer> {
@@ -13,6 +14,8 @@ export interface WorldEvents<P = Peer> {
   resume(peer: P): unknown;
   /** The peer still owns its objects while this runs. */
   leave(peer: P, reason: SyncError): unknown;
+  /** A login has been turned away. `version` is the client's. */
+  refuse(reason: SyncError, info: LinkInfo & { version?: number }): unknown;
   /** `dt` is the fixed step, in seconds. */
   tick(dt: number): unknown;
   error(error: SyncError): unknown;

@@ -1,6 +1,7 @@
 import { checkKeys, checkOption } from "../errors.js";
 import type { Messages } from "../schema/decorators/message.js";
 import type { Classes } from "../schema/registry.js";
+import { checkVersions, type VersionOptions } from "../schema/versions.js";
 import { DEFAULT_LIMITS, type Limits } from "../transport/limits.js";
 import { type Clock, systemClock } from "../util/clock.js";
 import type { GameAuth } from "./peer.js";
@@ -10,6 +11,7 @@ import type { Interest } from "./visibility/interest.js";
 
 export interface WorldOptions<M extends Messages = Messages, Auth = GameAuth>
   extends LoginOptions<Auth>,
+    VersionOptions,
     SavingOptions {
   classes?: Classes;
   messages?: M;
@@ -25,7 +27,7 @@ export interface WorldOptions<M extends Messages = Messages, Auth = GameAuth>
   limits?: Partial<Limits>;
 }
 
-export interface Settings extends LoginOptions {
+export interface Settings extends LoginOptions, Omit<VersionOptions, "was"> {
   tickRate: number;
   ticksPerSend: number;
   rewindMs: number;
@@ -48,7 +50,10 @@ export function settle(options: WorldOptions): Settings {
     "limits",
     "audiences",
     "was",
+    "version",
+    "compatibleWith",
   ]);
+  checkVersions(options);
   const { tickRate = 30, sendRate = tickRate, clock = systemClock, authenticate, identify, guests } = options;
   checkOption(tickRate > 0 && tickRate <= 1000, `tickRate must be above 0 and at most 1000, not ${tickRate}`);
   checkOption(
@@ -67,6 +72,8 @@ export function settle(options: WorldOptions): Settings {
     authenticate,
     identify,
     guests,
+    version: options.version,
+    compatibleWith: options.compatibleWith,
     tickRate,
     ticksPerSend,
     rewindMs,

@@ -58,6 +58,11 @@ export class Peer<M extends Messages = Messages, Auth = GameAuth> {
     return this.session.admission.guest ? undefined : this.session.identity;
   }
 
+  /** The `version` of its client. It is unknown until a peer from before a restart is back. */
+  get version(): number | undefined {
+    return this.session.admission.version;
+  }
+
   /** The names of the `group` audiences that it is in. Add and delete them. */
   get groups(): Set<GroupName> {
     this.ownGroups ??= new PeerGroups((name) => this.host.audiencesChanged(this as Peer, name));

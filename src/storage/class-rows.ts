@@ -19,6 +19,8 @@ export interface RowContext {
   /** Returns `ABSENT` for a value that cannot be saved. */
   capture(cell: Cell, value: unknown, before: Snapshot): SlotValue;
   failed(cell: Cell, problem: unknown): void;
+  /** A value has just become one that cannot be saved. */
+  lost(cell: Cell): void;
   /** JSON for what follows an object's fields: inside their braces, and after them. */
   keptFields(object: ServerObject): string;
   rest(object: ServerObject): string;
@@ -36,6 +38,8 @@ export class ClassRows {
   states = new Uint8Array();
   private readonly objects: (ServerObject | null)[] = [];
   private readonly texts: (string | null)[] = [];
+  /** The cells that hold an older value than their field, which cannot be saved. */
+  private readonly stale = new Set<number>();
   /** The rows of the last batch. */
   private readonly taken = new IndexList();
   private readonly width: number;
@@ -70,6 +74,7 @@ export class ClassRows {
     this.instances[row] = this.objects[row] = this.texts[row] = null;
     this.others.fill(ABSENT, row * this.width, (row + 1) * this.width);
     this.states[row] = 0;
+    for (let i = 0; i < this.width && this.stale.size > 0; i++) this.stale.delete(row * this.width + i);
     return wasStored;
   }
 
@@ -126,6 +131,9 @@ export class ClassRows {
     const wasNumber = !Number.isNaN(this.numbers[at]);
     const before = wasNumber ? this.numbers[at] : this.others[at];
     const after = this.context.capture(cell, value, before === ABSENT ? undefined : before);
+    if (after === ABSENT && !this.stale.has(at)) this.context.lost(cell);
+    if (after === ABSENT) this.stale.add(at);
+    else if (this.stale.size > 0) this.stale.delete(at);
     if (after === ABSENT || Object.is(after, before)) return;
     const isNumber = cell.numeric && typeof after === "number" && !Number.isNaN(after);
     this.numbers[at] = isNumber ? after : NaN;

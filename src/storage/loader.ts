@@ -1,6 +1,6 @@
 import { Applier, type Members } from "../codec/apply.js";
 import { Capture, Unfit } from "../codec/codec.js";
-import { isObject, Ref, type Snapshot, targetOf } from "../codec/snapshot.js";
+import { isObject, Ref, type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
 import { wordsFor } from "../codec/type-description.js";
 import { explain, SyncError } from "../errors.js";
 import { MAX_NESTING } from "../protocol/record.js";
@@ -19,9 +19,10 @@ import type { View } from "../server/visibility/interest.js";
 import { needsMigration } from "./format/migrations.js";
 import { ValueReader } from "./format/read-value.js";
 import type { Stored, StoredObject } from "./format/records.js";
+import { reshape, type Shape } from "./format/shapes.js";
 import type { ObjectRows } from "./object-rows.js";
 import type { PeerRows } from "./peer-rows.js";
-import { type SavedClass, type SavedField, savedClassOf } from "./saved-class.js";
+import { type SavedClass, type SavedField, savedClassOf, typeInWords } from "./saved-class.js";
 
 /** An error lists no more than so many causes. */
 const MOST_CAUSES = 20;
@@ -32,6 +33,8 @@ interface Plan {
   /** The stored names that the code has no use for, and the fields whose type has changed. */
   unknown: Set<string>;
   retyped: Set<SavedField>;
+  /** By stored name, for those without a type: what they started as. */
+  shapes: Map<string, Shape>;
 }
 
 interface Loaded {
@@ -47,6 +50,7 @@ interface Loaded {
 export class Loader {
   readonly reader = new ValueReader((id) => this.loaded.get(id)?.binding.instance);
   private readonly loaded = new Map<number, Loaded>();
+  private readonly unmade = new Set<number>();
   /** By what they are about, so that ten thousand objects make one line. */
   private readonly causes = new Map<string, string>();
   private readonly plans = new Map<string, Plan | undefined>();
@@ -117,9 +121,11 @@ export class Loader {
     const saved = schema && savedClassOf(schema);
     const types = this.stored.head.types[className] ?? {};
     const retyped = saved?.fields.filter(
-      ({ name, was, codec }) => ![name, ...was].some((each) => types[each] === wordsFor(codec.description)),
+      (field) => ![field.name, ...field.was].some((each) => types[each] === typeInWords(field)),
     );
-    const plan = saved && { saved, unknown: new Set<string>(), retyped: new Set(retyped) };
+    const untyped = Object.entries(types).filter(([, words]) => words.startsWith("any "));
+    const shapes = new Map(untyped.map(([name, words]) => [name, JSON.parse(words.slice(4))]));
+    const plan = saved && { saved, unknown: new Set<string>(), retyped: new Set(retyped), shapes };
     this.plans.set(className, plan);
     return plan;
   }
@@ -127,6 +133,7 @@ export class Loader {
   private construct(stored: StoredObject): void {
     const plan = this.planFor(stored.class);
     if (!plan) {
+      this.unmade.add(stored.id);
       this.causes.set(
         stored.class,
         `The class ${stored.class} is not in "classes". Name it in "was" if it has been renamed`,
@@ -155,11 +162,16 @@ export class Loader {
       found++;
       try {
         const json = stored.fields[name];
-        const snapshot = this.reader.snapshot(field.exact, json, isObject(json) ? instance[field.name] : undefined);
+        const retyped = plan.retyped.has(field);
+        this.reader.retyped = retyped;
+        const snapshot =
+          retyped && field.codec.refers === "maybe"
+            ? this.reshaped(field, json, plan.shapes.get(name) ?? null, instance[field.name])
+            : this.reader.snapshot(field.exact, json, isObject(json) ? instance[field.name] : undefined);
         if (field.hasSetter) setters.push([field, snapshot]);
         if (isObject(snapshot)) applyField(binding, field as unknown as Field, snapshot, this.applier);
         else this.applier.assign(instance, field.name, snapshot);
-        if (plan.retyped.has(field)) this.checkRange(loaded, field);
+        if (retyped) this.checkRange(loaded, field);
       } catch (problem) {
         this.note(`${field.label} of object ${stored.id}`, field.label, problem);
       }
@@ -182,6 +194,12 @@ export class Loader {
     this.checkPlacement(stored);
   }
 
+  private reshaped({ exact }: SavedField, json: unknown, before: Shape, fresh: unknown): Snapshot {
+    const value = this.reader.value(json);
+    reshape(value, before, fresh);
+    return unlinked(this.strict.run(exact, value));
+  }
+
   /** A value that its own type did not hold was saved all the same. One that only the new type does not hold needs a decision. */
   private checkRange(loaded: Loaded, field: SavedField): void {
     loaded.differs = true;
@@ -199,6 +217,8 @@ export class Loader {
       if (!this.audienceOf(audience))
         throw new Unfit("bad-option", `has the audience ${JSON.stringify(audience)}, which is not in "audiences"`);
       for (let above = parent, depth = 1; above !== undefined; above = this.loaded.get(above)?.stored.parent, depth++) {
+        // One that could not be made has a cause of its own.
+        if (this.unmade.has(above)) break;
         if (depth > MAX_NESTING || !this.loaded.has(above))
           throw new Unfit("bad-option", `is inside object ${above}, which is missing or inside itself`);
       }

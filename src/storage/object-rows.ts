@@ -34,6 +34,8 @@ export function reportUnsaved({ problems }: SavedParts, subject: object, label: 
 export class ObjectRows implements RowContext {
   /** Stored fields that the code lacks, as JSON members. They are written back as they came. */
   readonly kept = new WeakMap<ServerObject, string>();
+  /** Set when a commit is found to lack a value. Whoever takes the changes clears it. */
+  loss: SyncError | undefined;
   /** By ClassID less one. */
   private readonly classes: ClassRows[];
   private readonly capturing: Capture;
@@ -84,6 +86,10 @@ export class ObjectRows implements RowContext {
 
   failed({ field }: Cell, problem: unknown): void {
     reportUnsaved(this.parts, field, field.label, problem);
+  }
+
+  lost({ field }: Cell): void {
+    this.loss = new SyncError("not-saveable", `${field.label} holds a value that cannot be saved`);
   }
 
   keptFields(object: ServerObject): string {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { defineField, type Members } from "../codec/apply.js";
-import type { Capture } from "../codec/codec.js";
+import { type Capture, Unfit } from "../codec/codec.js";
 import { equal, type Snapshot } from "../codec/snapshot.js";
 import { any } from "../codec/types/any.js";
 import type { Login } from "../protocol/handshake.js";
@@ -102,7 +102,11 @@ export class PeerRows {
         changed ||= !kept.has(name) || !equal(before, after);
         kept.set(name, after);
       } catch (problem) {
-        reportUnsaved(this.parts, this, `${label}.${name}`, problem);
+        // The usual advice is to give it a type, which these cannot have.
+        const advice =
+          problem instanceof Unfit &&
+          problem.problem.replace(/, which needs a type.*/, ", and can hold only plain data");
+        reportUnsaved(this.parts, this, `${label}.${name}`, advice ? new Unfit("wrong-type", advice) : problem);
       }
     }
     return changed;

@@ -12,6 +12,7 @@ import { captureSample } from "../schema/sample.js";
 import type { Schema } from "../schema/schema.js";
 import { addShortcuts } from "../server/state/generated-compare.js";
 import { exactType } from "./format/exact-types.js";
+import { shapeOf } from "./format/shapes.js";
 import { isPlainName } from "./format/write-value.js";
 
 /** What loading a value into an instance needs to know of its field. */
@@ -23,6 +24,12 @@ export type SavedField = Pick<
   readonly exact: Codec;
   readonly was: string[];
 };
+
+/** As a save's head has it. A field without a type is followed by the shape of its initial value. */
+export function typeInWords({ codec, sample }: SavedField): string {
+  const words = wordsFor(codec.description);
+  return words === "any" ? `any ${JSON.stringify(shapeOf(sample))}` : words;
+}
 
 /** One unit of comparing: a field, or a member of a struct. */
 export interface Cell {
@@ -76,7 +83,7 @@ export class SavedClass {
   }
 
   get types(): Record<string, string> {
-    return Object.fromEntries(this.fields.map(({ name, codec }) => [name, wordsFor(codec.description)]));
+    return Object.fromEntries(this.fields.map((field) => [field.name, typeInWords(field)]));
   }
 
   private add(given: Omit<SavedField, "writable" | "exact" | "was">, was: Names = []): void {

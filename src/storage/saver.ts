@@ -120,6 +120,7 @@ export class Saver implements Save, Keeper {
     this.id = head.id;
     const now = this.clock.now();
     const change = this.takeChange(false);
+    this.objects.loss = undefined;
     const whole = migrated && replacement(migrated);
     if (whole)
       await this.track(
@@ -190,6 +191,10 @@ export class Saver implements Save, Keeper {
     this.timer.stop();
     const waiters = this.waiters.splice(0);
     const change = this.takeChange(false);
+    const { loss } = this.objects;
+    this.objects.loss = undefined;
+    // It may be the effect of any of them.
+    if (loss) for (const settle of waiters.splice(0)) settle(loss);
     const isEmpty =
       [change.objects, change.goneObjects, change.peers, change.gonePeers].every((list) => !list?.length) &&
       change.room === this.stored.room;

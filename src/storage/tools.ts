@@ -29,6 +29,7 @@ export async function exportSave(storage: SaveStorage, key: string): Promise<Exp
 
 /** What it replaces becomes the copy. */
 export function importSave(storage: SaveStorage, key: string, document: unknown): Promise<void> {
+  checkOption(Object.hasOwn(Object(document), "head"), "That file is not a save: import takes what export has printed");
   const { room, creator } = checkSave(key, document) as Exported;
   return replace(storage, key, true, async () => document as Stored, {
     room: room ? JSON.stringify(room) : undefined,

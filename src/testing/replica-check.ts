@@ -1,6 +1,10 @@
 import type { Client } from "../client/client.js";
 import type { ClientObject } from "../client/state/client-object.js";
+import { type Converted, toWire, UNKNOWN } from "../client/versions/converter.js";
+import type { ClassPair, FieldPair } from "../client/versions/pairing.js";
 import { Applier } from "../codec/apply.js";
+import { BitReader, LENIENT, TRUSTED } from "../codec/bit-reader.js";
+import { BitWriter } from "../codec/bit-writer.js";
 import { Capture, type Codec } from "../codec/codec.js";
 import { Composite, equal, Ref, type Snapshot, unlinked } from "../codec/snapshot.js";
 import { wordsFor } from "../codec/type-description.js";
@@ -18,6 +22,10 @@ import type { World } from "../server/world.js";
 
 function itemsOf(snapshot: Composite): Snapshot[] {
   return snapshot.type.itemsOf?.(snapshot) ?? snapshot.items;
+}
+
+function orElse(value: Converted, otherwise: Snapshot): Snapshot {
+  return value === UNKNOWN ? otherwise : value;
 }
 
 function describe(snapshot: Snapshot): string {
@@ -70,13 +78,19 @@ export class ReplicaCheck {
       if (!object || !this.sees(object)) return `${copy.schema.name} ${id} should be gone from the client`;
     }
     for (const [id, object] of objects.population.byID) {
-      if (!this.sees(object)) continue;
+      if (!this.sees(object) || this.pairOf(object) === null) continue;
       const copy = copies.get(id);
       if (!copy) return `${object.schema.name} ${id} is missing on the client`;
       const found = copy.alive && this.compareObject(object, copy);
       if (found) return `${object.schema.name} ${id}, ${found}`;
     }
     return undefined;
+  }
+
+  /** For a client of another version: what its class has in common with the object's, or `null` if it has no such class. */
+  private pairOf({ classID }: ServerObject): ClassPair | null | undefined {
+    const translation = this.client.connection.session?.translation;
+    return translation && (translation.classes.get(translation.wire.schemas[classID - 1]) ?? null);
   }
 
   private owns({ instance }: ServerObject): boolean {
@@ -113,13 +127,44 @@ export class ReplicaCheck {
   }
 
   private compareObject(object: ServerObject, copy: ClientObject): string | undefined {
+    const pair = this.pairOf(object);
     let found =
-      firstDifference("classID", object.classID, copy.classID) ??
+      firstDifference("classID", pair?.own.classID ?? object.classID, copy.classID) ??
       firstDifference("ownerID", object.ownerID, copy.ownerID) ??
       firstDifference("parent", object.parentID, copy.parentID) ??
       firstDifference("objectMode", object.objectMode, copy.objectMode);
-    for (const field of object.schema.fields) found ??= this.compareField(object, copy, field);
+    if (pair) for (const field of pair.fields) found ??= this.comparePair(object, copy, field);
+    else for (const field of object.schema.fields) found ??= this.compareField(object, copy, field);
     return found;
+  }
+
+  /** What the client's version does not know, or the server's lacks, is taken as the client has it. */
+  private comparePair(
+    object: ServerObject,
+    copy: ClientObject,
+    { wire, own, conversion, converter }: FieldPair,
+  ): string | undefined {
+    const field = object.schema.fields[wire.index];
+    const writes = this.owns(object) && !!this.world.engine.written.fieldOf(object, field);
+    if (!this.admits(field.audience, object) || !(writes || field.direction & toClient)) return undefined;
+    const lenient = new Capture(this.capture.references, LENIENT);
+    const actual = lenient.run(own.codec, (copy.instance as unknown as Members)[own.name]);
+    const writer = new BitWriter();
+    field.codec.write(writer, this.expected(object, field, field));
+    const sent = wire.codec.read(new BitReader(TRUSTED).reset(writer.finish()));
+    // A writer keeps its own value, of which the server has only as much as its type can hold.
+    if (
+      writes &&
+      equal(
+        toWire(conversion, actual, unlinked(orElse(conversion.toOwn(unlinked(sent), actual, false), actual)), sent),
+        sent,
+      )
+    )
+      return undefined;
+    const converted = orElse(conversion.toOwn(sent, unlinked(actual), false), actual);
+    converter.unknown = undefined;
+    const expected = new Applier((ref) => this.client.get(ref.id) ?? null).copy(unlinked(converted));
+    return firstDifference(own.name, lenient.run(own.codec, expected), actual);
   }
 
   private compareField(object: ServerObject, copy: ClientObject, field: Field): string | undefined {

@@ -20,6 +20,8 @@ export interface SimulateOptions<M extends Messages = Messages, Auth extends Gam
 
 export interface JoinOptions extends Omit<ClientOptions, "dial" | "clock">, Conditions {}
 
+type Deploy = Pick<WorldOptions, "classes" | "messages" | "version" | "compatibleWith" | "was">;
+
 /** A simulated client, with its two ends and what lies between. */
 export interface Player<M extends Messages = Messages, Auth extends GameAuth = GameAuth> {
   readonly client: Client<M>;
@@ -40,9 +42,9 @@ export interface Simulation<M extends Messages = Messages, Auth extends GameAuth
   settle(): Promise<void>;
   /**
    * Ends the world as a crash would, and makes a new one from the same options, which `prepare` equips and loads. The clock
-   * runs meanwhile. The players redial, and `world` is the new one from then on.
+   * runs meanwhile. The players redial, and `world` is the new one from then on. `changes` make it a deploy of another version.
    */
-  restart(prepare: (world: World<M, Auth>) => unknown): Promise<World<M, Auth>>;
+  restart(prepare: (world: World<M, Auth>) => unknown, changes?: Deploy): Promise<World<M, Auth>>;
   /** Throws, naming the first object and field in which a reachable client differs from what it should see. */
   check(): void;
 }
@@ -61,7 +63,8 @@ export function simulate<M extends Messages = Messages, Auth extends GameAuth = 
   options?: SimulateOptions<M, Auth>,
 ): Simulation<M, Auth>;
 export function simulate(options: SimulateOptions = {}): Simulation {
-  const { seed = 1, clock = new VirtualClock(), delay, jitter, bandwidth, ...worldOptions } = options;
+  const { seed = 1, clock = new VirtualClock(), delay, jitter, bandwidth, ...firstOptions } = options;
+  let worldOptions = firstOptions;
   let world = new World({ ...worldOptions, clock });
   let { engine } = world;
   const { tickRate, ticksPerSend } = engine.settings;
@@ -107,9 +110,11 @@ export function simulate(options: SimulateOptions = {}): Simulation {
     } = joinOptions;
     const conditions = { delay: ownDelay, jitter: ownJitter, bandwidth: ownBandwidth };
     const network = new Network(clock, random, (link) => world.accept(link), conditions);
+    const { classes, messages, version, compatibleWith, was } = worldOptions;
     const client = new Client({
-      classes: options.classes,
-      messages: options.messages,
+      ...(rest.version === undefined && { version, compatibleWith, was: rest.classes ? undefined : was }),
+      classes,
+      messages,
       ...rest,
       clock: { now: () => clock.now(), after: (ms, run) => clock.after(ms, run), random },
       dial: () => network.dial(),
@@ -171,13 +176,14 @@ export function simulate(options: SimulateOptions = {}): Simulation {
     check();
   }
 
-  async function restart(prepare: (world: World) => unknown): Promise<World> {
+  async function restart(prepare: (world: World) => unknown, changes: Deploy = {}): Promise<World> {
     const reason = new SyncError("server-closed", "The server has crashed");
     world.stop();
     engine.saving.keeper?.abandon();
     engine.peers.keptFor = reason;
     for (const { network } of players) network.cut();
     void engine.admissions.close(reason);
+    worldOptions = { ...worldOptions, ...changes };
     const next = new World({ ...worldOptions, clock });
     let done = false;
     const prepared = Promise.resolve(prepare(next)).finally(() => (done = true));

@@ -47,8 +47,8 @@ export class Line {
   close(reason?: Closing): void {
     if (!this.open) return;
     if (reason) {
-      const { code, message, description, redirect } = reason;
-      this.send(encodeJson(Packet.close, { code, message, description, redirect }));
+      const { code, message, description, redirect, version } = reason;
+      this.send(encodeJson(Packet.close, { code, message, description, redirect, version }));
     }
     this.open = false;
     try {

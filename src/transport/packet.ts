@@ -12,6 +12,7 @@ export const Packet = {
   pong: 7,
   firstPart: 8,
   part: 9,
+  description: 10,
 } as const;
 
 /** Why a line ends for good. The handshake adds to it. */
@@ -20,6 +21,8 @@ export interface Closing {
   message: string;
   description?: unknown;
   redirect?: unknown;
+  /** The server's version of the game. */
+  version?: number;
   /** With `filter-mismatch`: the name of the filter that sent it. */
   filter?: string;
 }

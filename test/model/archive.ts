@@ -114,6 +114,11 @@ export class Archive {
       ({ player }) =>
         [player.client.peerID, new Map(Array.from(player.client.all(Thing), (copy) => [copy.objectID, copy]))] as const,
     );
+    for (const { player } of game.seats)
+      player.client.on(
+        "status",
+        (status, reason) => status === "closed" && game.note(`peer ${player.client.peerID}`, reason),
+      );
     const possible = this.moments.slice(this.vouched);
     this.hanging = false;
     const world = await simulation.restart(async (next) => {

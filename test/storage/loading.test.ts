@@ -234,3 +234,50 @@ test("a second opener fails while the first is running, and takes over from one 
   first.world.tick();
   expect([first.world.tickNumber, first.errors.length, second.world.get(1).coins]).toEqual([0, 1, 0]);
 });
+
+test("a field without a type gains the new members of its initial value, and refuses another kind of value", async () => {
+  const storage = await stored({ stats: [{ hp: 1, gone: 1 }], bag: [[]] }, { stats: { hp: 7 }, bag: [1] });
+  await expect(reopen(storage, { stats: [{ hp: 1 }], bag: [new Set()] })).rejects.toThrow(
+    failure("needs-migration", /Chest.bag.*Array.*Set/),
+  );
+  const { world } = await reopen(storage, { stats: [{ hp: 1, gone: 1, mana: 5 }], bag: [[]] });
+  expect({ ...world.get(1) }).toEqual({ stats: { hp: 7, mana: 5 }, bag: [1] });
+});
+
+test("the items of a union's removed case do not load as another case that looks like it", async () => {
+  class Axe {
+    damage = 1;
+  }
+  class Bow {
+    damage = 1;
+  }
+  const [axe, bow] = [Axe, Bow].map((Class) => t.struct({ damage: t.int() }, () => new Class()));
+  const storage = await stored({ items: [[], t.array(t.union([axe, bow]))] }, { items: [new Axe(), new Bow()] });
+  await expect(reopen(storage, { items: [[], t.array(t.union([bow]))] })).rejects.toThrow(
+    failure("needs-migration", "holds a Axe"),
+  );
+});
+
+test("a migration removes an object with its children, and cannot set a field to undefined", async () => {
+  const [storage, Chest] = [memoryStorage(), version({ coins: [0] })];
+  const { save } = await open(storage, { classes: { Chest } }, {}, (world) =>
+    world.on("create", () => {
+      const spawn = (parent?) => world.spawn(new Chest(), { parent });
+      spawn(spawn(spawn()));
+      spawn();
+    }),
+  );
+  await save.close();
+  const slip = (data) => Object.assign(data.get(4).fields, { coins: undefined });
+  await expect(reopen(storage, { coins: [0] }, { migrations: { 1: slip } })).rejects.toThrow(
+    failure("needs-migration", "coins is undefined"),
+  );
+  const { world } = await reopen(storage, { coins: [0] }, { migrations: { 1: (data) => data.remove(data.get(1)) } });
+  expect(Array.from(world.all(Synchronisable), ({ objectID }) => objectID)).toEqual([4]);
+});
+
+test("what waits for a commit is not told of success when that commit cannot hold a value", async () => {
+  const { world, save } = await reopen(await stored({ bag: [[]] }), { bag: [[]] });
+  world.get(1).bag.push(new (class Stack {})());
+  await expect(save.flush()).rejects.toThrow(failure("not-saveable", "Chest.bag"));
+});

@@ -51,7 +51,10 @@ export function useBrowser(): (test: TestContext, url: string) => Promise<Page> 
     page.on("pageerror", (error) => errors.push(error.stack ?? error.message));
     page.on("console", (message) => {
       // Chromium logs each redial to a server that is restarting.
-      if (message.type() === "error" && !/^WebSocket .*ERR_CONNECTION_REFUSED/.test(message.text()))
+      if (
+        message.type() === "error" &&
+        !/^WebSocket .*(ERR_CONNECTION_REFUSED|during WebSocket handshake)/.test(message.text())
+      )
         errors.push(message.text());
     });
     test.onTestFinished(async () => {

@@ -1,4 +1,5 @@
 import { Applier } from "../../codec/apply.js";
+import { LENIENT } from "../../codec/bit-reader.js";
 import { Capture } from "../../codec/codec.js";
 import { type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
 import { guard } from "../../errors.js";
@@ -8,7 +9,7 @@ import type { ClientObject, Observer } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
 
 /** A watcher's snapshots hold on to the instances themselves, so that `before` can name one that has gone. */
-const capture = new Capture(LOCAL_REFERENCES);
+const capture = new Capture(LOCAL_REFERENCES, LENIENT);
 const copier = new Applier(targetOf);
 
 const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];

@@ -1,9 +1,10 @@
 import { type ErrorCode, guard, malformed, SyncError } from "../../errors.js";
-import type { Close, Login, RoomRequest, Welcome } from "../../protocol/handshake.js";
-import { differences, fingerprint } from "../../schema/description.js";
+import type { Close, DescriptionAnswer, Login, RoomRequest, Welcome } from "../../protocol/handshake.js";
+import { type Description, differences, fingerprint } from "../../schema/description.js";
 import { Registry } from "../../schema/registry.js";
+import { checkVersions, earlierNames } from "../../schema/versions.js";
 import type { Line } from "../../transport/line.js";
-import { asProtocolError, decodeJson, Packet } from "../../transport/packet.js";
+import { asProtocolError, decodeJson, encodeJson, Packet } from "../../transport/packet.js";
 import { Meter } from "../../transport/traffic.js";
 import { type Clock, systemClock } from "../../util/clock.js";
 import type { Events } from "../../util/events.js";
@@ -13,6 +14,7 @@ import { Lifecycle } from "../callbacks/lifecycle.js";
 import { Families } from "../containment/families.js";
 import type { ClientEvents, ClientOptions, Status } from "../options.js";
 import { Replica } from "../state/replica.js";
+import { Translation } from "../versions/translation.js";
 import { Dialler, type DiallerHost } from "./dialler.js";
 import { Guest } from "./guest.js";
 import { Session, type SessionHost } from "./session.js";
@@ -34,6 +36,7 @@ const PASSING: ErrorCode[] = [
 ];
 /** How often a first login is tried again when its link breaks. Any other failure of it is the game's to handle. */
 const FIRST_LOGIN_RETRIES = 3;
+const MOST_DESCRIPTION_BYTES = 4_000_000;
 
 /** A client's state of connection: it logs in, resumes, logs in afresh when it has been forgotten, and ends. */
 export class Connection implements SessionHost, DiallerHost {
@@ -52,6 +55,10 @@ export class Connection implements SessionHost, DiallerHost {
   readonly started = new Hook<[Session]>();
   private settleReady!: { resolve(): void; reject(error: SyncError): void };
   roomID: string | undefined;
+  serverVersion: number | undefined;
+  /** From the last description that a server has sent. */
+  private translation: Translation | undefined;
+  private readonly was: Map<string, string[]>;
   private room: RoomRequest | undefined;
   private saveID: string | undefined;
   private token = randomToken();
@@ -68,6 +75,8 @@ export class Connection implements SessionHost, DiallerHost {
     private readonly events: Events<ClientEvents>,
   ) {
     const registry = new Registry(options.classes, options.messages);
+    checkVersions(options);
+    this.was = earlierNames(options, registry);
     this.clock = options.clock ?? systemClock;
     this.replica = new Replica(registry, events.report);
     this.families = new Families(this.replica);
@@ -75,7 +84,8 @@ export class Connection implements SessionHost, DiallerHost {
     this.meter = new Meter(this.clock);
     this.stall = new StallWatch(this.clock, (stalled) => events.emit("stall", stalled));
     this.fingerprint = fingerprint(registry.description);
-    this.guest = new Guest(this.fingerprint);
+    // A reload into another version is the same player.
+    this.guest = new Guest(options.version === undefined ? this.fingerprint : "versioned");
     this.room = options.room;
     this.ready = new Promise((resolve, reject) => {
       this.settleReady = { resolve, reject };
@@ -110,6 +120,9 @@ export class Connection implements SessionHost, DiallerHost {
   login(auth: unknown): Login {
     return {
       schema: this.fingerprint,
+      version: this.options.version,
+      compatibleWith: this.options.compatibleWith,
+      deaf: this.replica.registry.procedures.length === 0 || undefined,
       guest: this.options.guest ?? this.guest.secret,
       token: this.token,
       room: this.room,
@@ -176,7 +189,8 @@ export class Connection implements SessionHost, DiallerHost {
 
   private receive(line: Line, bytes: Uint8Array): void {
     if (bytes[0] === Packet.close) {
-      const { code, message, description, redirect } = decodeJson<Close>(bytes);
+      const { code, message, description, redirect, version } = decodeJson<Close>(bytes);
+      this.serverVersion = version ?? this.serverVersion;
       const mayFollow = !this.session || this.options.reconnect !== false;
       if (redirect && mayFollow && this.dialler.follow(redirect.url)) {
         this.room = redirect.room;
@@ -193,9 +207,26 @@ export class Connection implements SessionHost, DiallerHost {
       this.receiveInSession(this.session, bytes);
     } else if (bytes[0] === Packet.welcome) {
       this.welcome(line, decodeJson<Welcome>(bytes));
+    } else if (bytes[0] === Packet.description && this.options.version !== undefined) {
+      this.pair(line, bytes, this.options.version);
     } else {
       malformed("a packet is out of turn");
     }
+  }
+
+  /** Answers the description of a server of another version. */
+  private pair(line: Line, bytes: Uint8Array, version: number): void {
+    if (bytes.length > MOST_DESCRIPTION_BYTES)
+      throw new SyncError("message-too-large", `The server's description is over ${MOST_DESCRIPTION_BYTES} bytes`);
+    const description = decodeJson<Description>(bytes);
+    const { schemas, procedures } = this.replica.registry;
+    this.serverVersion = description.version;
+    this.translation = new Translation(description, { version, schemas, procedures, was: this.was });
+    const conflicts = this.translation.conflicts.join("\n");
+    // The server takes only small packets before the welcome.
+    const answer: DescriptionAnswer = { refusal: conflicts.slice(0, 1000) || undefined };
+    line.send(encodeJson(Packet.description, answer));
+    if (conflicts) this.dialler.lose(new SyncError("schema-mismatch", conflicts));
   }
 
   private receiveInSession(session: Session, bytes: Uint8Array): void {
@@ -211,6 +242,7 @@ export class Connection implements SessionHost, DiallerHost {
   private welcome(line: Line, welcome: Welcome): void {
     this.dialler.welcomed();
     this.token = welcome.token;
+    this.serverVersion = welcome.version;
     if (welcome.guest) this.guest.keep();
     this.roomID = welcome.roomID;
     if (welcome.roomID) this.room = { id: welcome.roomID };
@@ -239,7 +271,9 @@ export class Connection implements SessionHost, DiallerHost {
       this.session.end(unknown || this.forgotten, keeps);
     }
     this.saveID = welcome.saveID;
-    this.session = new Session(welcome, this, (error) => this.dialler.lose(error));
+    const translation =
+      welcome.schema === this.fingerprint ? undefined : (this.translation ?? malformed("a welcome to another game"));
+    this.session = new Session(welcome, this, (error) => this.dialler.lose(error), translation);
     this.started.emit(this.session);
     this.session.channel.attach(line, null);
   }

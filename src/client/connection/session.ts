@@ -15,6 +15,8 @@ import type { ClientObject } from "../state/client-object.js";
 import { FrameReader } from "../state/frame-reader.js";
 import { IllegalWrites } from "../state/illegal-writes.js";
 import type { Replica } from "../state/replica.js";
+import { TranslatingReader } from "../versions/translating-reader.js";
+import type { Translation } from "../versions/translation.js";
 import { Outbox } from "./outbox.js";
 
 export interface SessionHost {
@@ -75,6 +77,8 @@ export class Session {
     welcome: Welcome,
     readonly host: SessionHost,
     silent: ChannelHandlers["silent"],
+    /** For a server whose description differs. */
+    readonly translation: Translation | undefined,
   ) {
     const { clock, replica } = host;
     this.limits = { ...DEFAULT_LIMITS };
@@ -94,7 +98,8 @@ export class Session {
       timed: (sentAt, time, now) => this.time.add(sentAt, time, now),
     });
     this.outbox = new Outbox(this.channel, clock, this.limits);
-    this.frames = new FrameReader(replica);
+    this.frames = translation ? new TranslatingReader(replica, translation) : new FrameReader(replica);
+    for (const table of replica.tables) table.unpaired = translation?.unpairedFields(table.schema) ?? null;
     this.applier = new FrameApplier(replica);
     const audit = new IllegalWrites(replica);
     this.ticker = new Timer(clock, () => {

@@ -7,12 +7,14 @@ import type { Handlers } from "../../protocol/handlers.js";
 import { ASK, readMessage, type WireMessage } from "../../protocol/message.js";
 import { encodeMessage, type MessageContext, PendingRequests } from "../../protocol/pending-requests.js";
 import { Section } from "../../protocol/sections.js";
+import { WriteLimits } from "../../protocol/write.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Clock } from "../../util/clock.js";
 import type { Session } from "../connection/session.js";
 import type { ClientObject } from "../state/client-object.js";
 import { effectCallsOf } from "./effect-calls.js";
 import { HeldMessages } from "./held-messages.js";
+import { TranslatedMessages } from "./translated-messages.js";
 
 /** A client's messages and calls, for one login. */
 export class SessionMessages implements MessageContext {
@@ -20,6 +22,7 @@ export class SessionMessages implements MessageContext {
   readonly capture: Capture;
   readonly maxPending: number;
   readonly report: Report;
+  readonly translated: TranslatedMessages | undefined;
   private readonly requests: PendingRequests;
   private readonly applier: Applier;
   private readonly held: HeldMessages;
@@ -40,7 +43,12 @@ export class SessionMessages implements MessageContext {
     this.applier = new Applier((ref) => replica.resolve(ref, true));
     this.held = new HeldMessages(host, handlers);
     const { procedures } = replica.registry;
-    session.frames.sections.set(Section.message, (reader) => this.received.push(readMessage(reader, procedures)));
+    const translated =
+      session.translation && new TranslatedMessages(session.translation, replica, new WriteLimits(session.limits));
+    this.translated = translated;
+    session.frames.sections.set(Section.message, (reader) =>
+      this.received.push(translated ? translated.read(reader) : readMessage(reader, procedures)),
+    );
     session.receiving.add(() => session.hasState && this.held.release());
     session.delivering.add((first) => (first || this.received.length > 0) && this.deliver(first));
     session.ending.add((reason) => {
@@ -54,6 +62,7 @@ export class SessionMessages implements MessageContext {
   }
 
   send(procedure: Procedure, body: unknown): void {
+    if (this.translated?.refusalOf(procedure)) return;
     this.session.message(
       encodeMessage(this, { kind: ASK, procedure, requestID: 0, objectID: 0 }, [body]),
       procedure.label,
@@ -61,12 +70,15 @@ export class SessionMessages implements MessageContext {
   }
 
   request(procedure: Procedure, body: unknown, timeoutMs: number | undefined): Promise<unknown> {
+    const refusal = this.translated?.refusalOf(procedure);
+    if (refusal) return Promise.reject(refusal);
     return this.requests.request(procedure, 0, 0, [body], timeoutMs);
   }
 
   call(object: ClientObject, procedure: Procedure, values: unknown[], input: number): Promise<unknown> {
     // The ID of an object from an earlier login may be another's now.
-    if (!object.alive) return unheeded(Promise.reject(objectGone(procedure.label)));
+    const refusal = object.alive ? this.translated?.refusalOf(procedure) : objectGone(procedure.label);
+    if (refusal) return unheeded(Promise.reject(refusal));
     const answer = this.requests.request(procedure, object.id, input, values);
     // Most calls go unheeded, as any can cross a despawn. One that was never sent must not vanish with them.
     answer.catch((error: SyncError) => {

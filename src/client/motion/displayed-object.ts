@@ -55,7 +55,7 @@ export class DisplayedObject implements Observer {
     // The screen has shown this client's own writes already, and must not go back over them when it loses the field.
     this.immediate?.marks.forEach((mark, i, marks) => {
       const field = object.schema.fields[i];
-      if (!mark || !field.writable || object.local?.[i]) return;
+      if (!mark || !field.writable || object.local?.[i] || object.table.unpaired?.[i]) return;
       marks[i] = 0;
       timeline.backdate(field);
     });
@@ -99,7 +99,9 @@ export class DisplayedObject implements Observer {
     if (this.corrections || prediction) normaliseQuaternions(layout, numbers);
     standIn.show(others, appearances !== this.appearancesShown);
     this.appearancesShown = appearances;
-    return object.local || prediction ? this.withOwnFields(standIn.instance) : standIn.instance;
+    return object.local || prediction || object.table.unpaired
+      ? this.withOwnFields(standIn.instance)
+      : standIn.instance;
   }
 
   /** What this client writes or predicts is never displayed late. */
@@ -111,7 +113,8 @@ export class DisplayedObject implements Observer {
       for (const { name } of fields) defineField(this.immediate.instance, name, late[name]);
     }
     const { instance, marks } = this.immediate;
-    for (let i = 0; i < fields.length; i++) marks[i] = object.local?.[i] || (prediction && !fields[i].smooth) ? 1 : 0;
+    for (let i = 0; i < fields.length; i++)
+      marks[i] = object.local?.[i] || object.table.unpaired?.[i] || (prediction && !fields[i].smooth) ? 1 : 0;
     this.layout.mix(instance, late, object.instance as unknown as Members, marks);
     return instance;
   }

@@ -96,8 +96,10 @@ export class ClientSpawns {
     }
     const requestID = ++this.lastID;
     const writer = new BitWriter();
-    writeSpawnRequest(writer, { ...request, requestID });
-    const items = request.fields.reduce((sum, { value }) => sum + itemsIn(value), 0);
+    const own = { ...request, requestID };
+    const sent = session.translation?.spawnRequest(own, new WriteLimits(session.limits)) ?? own;
+    writeSpawnRequest(writer, sent);
+    const items = sent.fields.reduce((sum, { value }) => sum + itemsIn(value), 0);
     session.message({ bytes: writer.finish(), items }, labelOf(request));
     return new Promise((resolve, reject) => waiting.set(requestID, { ...spawning, resolve, reject }));
   }

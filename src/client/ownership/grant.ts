@@ -1,9 +1,12 @@
+import type { BitReader } from "../../codec/bit-reader.js";
 import { inherit } from "../../codec/diff.js";
 import { Merge } from "../../codec/merge.js";
+import { readChange } from "../../codec/patch.js";
 import { equal, type Snapshot } from "../../codec/snapshot.js";
 import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
-import { type Edit, encodeEdit, merges, type Write } from "../../protocol/write.js";
+import { type Edit, encodeEdit, merges, type Write, type WriteLimits } from "../../protocol/write.js";
 import type { Field } from "../../schema/field.js";
+import type { Schema } from "../../schema/schema.js";
 import type { ClientObject, LocalField } from "../state/client-object.js";
 import { ReplacedValues } from "./replaced-values.js";
 
@@ -21,13 +24,27 @@ export class Grant implements LocalField {
   /** Counts its writes and the server's answers. */
   version = 0;
   lostAt = -Infinity;
+  /** What the server calls it, and if it lays a struct out differently, which member here each of its members is. */
+  wire: { schema: Schema; field: Field; members?: number[] };
   readonly replaced = new ReplacedValues();
   readonly onReplace = this.replaced.add;
 
   constructor(
     readonly object: ClientObject,
     readonly field: Field,
-  ) {}
+  ) {
+    this.wire = { schema: object.schema, field };
+  }
+
+  /** Takes the server's value. */
+  read(reader: BitReader): void {
+    this.received = readChange(reader, this.field.codec, this.received);
+  }
+
+  /** Throws `Unfit` for a value that the server would not take. */
+  check(limits: WriteLimits, value: Snapshot): void {
+    limits.check(this.field.codec, value);
+  }
 
   /** Makes the unsent edits a write. */
   encode(): Write {

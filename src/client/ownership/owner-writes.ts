@@ -1,8 +1,7 @@
-import type { BitReader } from "../../codec/bit-reader.js";
+import { type BitReader, LENIENT } from "../../codec/bit-reader.js";
 import { BitWriter } from "../../codec/bit-writer.js";
 import { Capture, Unfit } from "../../codec/codec.js";
 import { markRepeats } from "../../codec/holders.js";
-import { readChange } from "../../codec/patch.js";
 import { isObject, type Snapshot } from "../../codec/snapshot.js";
 import { callbackFailed, malformed, SyncError } from "../../errors.js";
 import { Section } from "../../protocol/sections.js";
@@ -17,13 +16,15 @@ import {
   writeWrite,
 } from "../../protocol/write.js";
 import { toServer } from "../../schema/direction.js";
-import type { Field, Members } from "../../schema/field.js";
+import type { Members } from "../../schema/field.js";
 import { holderOf } from "../../schema/own-values.js";
 import { soon } from "../../util/clock.js";
 import type { Outbox } from "../connection/outbox.js";
 import type { Session } from "../connection/session.js";
 import type { ClientObject } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
+import { skipAnswer, translateGrant } from "../versions/translated-grant.js";
+import { TranslatingReader } from "../versions/translating-reader.js";
 import { Grant } from "./grant.js";
 
 /** Two players who drag one thing lose writes at every tick, and are told no more often than this. */
@@ -68,7 +69,7 @@ export class OwnerWrites {
     this.replica = session.host.replica;
     this.outbox = outbox;
     this.kept = new Set([...this.replica.objects.values()].filter(({ local }) => local));
-    this.compare = new Capture(this.replica);
+    this.compare = new Capture(this.replica, session.translation && LENIENT);
     this.limits = new WriteLimits(session.limits);
     frames.sections.set(Section.processed, (reader) => {
       this.processed += reader.uint();
@@ -135,18 +136,27 @@ export class OwnerWrites {
   }
 
   /** The format is in protocol/write.ts. */
-  private readAnswer(reader: BitReader, object: ClientObject): void {
-    const field = object.schema.fields[reader.small()];
+  private readAnswer(reader: BitReader, sent: ClientObject): void {
+    const { frames } = this.session;
+    const sentField = sent.schema.fields[reader.small()];
     const kind = reader.bits(2);
-    const local = object.local?.[field?.index] as Grant | undefined;
+    if (!sentField?.writable) malformed("an answer about a field that clients do not write");
+    const fresh =
+      frames instanceof TranslatingReader ? translateGrant(frames, sent, sentField) : new Grant(sent, sentField);
+    if (!fresh) {
+      skipAnswer(reader, sent, sentField, kind);
+      return;
+    }
+    const { object, field } = fresh;
+    const local = object.local?.[field.index] as Grant | undefined;
     const had = this.kept.has(object) ? undefined : local;
-    if (!field?.writable || (!had && kind !== GRANT)) malformed("an answer about a field that was not granted");
-    const grant = had ?? new Grant(object, field);
+    if (!had && kind !== GRANT) malformed("an answer about a field that was not granted");
+    const grant = had ?? fresh;
     this.answers.push({ grant, kind, isWish: !had && !!local && field.direction === toServer });
     if (kind >= REVOKE) return;
     const loss = reader.bits(2);
     if (loss !== Loss.none) this.losses.push([grant, loss]);
-    grant.received = readChange(reader, field.codec, grant.received);
+    grant.read(reader);
   }
 
   private takeAnswers(): void {
@@ -177,7 +187,7 @@ export class OwnerWrites {
       // A later write is under way, and will get an answer of its own. Until then, other writers' edits are merged here.
       if (!merges(object, field)) return false;
       edit = grant.rebased();
-      if (!this.fits(field, edit.base) || !this.fits(field, edit.value)) return false;
+      if (!this.fits(grant, edit.base) || !this.fits(grant, edit.value)) return false;
     }
     grant.adopt(edit, this.readPresent(grant));
     return true;
@@ -227,9 +237,9 @@ export class OwnerWrites {
     }
   }
 
-  private fits({ codec }: Field, value: Snapshot): boolean {
+  private fits(grant: Grant, value: Snapshot): boolean {
     try {
-      this.limits.check(codec, value);
+      grant.check(this.limits, value);
       return true;
     } catch {
       return false;
@@ -242,7 +252,7 @@ export class OwnerWrites {
     const { repair } = this.compare;
     if (always || !Object.is(value, grant.value)) {
       // The server's own values may be past a client's limits, so only what is sent is held to them.
-      this.limits.check(field.codec, value);
+      grant.check(this.limits, value);
       this.unsent.set(grant, more);
       grant.value = value;
       grant.version++;

@@ -99,7 +99,12 @@ export class Prediction {
       input = this.capture.run(schema.step?.input as never, read(), undefined, INPUT);
       const { repair } = this.capture;
       if (repair) replica.reportOnce(schema, `input ${repair.code}`, () => repair.toError(label));
-      writeInput(this.writer.reset(), { objectID: object.id, schema, serial, resumes: session.resumes, value: input });
+      const { classID } = session.translation?.classes.get(schema)?.wire ?? schema;
+      writeInput(
+        this.writer.reset(),
+        { objectID: object.id, schema, serial, resumes: session.resumes, value: input },
+        classID,
+      );
       send(session.outbox.checkSize({ bytes: this.writer.finish(), items: itemsIn(input) }));
     } catch (problem) {
       replica.reportOnce(schema, "input", () =>
@@ -133,7 +138,8 @@ export class Prediction {
     const { width, isAngle } = this.layout;
     if (acknowledged !== undefined) {
       const last = this.pending.find(({ serial }) => serial === acknowledged);
-      if (last) this.judge(last);
+      // Another version's step may well differ.
+      if (last && !this.session.translation) this.judge(last);
       this.acknowledgedAt = this.session.outbox.seenTick;
       this.pending = this.pending.filter(({ serial }) => serial > acknowledged);
     }
@@ -215,7 +221,7 @@ export class Prediction {
   private noteOddReplay(proven: boolean): void {
     const { schema, replica } = this.object;
     const names = [...this.hidden.changed].join(", ");
-    if (!proven && (++this.oddReplays < ODD_REPLAYS || !names)) return;
+    if (this.session.translation || (!proven && (++this.oddReplays < ODD_REPLAYS || !names))) return;
     const cause = names ? `It changes ${names}, without @sync` : "It depends on something that is not synchronised";
     const message = `${schema.step?.label} is mispredicted, as its replays come out differently. ${cause}`;
     replica.reportOnce(schema, "replayed", () => new SyncError("mispredicted", message));
@@ -223,9 +229,9 @@ export class Prediction {
 
   /** Fields that this client writes are not wound back, so a replay must not change them a second time. */
   private keepWrites(): () => void {
-    const { instance, schema, local, replica } = this.object;
-    const kept = schema.writable.flatMap((field) => {
-      if (!local?.[field.index]) return [];
+    const { instance, schema, local, replica, table } = this.object;
+    const kept = (table.unpaired ? schema.fields : schema.writable).flatMap((field) => {
+      if (!local?.[field.index] && !table.unpaired?.[field.index]) return [];
       try {
         const value = (instance as unknown as Members)[field.name];
         return [{ field, value: Object(value) === value ? this.capture.run(field.codec, value) : value }];

@@ -79,7 +79,9 @@ export class OwnerSender {
     const wasMoving = sent.velocities.some((velocity) => velocity !== 0);
     const moving = velocities.some((velocity) => velocity !== 0) && velocities.every(Number.isFinite);
     ownerWrites.collectGrant(grant, moving || wasMoving, (writer) => {
-      if (moving) writeVelocities(writer, { objectID: object.id, field, velocities }, object.schema);
+      const { schema, field, members } = grant.wire;
+      const sent = members?.map((member) => velocities[member] ?? 0) ?? velocities;
+      if (moving) writeVelocities(writer, { objectID: object.id, field, velocities: sent }, schema);
     });
     Object.assign(pace, { version: grant.version, tick, values, velocities: moving ? velocities : still });
   }

@@ -31,9 +31,13 @@ export class FrameReader {
   /** Objects from before a restart of the server. Those that its first state does not bring again are gone. */
   private readonly kept: Set<ClientObject>;
 
-  constructor(private readonly replica: Replica) {
+  constructor(
+    protected readonly replica: Replica,
+    protected readonly tables: ClientTable[] = replica.tables,
+    protected readonly objects: Map<number, ClientObject> = replica.objects,
+  ) {
     const { sections, frame } = this;
-    this.kept = new Set(replica.objects.values());
+    this.kept = new Set(objects.values());
     for (const object of this.kept) object.rosters = 0;
     for (const tag of [Section.common, Section.personal, Section.tracked]) {
       const roster = new IndexList();
@@ -66,7 +70,7 @@ export class FrameReader {
   }
 
   readObject(reader: BitReader): ClientObject {
-    return this.replica.objects.get(reader.uint()) ?? malformed("a record of an object that is not there");
+    return this.objects.get(reader.uint()) ?? malformed("a record of an object that is not there");
   }
 
   /**
@@ -75,7 +79,7 @@ export class FrameReader {
    */
   private readRoster(reader: BitReader, roster: IndexList): void {
     const { frame } = this;
-    const { tables } = this.replica;
+    const { tables } = this;
     const { items, count } = roster;
     let firstGap = count;
     let at = 0;
@@ -139,7 +143,7 @@ export class FrameReader {
 
   /** The usual record is a gap of 0 and REPEAT, which are a one bit each. Returns the place after a run of them. */
   private readStreak(reader: BitReader, roster: Int32Array, from: number, end: number): number {
-    const { tables } = this.replica;
+    const { tables } = this;
     let at = from;
     for (; at < end; at += 2) {
       const word = reader.peek();
@@ -222,16 +226,16 @@ export class FrameReader {
 
   private readArrivals(reader: BitReader): ClientObject[] {
     const listed: ClientObject[] = [];
-    const { replica, frame } = this;
+    const { replica, tables, objects, frame } = this;
     for (let id = 0; reader.flag(); ) {
       id += reader.int() + 1;
-      const table = replica.tables[reader.small()] ?? malformed("an unknown class");
-      let object = replica.objects.get(id);
+      const table = tables[reader.small()] ?? malformed("an unknown class");
+      let object = objects.get(id);
       if (object) {
         object.table.addUpdate(object.row, 0, 0);
       } else {
         object = new ClientObject(id, table, replica);
-        replica.objects.set(id, object);
+        objects.set(id, object);
         frame.arrivals.push(object);
       }
       if (object.table !== table || object.rosters++ > 1) malformed("an object arrives twice");

@@ -108,6 +108,7 @@ export class Replica implements References {
 
   /** Brings a field of the instance into line. Returns whether it was out of line. */
   show(object: ClientObject, field: Field, thorough = false, borrowed: Borrowed = "compare"): boolean {
+    if (object.table.unpaired?.[field.index]) return false;
     const snapshot = this.snapshotOf(object, field);
     const { seesLeavers, applier } = this;
     if (field.holdsRefs) this.references.update(object, field, snapshot);
@@ -130,6 +131,7 @@ export class Replica implements References {
 
   /** Whether a field reads as it should. */
   holds(object: ClientObject, field: Field): boolean {
+    if (object.table.unpaired?.[field.index]) return true;
     const wanted = this.snapshotOf(object, field);
     const { seesLeavers } = this;
     try {

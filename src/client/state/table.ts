@@ -21,6 +21,8 @@ export class ClientTable extends StateTable {
   private readonly wholeFields: number;
   /** The stepped slots, as bits. */
   readonly stepped: number;
+  /** By index, the fields that the server's version lacks, which are left to the game. */
+  unpaired: boolean[] | null = null;
 
   constructor(schema: Schema) {
     // A first state comes all at once, and growing in small steps would copy it many times over.

@@ -191,7 +191,8 @@ export class LoginRouter implements HandshakeHost {
       if (this.localRooms.peers >= this.limits.peers && !returning && !room.world.admissions.has(admission.identity))
         throw serverFull(this.limits);
       // Last of all, so that a ticket is not lost on a room that was full or a schema that differs.
-      if (handshake.line.open && room.world.admissions.accepts(handshake, login)) {
+      const { admissions } = room.world;
+      if (handshake.line.open && (admissions.versions.matches(login) || (await admissions.accepts(handshake, login)))) {
         await spend(admission, this.problems);
       }
       if (!handshake.line.open) return room.release(token);

@@ -59,7 +59,9 @@ function stepped(description: TypeDescription, range: Omit<Steps, "width">): Cod
       const count = countOf(value, steps);
       if (Number.isNaN(count) || (wrap && !Number.isFinite(count))) return wrongType(value, "a finite number");
       if (wrap) return valueOfCount(wrapCount(count, wrap), steps);
-      if (count < min || count > max) capture.repair = clamped;
+      if ((count >= min && count <= max) || (capture.limits.lenient && Number.isFinite(count)))
+        return valueOfCount(count, steps);
+      capture.repair = clamped;
       return valueOfCount(Math.min(Math.max(count, min), max), steps);
     },
     write: (writer, value) => writeCount(writer, countOf(value as number, steps), steps),

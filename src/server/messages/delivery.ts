@@ -29,7 +29,9 @@ export class MessageDelivery {
     private readonly settings: Settings,
     private readonly stateless: boolean,
   ) {
-    this.queues = new StateMap(() => new MessageQueue(settings.limits, visibility));
+    this.queues = new StateMap(
+      (recipient) => new MessageQueue(settings.limits, visibility, !!(recipient as Session).admission.deaf),
+    );
     send.skipped.add((peer) => this.queues.get(peer.session)?.holdsTooMuch && this.overflow(peer.session));
     send.selected.add((frame) => this.carryTargets(frame));
     send.writer.sections.add((writer, frame) => this.write(writer, frame));

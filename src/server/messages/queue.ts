@@ -1,4 +1,5 @@
 import type { BitWriter } from "../../codec/bit-writer.js";
+import { Section } from "../../protocol/sections.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Traffic } from "../../transport/traffic.js";
 import type { ServerObject } from "../state/server-object.js";
@@ -40,6 +41,8 @@ export class MessageQueue {
   constructor(
     private readonly limits: Limits,
     private readonly visibility: Visibility,
+    /** Whether its client is of a version without messages. */
+    private readonly deaf: boolean,
   ) {}
 
   get isFull(): boolean {
@@ -58,6 +61,7 @@ export class MessageQueue {
   }
 
   add(message: QueuedMessage): void {
+    if (this.deaf && message.bytes[0] === Section.message) return;
     const { target } = message;
     this.bytes += message.bytes.length;
     if (!message.plain && !target) this.personal++;

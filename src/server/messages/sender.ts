@@ -73,6 +73,12 @@ export class MessageSender implements MessageContext {
     });
     this.maxPending = peers.limits.pendingCalls;
     this.report = problems.report;
+    peers.opened.add((session) => {
+      if (session.admission.deaf)
+        this.requests
+          .of(session)
+          .end(new Rejection("no-handler", "That client's version of the game has no messages or calls"));
+    });
     peers.ending.add((session, reason) => this.requests.of(session).end(reason));
   }
 

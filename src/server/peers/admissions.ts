@@ -1,11 +1,12 @@
 import { checkOption, type SyncError } from "../../errors.js";
 import type { Login, Welcome } from "../../protocol/handshake.js";
-import { type Description, fingerprint } from "../../schema/description.js";
 import type { Limits } from "../../transport/limits.js";
 import type { Line } from "../../transport/line.js";
 import type { Link } from "../../transport/link.js";
 import type { Clock } from "../../util/clock.js";
+import type { Events } from "../../util/events.js";
 import { randomToken } from "../../util/token.js";
+import type { WorldEvents } from "../events.js";
 import type { Settings } from "../options.js";
 import type { Problems } from "../problems.js";
 import type { Saving } from "../saving/saving.js";
@@ -15,6 +16,7 @@ import { type Admission, asGuest, identifyClient, type LoginOptions, spend } fro
 import { LoginLimit } from "./login-limit.js";
 import type { Peers } from "./peers.js";
 import type { Session } from "./session.js";
+import type { Versions } from "./versions.js";
 
 const NOBODY: Admission = { auth: undefined, identity: undefined };
 
@@ -27,21 +29,20 @@ export class Admissions implements HandshakeHost {
   private options: LoginOptions;
   private roomID: string | undefined;
   private readonly loginLimit: LoginLimit;
-  private readonly fingerprint: string;
 
   constructor(
     private readonly settings: Settings,
-    private readonly description: Description,
+    readonly versions: Versions,
     private readonly peers: Peers,
     private readonly frameQueue: FrameQueue,
     private readonly saving: Saving,
+    private readonly events: Events<WorldEvents>,
     private readonly problems: Problems,
   ) {
     this.clock = settings.clock;
     this.limits = settings.limits;
     this.options = { authenticate: settings.authenticate, identify: settings.identify, guests: settings.guests };
     this.loginLimit = new LoginLimit(settings.limits.loginsPerMinute, settings.clock);
-    this.fingerprint = fingerprint(description);
   }
 
   /** Makes the world a room's. `outer` are the limits of what listens for it. */
@@ -76,10 +77,11 @@ export class Admissions implements HandshakeHost {
         return;
       }
       this.loginLimit.checkSource(handshake.line.info);
-      if (this.options.authenticate) this.authenticate(handshake, login).catch((error) => handshake.refuse(error));
-      else if (this.accepts(handshake, login)) this.admit(handshake, login, this.count(handshake, login, NOBODY));
+      if (!this.options.authenticate && this.versions.matches(login))
+        this.admit(handshake, login, this.count(handshake, login, NOBODY));
+      else this.authenticate(handshake, login).catch((error) => this.refuse(handshake, login, error));
     } catch (error) {
-      handshake.refuse(error as SyncError);
+      this.refuse(handshake, login, error as SyncError);
     }
   }
 
@@ -97,11 +99,12 @@ export class Admissions implements HandshakeHost {
     return !!this.saving.keeper?.findReturning(login, admission);
   }
 
-  /** Refuses a client whose schema differs. Call it only after login, as the refusal spells the schema out. */
-  accepts(handshake: Handshake, login: Login): boolean {
-    if (login.schema === this.fingerprint) return true;
-    handshake.refuse({ code: "schema-mismatch", message: "The schemas differ", description: this.description });
-    return false;
+  /** Refuses a client whose version or schema will not do. Call it only after login, as it may spell the schema out. */
+  async accepts(handshake: Handshake, login: Login): Promise<boolean> {
+    const refusal = await this.versions.refusalOf(handshake, login);
+    // A client that has found the differences itself may have hung up by now.
+    if (refusal) this.refuse(handshake, login, refusal, true);
+    return handshake.line.open;
   }
 
   /** Both take effect at the start of a tick. If the token has been forgotten by then, `otherwise` runs. */
@@ -122,12 +125,19 @@ export class Admissions implements HandshakeHost {
 
   private async authenticate(handshake: Handshake, login: Login): Promise<void> {
     const identified = await identifyClient(this.options, login.auth, handshake.line.info, this.problems);
-    if (!handshake.line.open || !this.accepts(handshake, login)) return;
+    if (!handshake.line.open || !(this.versions.matches(login) || (await this.accepts(handshake, login)))) return;
     const admission = this.count(handshake, login, identified);
     // Asked again on entry, but a ticket should not be lost on a world that is full already.
     if (!this.hasPlaceFor(admission) && !this.isReturning(login, admission)) throw serverFull(this.limits);
     await spend(admission, this.problems);
     this.admit(handshake, login, admission);
+  }
+
+  private refuse(handshake: Handshake, { version }: Login, reason: SyncError, isNews = handshake.line.open): void {
+    const { info } = handshake.line;
+    handshake.refuse(reason);
+    if (isNews && !this.peers.keptFor)
+      this.problems.whenSafe(() => this.events.emit("refuse", reason, { ...info, version }));
   }
 
   private count({ line }: Handshake, login: Login, admission: Admission): Admission {
@@ -145,10 +155,12 @@ export class Admissions implements HandshakeHost {
   }
 
   private enter(handshake: Handshake, login: Login, admission: Admission): void {
+    const { version, deaf } = login;
     const returning = this.saving.keeper?.findReturning(login, admission);
     const event = returning || this.has(admission.identity) ? "resume" : "join";
-    if (!returning && !this.hasPlaceFor(admission)) handshake.refuse(serverFull(this.limits));
-    else this.welcome(handshake, this.peers.open(admission, login.token, returning), login, event);
+    if (!returning && !this.hasPlaceFor(admission)) this.refuse(handshake, login, serverFull(this.limits));
+    else
+      this.welcome(handshake, this.peers.open({ ...admission, version, deaf }, login.token, returning), login, event);
   }
 
   private welcome(handshake: Handshake, session: Session, login: Login, event: "join" | "resume"): void {
@@ -156,6 +168,8 @@ export class Admissions implements HandshakeHost {
     const token = randomToken();
     const resumed = !session.firstTokens.includes(login.token);
     const welcome: Welcome = {
+      schema: this.versions.fingerprint,
+      version: settings.version,
       peerID: session.peer.id,
       roomID: this.roomID,
       saveID: this.saving.keeper?.id,

@@ -30,6 +30,7 @@ export class Handshake {
   readonly line: Line;
   private state: "hello" | "login" | "waiting" = "hello";
   private token = "";
+  private answered: ((bytes: Uint8Array) => void) | undefined;
   private readonly finished: (() => void)[] = [];
   private readonly deadline: Timer;
 
@@ -65,6 +66,17 @@ export class Handshake {
     this.host.handshakes.delete(this);
     if (this.host.logins.get(this.token) === this) this.host.logins.delete(this.token);
     for (const run of this.finished.splice(0)) run();
+  }
+
+  /** Sends a packet, and waits for the client's answer of the same kind. If the handshake ends first, that is empty. */
+  ask<Answer>(packet: Uint8Array): Promise<Partial<Answer>> {
+    return new Promise((resolve) => {
+      if (!this.line.open) resolve({});
+      this.answered = (bytes) =>
+        resolve(bytes[0] === packet[0] ? decodeJson(bytes) : malformed("a packet is out of turn"));
+      this.onFinish(() => resolve({}));
+      this.line.send(packet);
+    });
   }
 
   /** Runs `run` when it has ended, either way. */
@@ -104,8 +116,14 @@ export class Handshake {
       if (!isToken(login.token) || ![login.received ?? 0, login.parts ?? 0].every(Number.isSafeInteger))
         malformed("a login has no token");
       if (login.guest !== undefined && !isSecret(login.guest)) malformed("a guest's secret is too short or too long");
+      if (![login.version ?? 0, login.compatibleWith ?? 0].every(Number.isFinite) || login.version === null)
+        malformed("a version is no number");
       this.claim(login.token);
       this.host.login(this, login);
+    } else if (this.answered) {
+      const { answered } = this;
+      this.answered = undefined;
+      answered(bytes);
     } else {
       malformed("a packet is out of turn");
     }

@@ -22,6 +22,9 @@ export interface Admission {
   identity: Identity | undefined;
   /** Whether that identity is a guest's secret, which its client has made up. */
   guest?: boolean;
+  /** From its login. */
+  version?: number;
+  deaf?: boolean;
   spends?: Spend[];
   /** Called when the client is in. It returns what to call when that first loses its link, or leaves. */
   entered?(): () => void;

@@ -1,9 +1,9 @@
-import { checkKeys, checkOption, SyncError } from "../../errors.js";
-import { checkNames, type Names } from "../../schema/decorators/declarations.js";
+import { checkOption, SyncError } from "../../errors.js";
 import { checkAudience } from "../../schema/decorators/sync.js";
 import { Group } from "../../schema/group.js";
 import type { Registry } from "../../schema/registry.js";
 import type { Audience } from "../../schema/synchronisable.js";
+import { earlierNames, type VersionOptions } from "../../schema/versions.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import type { Keeper } from "./keeper.js";
@@ -19,16 +19,11 @@ export class Saving {
   private savesNext = true;
   private readonly unsaved = new WeakSet<ServerObject>();
 
-  constructor({ audiences = {}, was = {} }: SavingOptions, { schemas }: Registry) {
-    checkKeys(
-      "was",
-      was,
-      schemas.map(({ name }) => name),
-    );
-    for (const [name, names] of Object.entries(was)) checkNames(name, names);
+  constructor(options: SavingOptions & VersionOptions, registry: Registry) {
+    const { audiences = {} } = options;
     for (const [name, audience] of Object.entries(audiences)) checkAudience(`audiences.${name}`, audience);
     this.audiences = new Map(Object.entries(audiences as Record<string, Audience>));
-    this.was = new Map(Object.entries(was).map(([name, names]) => [name, [names].flat()]));
+    this.was = earlierNames(options, registry);
   }
 
   /** Call it first of all that follow spawns. */
@@ -87,6 +82,4 @@ export class Saving {
 export interface SavingOptions {
   /** For a saved world: the audiences that are functions, or groups made with one, by the names that they are saved under. */
   audiences?: Record<string, Audience<never>>;
-  /** For a saved world: the earlier name or names of each class that has been renamed. */
-  was?: Record<string, Names>;
 }

@@ -1,6 +1,7 @@
 import { isObject, isPlainObject } from "../../codec/snapshot.js";
 import { checkOption, explain, SyncError } from "../../errors.js";
 import { nameOf } from "../../schema/synchronisable.js";
+import { SetMap } from "../../util/set-map.js";
 import { randomToken } from "../../util/token.js";
 import { checkSave, type Stored, type StoredObject, type StoredPeer } from "./records.js";
 
@@ -10,7 +11,7 @@ export interface SaveData {
   all(className?: string): StoredObject[];
   get(id: number): StoredObject | undefined;
   add(className: string, fields?: Record<string, unknown>): StoredObject;
-  /** References to it load as `null`. Its children have to be removed too, or given another `parent`. */
+  /** References to it load as `null`. Its children go with it, unless the migration gives them another `parent`. */
   remove(object: StoredObject): void;
   readonly peers: readonly StoredPeer[];
 }
@@ -54,6 +55,7 @@ export async function migrate(key: string, stored: Stored, migrations: Migration
     throw needsMigration(key, [`It needs migration ${head.migration + 1}, which this code no longer has`]);
   const objects = new Map(stored.objects.map((object) => [object.id, object]));
   const classes = new Map(stored.objects.map((object) => [object, object.class]));
+  const removed = new Set<number>();
   const data: SaveData = {
     all: (className) => [...objects.values()].filter((object) => (className ?? object.class) === object.class),
     get: (id) => objects.get(id),
@@ -62,12 +64,13 @@ export async function migrate(key: string, stored: Stored, migrations: Migration
       objects.set(object.id, object);
       return object;
     },
-    remove: ({ id }) => void objects.delete(id),
+    remove: ({ id }) => void (objects.delete(id) && removed.add(id)),
     peers: stored.peers,
   };
   while (head.migration < last) {
     try {
       await migrations[++head.migration](data);
+      removeDescendants(objects, removed);
       for (const each of [...objects.values(), ...stored.peers])
         checkPlain(each, `${"class" in each ? each.class : "peer"} ${each.id}`);
     } catch (cause) {
@@ -81,7 +84,13 @@ export async function migrate(key: string, stored: Stored, migrations: Migration
   return true;
 }
 
-/** JSON would turn a `Map` into `{}`, and `NaN` into `null`, without a word. A member that is `undefined` is removed. */
+function removeDescendants(objects: Map<number, StoredObject>, removed: Set<number>): void {
+  const children = new SetMap<number | undefined, number>();
+  for (const { id, parent } of objects.values()) children.add(parent, id);
+  for (const id of removed) for (const child of children.of(id)) if (objects.delete(child)) removed.add(child);
+}
+
+/** JSON would turn a `Map` into `{}`, and `NaN` into `null`, without a word. A field that is `undefined` is most likely a slip. */
 function checkPlain(value: unknown, path: string): void {
   if (value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return;
   if (!Array.isArray(value) && !isPlainObject(value))
@@ -89,7 +98,7 @@ function checkPlain(value: unknown, path: string): void {
       `${path} is ${isObject(value) ? `a ${nameOf(value)}` : String(value)}, where a save holds JSON with tags`,
     );
   for (const [name, member] of Object.entries(value)) {
-    if (member === undefined && !Array.isArray(value)) delete value[name];
+    if (member === undefined && !Array.isArray(value) && !path.includes(".fields")) delete value[name];
     else checkPlain(member, `${path}.${name}`);
   }
 }

@@ -24,6 +24,8 @@ function unfit(problem: string): never {
 
 /** Turns stored JSON into snapshots. It throws `Unfit` for a value that its type cannot hold. */
 export class ValueReader {
+  /** Whether the field's type has changed since it was stored, so that a case of a union may be gone. */
+  retyped = false;
   private readonly capture = new Capture(LOCAL_REFERENCES);
 
   constructor(private readonly resolve: (id: number) => object | undefined) {}
@@ -100,7 +102,7 @@ export class ValueReader {
     return new Composite(codec, items);
   }
 
-  /** Cases are told apart by their tags, by the name of their class, or if that has changed, by their members. */
+  /** Cases are told apart by their tags, by the name of their class, or in an unchanged type by their members, as minifiers rename classes. */
   private union(codec: UnionCodec, json: unknown): Snapshot {
     const members = this.membersOf(json);
     const stored = new Map(members);
@@ -113,11 +115,17 @@ export class ValueReader {
       names.length === stored.size && names.every((name) => stored.has(name));
     const hasClass = ({ sample }: StructCodec): boolean =>
       nameOf(sample ?? {}) === (tag === "$case" ? (content as unknown[])[0] : "Object");
-    const tagged = (codec.parts as StructCodec[]).filter(hasTags);
+    const isTagged = ({ parts }: StructCodec): boolean =>
+      parts.some((part) => (part as EnumCodec).values?.length === 1);
+    const tagged = (codec.parts as StructCodec[]).filter(
+      (each) => hasTags(each) && (!this.retyped || isTagged(each) || hasClass(each)),
+    );
     const named = tagged.filter(hasClass);
     const [chosen] =
       [tagged, named.filter(hasMembers), named, tagged.filter(hasMembers)].find(({ length }) => length === 1) ??
-      unfit("is no case of its union");
+      unfit(
+        `holds ${tag === "$case" ? `a ${(content as unknown[])[0]}, which` : "a value that"} is no case of its union`,
+      );
     return this.struct(chosen, members, undefined);
   }
 }
