@@ -14,6 +14,7 @@ const FAILURES = [
   "too-many-items",
   "storage-unavailable",
   "outcome-unknown",
+  "unknown-value",
 ] as const;
 export type FailureCode = (typeof FAILURES)[number];
 const MAX_FAILURE_TEXT = 200;

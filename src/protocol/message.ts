@@ -26,6 +26,8 @@ export interface WireMessage {
   /** For a call that a predicted step made in an effect: the serial number of that step's input. */
   input?: number;
   values: Snapshot[];
+  /** Set by a receiver of another version that cannot run it. */
+  refusal?: Error;
 }
 
 export function writeMessage(

@@ -26,7 +26,7 @@ export interface FieldDescription {
   readonly slots: readonly SlotDescription[];
   readonly was?: readonly string[];
   /** What a field without a type starts as. */
-  readonly holds?: "number" | "string" | "boolean";
+  readonly holds?: "number" | "string" | "boolean" | "object";
   /** A struct's initial value, encoded. It gives the members that a spawning client does not know. */
   readonly initial?: readonly number[];
 }
@@ -46,6 +46,10 @@ export interface ProcedureDescription {
   readonly direction?: Direction;
   readonly parameters: readonly TypeDescription[];
   readonly returns?: TypeDescription;
+}
+
+export function startOf(sample: unknown): FieldDescription["holds"] {
+  return (["number", "string", "boolean", "object"] as const).find((kind) => sample !== null && kind === typeof sample);
 }
 
 export function procedureLabel({ name, className }: ProcedureDescription): string {

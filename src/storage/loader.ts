@@ -115,9 +115,12 @@ export class Loader {
   private planFor(className: string): Plan | undefined {
     const { registry, saving } = this.parts;
     if (this.plans.has(className)) return this.plans.get(className);
+    const heirs = registry.schemas.filter(({ name }) => saving.was.get(name)?.includes(className));
+    // A new class may have been given the name that another had when this was stored.
     const schema =
+      heirs.find(({ name }) => !Object.hasOwn(this.stored.head.types, name)) ??
       registry.schemas.find(({ name }) => name === className) ??
-      registry.schemas.find(({ name }) => saving.was.get(name)?.includes(className));
+      heirs[0];
     const saved = schema && savedClassOf(schema);
     const types = this.stored.head.types[className] ?? {};
     const retyped = saved?.fields.filter(
@@ -156,7 +159,7 @@ export class Loader {
     const setters: [SavedField, Snapshot][] = [];
     let found = 0;
     for (const field of plan.saved.fields) {
-      const name = storedName(field, stored);
+      const name = storedName(field, stored, plan.saved);
       loaded.differs ||= name !== field.name;
       if (name === undefined) continue;
       found++;
@@ -236,7 +239,8 @@ export class Loader {
     for (const { plan, stored } of this.loaded.values()) {
       if (plan.unknown.size === 0) continue;
       if (!present.has(plan)) present.set(plan, new Set());
-      for (const field of plan.saved.fields) if (storedName(field, stored) !== undefined) present.get(plan)?.add(field);
+      for (const field of plan.saved.fields)
+        if (storedName(field, stored, plan.saved) !== undefined) present.get(plan)?.add(field);
     }
     return present;
   }
@@ -288,6 +292,10 @@ export class Loader {
   }
 }
 
-function storedName({ name, was }: SavedField, { fields }: StoredObject): string | undefined {
-  return Object.hasOwn(fields, name) ? name : was.find((each) => Object.hasOwn(fields, each));
+function storedName(field: SavedField, { fields }: StoredObject, { renamed }: SavedClass): string | undefined {
+  const nameOf = ({ name, was }: SavedField): string | undefined =>
+    Object.hasOwn(fields, name) ? name : was.find((each) => Object.hasOwn(fields, each));
+  const name = nameOf(field);
+  // A new field may have been given the name that another had when this was stored.
+  return name === field.name && renamed.some((other) => other !== field && nameOf(other) === name) ? undefined : name;
 }

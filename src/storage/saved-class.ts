@@ -12,8 +12,8 @@ import { captureSample } from "../schema/sample.js";
 import type { Schema } from "../schema/schema.js";
 import { addShortcuts } from "../server/state/generated-compare.js";
 import { exactType } from "./format/exact-types.js";
+import { isPlainName } from "./format/names.js";
 import { shapeOf } from "./format/shapes.js";
-import { isPlainName } from "./format/write-value.js";
 
 /** What loading a value into an instance needs to know of its field. */
 export type SavedField = Pick<
@@ -43,6 +43,8 @@ export interface Cell {
 /** Which fields of a class are saved, and how. */
 export class SavedClass {
   readonly fields: SavedField[] = [];
+  /** Those with a `was`. */
+  readonly renamed: SavedField[] = [];
   readonly cells: Cell[] = [];
   /** The present and earlier names of the fields that it has and does not save. */
   readonly unsaved = new Set<string>();
@@ -90,6 +92,7 @@ export class SavedClass {
     const field: SavedField = { ...given, writable: false, exact: exactType(given.codec), was: [was].flat() };
     addShortcuts(field.exact);
     this.fields.push(field);
+    if (field.was.length > 0) this.renamed.push(field);
     this.addCells(field, [field.name], field.exact);
   }
 

@@ -16,9 +16,11 @@ export interface DeployReport {
   /** Why pages of the earlier build would be turned away by this one's server. */
   pages: string[];
   /** Why pages of this build would be turned away by the earlier server, after a rollback. */
-  rollback: string[];
+  rollbackPages: string[];
   /** What saves of the earlier build may need a migration for. */
   saves: string[];
+  /** Why the earlier build may not load the saves of this one. */
+  rollbackSaves: string[];
 }
 
 function describe({ engine, savedParts }: World): Described {
@@ -45,8 +47,9 @@ export function checkDeploy(earlier: string, world: World): DeployReport {
   const [before, after] = [earlier, describeGame(world)].map(parse);
   return {
     pages: refusals(after.wire, before.wire),
-    rollback: refusals(before.wire, after.wire),
+    rollbackPages: refusals(before.wire, after.wire),
     saves: saveConflicts(before.saved, after.saved),
+    rollbackSaves: saveConflicts(after.saved, before.saved),
   };
 }
 

@@ -6,7 +6,7 @@ import { type TypeDescription, wordsFor } from "../codec/type-description.js";
 import { resolved } from "../codec/types/lazy.js";
 import { StructCodec } from "../codec/types/struct.js";
 import type { Schema } from "../schema/schema.js";
-import { shapeOf } from "../storage/format/shapes.js";
+import { kindOfShape, type Shape, shapeOf, shapesAgree } from "../storage/format/shapes.js";
 import { savedClassOf } from "../storage/saved-class.js";
 import { SetMap } from "../util/set-map.js";
 
@@ -14,8 +14,8 @@ interface SavedFieldDescription {
   name: string;
   was: string[];
   type: TypeDescription;
-  /** The kind of its initial value, if that has one. */
-  holds: string | null;
+  /** Of its initial value. */
+  shape: Shape;
   /** The members of each struct in it that has a `make`, which gives a new member its value. */
   made: string[];
 }
@@ -30,7 +30,6 @@ export interface SavedDescription {
 export function describeSaved(schema: Schema, was: ReadonlyMap<string, string[]>): SavedDescription {
   const saved = savedClassOf(schema);
   const fields = saved.fields.map(({ name, was, codec, sample }) => {
-    const shape = shapeOf(sample);
     const made = codecsIn(codec).flatMap((part) =>
       part instanceof StructCodec && part.sample ? [part.names.join()] : [],
     );
@@ -38,7 +37,7 @@ export function describeSaved(schema: Schema, was: ReadonlyMap<string, string[]>
       name,
       was,
       type: codec.description,
-      holds: shape && typeof shape === "object" ? "plain object" : shape,
+      shape: codec.refers === "maybe" ? shapeOf(sample) : null,
       made,
     };
   });
@@ -60,7 +59,7 @@ export function saveConflicts(before: SavedDescription[], after: SavedDescriptio
     const conflicts = old.fields.flatMap((field, i) => {
       const heir = heirs[i];
       if (!heir || fits(field, heir)) return [];
-      const [from, to] = [field, heir].map(({ type, holds }) => (type.kind === "any" && holds) || wordsFor(type));
+      const [from, to] = [field, heir].map(({ type, shape }) => (shape ? JSON.stringify(shape) : wordsFor(type)));
       return `${next.name}.${heir.name} was ${from}, and not all of that fits ${to}`;
     });
     if (lost.length > 0 && gained.length > 0)
@@ -71,9 +70,9 @@ export function saveConflicts(before: SavedDescription[], after: SavedDescriptio
 
 function fits(old: SavedFieldDescription, next: SavedFieldDescription): boolean {
   const [from, to] = [old, next].map(({ type }) => new DescribedTypes().make(type));
-  if (old.type.kind === "any" && next.type.kind === "any")
-    return (old.holds ?? next.holds) === (next.holds ?? old.holds);
-  if (old.type.kind === "any") return old.holds === kindOf(to) && (next.type.min ?? next.type.max) === undefined;
+  if (old.type.kind === "any" && next.type.kind === "any") return shapesAgree(old.shape, next.shape);
+  if (old.type.kind === "any")
+    return kindOfShape(old.shape) === kindOf(to) && (next.type.min ?? next.type.max) === undefined;
   const seen = new SetMap<Codec, Codec>();
   /** `fresh` says whether a new instance has a value in this place. */
   function holds(oldType: Codec, newType: Codec, fresh: boolean): boolean {

@@ -176,14 +176,14 @@ export function simulate(options: SimulateOptions = {}): Simulation {
     check();
   }
 
-  async function restart(prepare: (world: World) => unknown, changes: Deploy = {}): Promise<World> {
+  async function restart(prepare: (world: World) => unknown, changes?: Deploy): Promise<World> {
     const reason = new SyncError("server-closed", "The server has crashed");
     world.stop();
     engine.saving.keeper?.abandon();
     engine.peers.keptFor = reason;
     for (const { network } of players) network.cut();
     void engine.admissions.close(reason);
-    worldOptions = { ...worldOptions, ...changes };
+    if (changes) worldOptions = { ...worldOptions, compatibleWith: undefined, was: undefined, ...changes };
     const next = new World({ ...worldOptions, clock });
     let done = false;
     const prepared = Promise.resolve(prepare(next)).finally(() => (done = true));

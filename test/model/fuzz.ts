@@ -84,6 +84,7 @@ async function fuzz(drawn: Case) {
       const peer = [...game.world.peers].find(({ id }) => id === client.peerID);
       // Only a sole owner sends inputs.
       facts.owner = peer && object.objectID % 2 ? peer : "everyone";
+      facts.identity = undefined;
       game.world.setOwner(object, facts.owner);
       if (peer && game.options.rewindMs) game.world.seenBy(peer).display(object);
       const copy = client.get(object.objectID);

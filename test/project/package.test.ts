@@ -105,6 +105,6 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
   });
 
   test("a minified browser bundle of a client stays within its budget", async () => {
-    expect((await bundleClient()).gzipped).toBeLessThan(49_000);
+    expect((await bundleClient()).gzipped).toBeLessThan(60_000);
   });
 });

@@ -281,3 +281,13 @@ test("what waits for a commit is not told of success when that commit cannot hol
   world.get(1).bag.push(new (class Stack {})());
   await expect(save.flush()).rejects.toThrow(failure("not-saveable", "Chest.bag"));
 });
+
+test("a name that has passed to a new field or class does not bring it what was stored", async () => {
+  const storage = await stored({ gold: [500] });
+  const [Box, Chest] = [version({ silver: [0, { was: "gold" }], gold: [0] }), version({})];
+  for (let load = 0; load < 2; load++) {
+    const { world, save } = await open(storage, { classes: { Box, Chest }, was: { Box: "Chest" } });
+    expect({ ...world.get(1) }).toEqual({ silver: 500, gold: 0 });
+    await save.close();
+  }
+});

@@ -176,7 +176,7 @@ test.each([
   }
   const { world, join, settle } = play({ classes: { Safe } });
   await join();
-  world.engine.visibility.admits = () => true;
+  world.engine.visibility.rules.admits = () => true;
   world.spawn(Object.assign(new Safe(), { code: 41 }), options);
   await expect(settle()).rejects.toThrow(text);
 });

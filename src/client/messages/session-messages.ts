@@ -107,6 +107,7 @@ export class SessionMessages implements MessageContext {
     const object = session.host.replica.objects.get(message.objectID);
     return () =>
       requests.handle(message, () => {
+        if (message.refusal) throw message.refusal;
         if (procedure.kind === "message") return this.handlers.run(procedure, values[0]);
         if (!object?.created || object.schema.methods.get(procedure.name) !== procedure)
           throw objectGone(procedure.label);

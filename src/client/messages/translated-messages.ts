@@ -33,8 +33,7 @@ export class TranslatedMessages {
   read(reader: BitReader): WireMessage {
     const message = readMessage(reader, this.translation.wire.procedures);
     const pair = this.translation.procedures.get(message.procedure);
-    const unhandled = (): WireMessage => ({ ...message, procedure: this.unhandled.of(message.procedure), values: [] });
-    if (!pair) return unhandled();
+    if (!pair) return { ...message, procedure: this.unhandled.of(message.procedure), values: [] };
     const { own, converter } = pair;
     if (message.kind === FAILURE) return { ...message, procedure: own };
     const conversions = message.kind === ASK ? pair.parameters : [pair.returns];
@@ -43,7 +42,7 @@ export class TranslatedMessages {
     reportUnknown(converter, own, this.replica);
     if (!values.includes(UNKNOWN)) return { ...message, procedure: own, values: values as Snapshot[] };
     return message.kind === ASK
-      ? unhandled()
+      ? { ...message, procedure: own, values: [], refusal: new Rejection("unknown-value", text) }
       : { ...message, procedure: own, kind: FAILURE, values: ["unknown-value", text] };
   }
 

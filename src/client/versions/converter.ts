@@ -1,6 +1,6 @@
 import { LENIENT } from "../../codec/bit-reader.js";
 import { Capture, type Codec, type CompositeCodec, Unfit } from "../../codec/codec.js";
-import { align, alignByContent } from "../../codec/diff.js";
+import { alignByContent } from "../../codec/diff.js";
 import { Composite, equal, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { wordsFor } from "../../codec/type-description.js";
 import { CollectionCodec } from "../../codec/types/collections.js";
@@ -11,6 +11,7 @@ import { LOCAL_REFERENCES } from "../../schema/binding.js";
 import type { Members } from "../../schema/field.js";
 import { captureSample } from "../../schema/sample.js";
 import { StateMap } from "../../util/state-map.js";
+import { moves } from "./moves.js";
 import { pairCases } from "./union-cases.js";
 
 /** Stands for a value that this side's type cannot hold. */
@@ -44,6 +45,7 @@ function ofType(snapshot: unknown, type: Codec): Composite | undefined {
 }
 
 export function toWire(conversion: Conversion, own: Snapshot, before?: Snapshot, wireBefore?: Snapshot): Snapshot {
+  if (moves.noting && own instanceof Composite) return conversion.toWire(own, before, wireBefore);
   return wireBefore !== undefined && equal(own, before) ? wireBefore : conversion.toWire(own, before, wireBefore);
 }
 
@@ -156,8 +158,11 @@ export class Converter {
         return items.includes(UNKNOWN) ? UNKNOWN : new Composite(own, items as Snapshot[], null, null, last?.instance);
       }),
       toWire(value, before, wireBefore) {
-        const last = ofType(before, own);
-        const sent = before === undefined || last ? ofType(wireBefore, wire) : undefined;
+        const there = ofType(before, own);
+        const { own: last, wire: sent } = moves.originOf(value as Composite, wire, {
+          own: there,
+          wire: before === undefined || there ? ofType(wireBefore, wire) : undefined,
+        });
         const items = targets.map((from, i) => {
           if (from < 0) return sent ? sent.items[i] : wire.parts[i].zero();
           return toWire(parts[from], (value as Composite).items[from], last?.items[from], sent?.items[i]);
@@ -177,10 +182,18 @@ export class Converter {
         const conversion = cases.get(type);
         return conversion
           ? conversion.toOwn(value, like, inItem)
-          : this.meet(`case ${wire.indexOf(type as StructCodec) + 1} of a union`);
+          : this.meet(`the case ${wordsFor(type.description).slice(0, 100)}`);
       },
       toWire(value, before, wireBefore) {
-        const conversion = cases.get((value as Composite).type);
+        const { type, instance } = value as Composite;
+        const isStandIn =
+          wireBefore instanceof Composite &&
+          !cases.has(wireBefore.type) &&
+          (before as Composite | null)?.instance === instance;
+        if (isStandIn && moves.noting) return wireBefore;
+        if (isStandIn)
+          throw new Unfit("unknown-value", "was edited where the server has a case that this version does not know");
+        const conversion = cases.get(type);
         if (!conversion) throw new Unfit("wrong-type", "holds a case of its union that the server lacks");
         return conversion.toWire(value, before, wireBefore);
       },
@@ -224,7 +237,9 @@ export class Converter {
         const sent = (last && ofType(wireBefore, wire)) || (wire.zero() as Composite);
         const places: number[] = [];
         convert(unlinked(sent) as Composite, nothing, undefined, places);
-        const origins = last ? Array.from(align(last, next), (from) => (from < places.length ? from : -1)) : [];
+        const origins = last
+          ? Array.from(alignByContent(last, next), (from) => (from < places.length ? from : -1))
+          : [];
         const entries = next.items.map((each, at): Entry => {
           const from = origins[at] ?? -1;
           const place = places[from];

@@ -19,7 +19,7 @@ export interface Game {
   readonly was: ReadonlyMap<string, readonly string[]>;
 }
 
-const SAMPLES = { number: 0, string: "", boolean: false };
+const SAMPLES = { number: 0, string: "", boolean: false, object: {} };
 
 /** Another version, laid out from its description. Its names are compared and quoted, and are never a property of the game's. */
 export class DescribedGame implements Game {

@@ -10,7 +10,7 @@ export function reportUnknown(converter: Converter, where: { label: string }, re
   const { unknown } = converter;
   if (unknown === undefined) return;
   converter.unknown = undefined;
-  replica.reportOnce(where, "unknown-value", () => new SyncError("unknown-value", unknownText(where, unknown)));
+  replica.reportOnce(where, "left out", () => new SyncError("unknown-value", unknownText(where, unknown)));
 }
 
 export function unknownText({ label }: { label: string }, unknown = "a value"): string {

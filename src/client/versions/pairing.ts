@@ -1,6 +1,6 @@
 import type { Codec } from "../../codec/codec.js";
 import { wordsFor } from "../../codec/type-description.js";
-import { fieldInWords, procedureInWords } from "../../schema/description.js";
+import { fieldInWords, procedureInWords, startOf } from "../../schema/description.js";
 import type { Field } from "../../schema/field.js";
 import { describeProcedure, type Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
@@ -88,13 +88,17 @@ export class Pairing {
   private pairField(wire: Field, own: Field): FieldPair {
     const converter = new Converter();
     // Giving a type to a field that had none does not change what it holds.
-    const holds = ({ codec, sample }: Field): string => (kindOf(codec) === "any" ? typeof sample : kindOf(codec));
-    const gainsType = kindOf(wire.codec) !== kindOf(own.codec) && holds(wire) === holds(own);
+    const [theirs, ours] = [wire, own].map(({ codec, sample }) =>
+      kindOf(codec) === "any" ? startOf(sample) : kindOf(codec),
+    );
+    const gainsType = kindOf(wire.codec) !== kindOf(own.codec) && theirs === ours;
+    if (wire.codec === own.codec && theirs && ours && theirs !== ours)
+      this.conflict(own.label, `any ${theirs}`, `any ${ours}`);
     const conversion = gainsType ? converter.scalar(wire.codec, own.codec) : converter.of(wire.codec, own.codec);
     // With a tolerance one side leaves out what it expects the other to work out.
     if (!converter.fits || wire.direction !== own.direction || !wire.tolerance !== !own.tolerance) {
-      const [theirs, ours] = [wire, own].map((field) => fieldInWords(field, field.codec.description, field.reckoned));
-      this.conflict(own.label, theirs, ours);
+      const inWords = (field: Field): string => fieldInWords(field, field.codec.description, field.reckoned);
+      this.conflict(own.label, inWords(wire), inWords(own));
     }
     return { wire, own, converter, conversion };
   }

@@ -1,12 +1,15 @@
 import type { BitReader } from "../../codec/bit-reader.js";
+import { instancesOf } from "../../codec/holders.js";
 import { readChange } from "../../codec/patch.js";
 import { type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { encodeEdit, merges, REVOKE, type Write, type WriteLimits } from "../../protocol/write.js";
 import type { Field } from "../../schema/field.js";
+import { StateMap } from "../../util/state-map.js";
 import { Grant } from "../ownership/grant.js";
 import type { ClientObject } from "../state/client-object.js";
-import { toWire, UNKNOWN } from "./converter.js";
+import { SAME, toWire, UNKNOWN } from "./converter.js";
 import { reportUnknown, slotSources } from "./fields.js";
+import { moves } from "./moves.js";
 import type { FieldPair } from "./pairing.js";
 import type { TranslatingReader } from "./translating-reader.js";
 import type { WireTable } from "./wire-table.js";
@@ -17,6 +20,10 @@ interface Both {
   wire: Snapshot;
   fromServer: boolean;
 }
+
+/** By replica: the grants whose values have changed since `moves` was told of them. That waits for a write, up to a point. */
+const unnoted = new StateMap<object, Set<TranslatedGrant>>(() => new Set());
+const MOST_UNNOTED = 1000;
 
 /** A field that this client writes and the server lays out differently. Its edits leave alone what this client does not know. */
 class TranslatedGrant extends Grant {
@@ -38,6 +45,7 @@ class TranslatedGrant extends Grant {
 
   override read(reader: BitReader): void {
     const { wire, own, conversion, converter } = this.pair;
+    this.changed();
     this.wireReceived = readChange(reader, wire.codec, this.wireReceived);
     const before = this.value === undefined ? unlinked(own.initial) : this.value;
     const value = conversion.toOwn(unlinked(this.wireReceived), before, false);
@@ -47,13 +55,13 @@ class TranslatedGrant extends Grant {
   }
 
   override check(limits: WriteLimits, value: Snapshot): void {
-    limits.check(this.pair.wire.codec, toWire(this.pair.conversion, value, this.base, this.wireBase));
+    limits.check(this.pair.wire.codec, this.convert(value, this.wireBase));
   }
 
   override encode(): Write {
     const { object, start, wireBase } = this;
     const { schema, field } = this.wire;
-    const value = toWire(this.pair.conversion, this.value, this.base, wireBase);
+    const value = this.convert(this.value, wireBase);
     this.next = { own: this.value, wire: value, fromServer: false };
     const edit = encodeEdit(field, start.wire, { base: merges(object, field) ? wireBase : start.wire, value });
     return { objectID: object.id, schema, field, fromServer: start.fromServer, value: edit };
@@ -62,6 +70,41 @@ class TranslatedGrant extends Grant {
   override noteSent(number: number): void {
     super.noteSent(number);
     this.start = this.next;
+    this.changed();
+  }
+
+  private changed(): void {
+    const grants = unnoted.of(this.object.replica);
+    if (grants.size >= MOST_UNNOTED) this.noteAll();
+    if (this.pair.conversion !== SAME && this.field.holdsComposites) grants.add(this);
+  }
+
+  /** An instance may come from any field. */
+  private noteAll(): void {
+    const grants = unnoted.of(this.object.replica);
+    for (const grant of grants) {
+      grants.delete(grant);
+      try {
+        const { base, wireBase } = grant;
+        moves.noting = true;
+        toWire(grant.pair.conversion, base, base, wireBase);
+      } catch {
+        // What does not fit is reported when that field is written.
+      } finally {
+        moves.noting = false;
+      }
+    }
+  }
+
+  private convert(value: Snapshot, wireBase: Snapshot): Snapshot {
+    if (this.pair.conversion === SAME) return value;
+    this.noteAll();
+    moves.present = instancesOf(value);
+    try {
+      return toWire(this.pair.conversion, value, this.base, wireBase);
+    } finally {
+      moves.present = new Set();
+    }
   }
 
   private get wireBase(): Snapshot {

@@ -57,10 +57,10 @@ function stepped(description: TypeDescription, range: Omit<Steps, "width">): Cod
       // `before` is on the heap already, and a new result would have to be put there.
       if (typeof before === "number" && staysAt(value, before, steps)) return before;
       const count = countOf(value, steps);
-      if (Number.isNaN(count) || (wrap && !Number.isFinite(count))) return wrongType(value, "a finite number");
+      if (Number.isNaN(count) || ((wrap || capture.limits.lenient) && !Number.isFinite(count)))
+        return wrongType(value, "a finite number");
       if (wrap) return valueOfCount(wrapCount(count, wrap), steps);
-      if ((count >= min && count <= max) || (capture.limits.lenient && Number.isFinite(count)))
-        return valueOfCount(count, steps);
+      if ((count >= min && count <= max) || capture.limits.lenient) return valueOfCount(count, steps);
       capture.repair = clamped;
       return valueOfCount(Math.min(Math.max(count, min), max), steps);
     },

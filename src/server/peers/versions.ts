@@ -1,7 +1,7 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { SyncError } from "../../errors.js";
 import type { DescriptionAnswer, Login } from "../../protocol/handshake.js";
-import { type Description, fingerprint } from "../../schema/description.js";
+import { type Description, fingerprint, startOf } from "../../schema/description.js";
 import { type Field, isFlat } from "../../schema/field.js";
 import type { Registry } from "../../schema/registry.js";
 import { outdated, type VersionOptions } from "../../schema/versions.js";
@@ -41,10 +41,7 @@ export class Versions {
       was: this.was.get(described.name),
       fields: described.fields.map((each, j) => {
         const field = schemas[i].fields[j];
-        const holds =
-          each.type.kind === "any"
-            ? (["number", "string", "boolean"] as const).find((kind) => kind === typeof field.sample)
-            : undefined;
+        const holds = each.type.kind === "any" ? startOf(field.sample) : undefined;
         return { ...each, was: field.was && [field.was].flat(), holds, initial: initialOf(field) };
       }),
     }));
@@ -60,8 +57,8 @@ export class Versions {
     const { version } = this.options;
     const tooOld = outdated(this.options, login);
     if (tooOld) return Object.assign(new SyncError("outdated", tooOld), { version });
-    if (login.schema === this.fingerprint) return undefined;
     if (version === undefined || (login.version ?? version) === version) {
+      if (login.schema === this.fingerprint) return undefined;
       const { description } = this.registry;
       return Object.defineProperties(new SyncError("schema-mismatch", "The schemas differ"), {
         description: { value: description },

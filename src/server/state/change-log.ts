@@ -30,7 +30,7 @@ export class ChangeLog {
   starts = new Int32Array();
   /** Twice its length in bits, plus one if it relies on the record before. 0 if there is none to share. */
   spans = new Int32Array();
-  /** How many rosters and queued calls still name it. */
+  /** How many rosters, queued calls and despawned children still name it. */
   private users = new Int32Array();
   readonly records = new BitWriter();
   /** This send's changes to slots that are not numbers, each encoded once. */
@@ -111,6 +111,7 @@ export class ChangeLog {
       object.table.removeRow(object.row);
       this.objects[object.index] = null;
       this.freeIndexes.push(object.index);
+      if (object.parent) this.release(object.parent.index);
     }
     this.released = [];
   }

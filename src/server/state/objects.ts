@@ -156,6 +156,8 @@ export class WorldObjects implements ObjectHome {
       if (object.owner) this.owned.of(object.owner).delete(object);
       this.population.remove(object.id, object);
       this.capturer.touch(object);
+      // A frame that carries it may have to carry its parent too.
+      if (object.parent) this.capturer.log.retain(object.parent.index);
       this.capturer.log.release(object.index);
     });
     this.despawned.emit(object);

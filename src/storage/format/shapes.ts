@@ -14,16 +14,26 @@ export function shapeOf(value: unknown, depth = 0): Shape {
   return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, shapeOf(member, depth + 1)]));
 }
 
-const kindOf = (shape: Shape): string | null => (isObject(shape) ? "plain object" : shape);
+export const kindOfShape = (shape: Shape): string | null => (isObject(shape) ? "plain object" : shape);
 
 /** Gives a stored value the members that its initial value has gained. Throws if it is of a kind that the code has left behind. */
-export function reshape(value: unknown, before: Shape, fresh: unknown): void {
-  const [was, is] = [kindOf(before), kindOf(shapeOf(fresh, MOST_DEPTH))];
-  if (was === null || is === null || kindOf(shapeOf(value, MOST_DEPTH)) !== was) return;
-  if (was !== is) throw new Unfit("wrong-type", `holds a ${was}, where the code now starts with a ${is}`);
+export function reshape(value: unknown, before: Shape, fresh: unknown, path = ""): void {
+  const [was, is] = [kindOfShape(before), kindOfShape(shapeOf(fresh, MOST_DEPTH))];
+  if (was === null || is === null || kindOfShape(shapeOf(value, MOST_DEPTH)) !== was) return;
+  if (was !== is)
+    throw new Unfit(
+      "wrong-type",
+      `holds ${path && `in ${path} `}the kind ${was}, where the code now starts with the kind ${is}`,
+    );
   if (!isObject(before)) return;
   for (const [name, member] of Object.entries(fresh as Members)) {
-    if (Object.hasOwn(before, name)) reshape((value as Members)[name], before[name], member);
+    if (Object.hasOwn(before, name)) reshape((value as Members)[name], before[name], member, `${path}.${name}`);
     else if (!Object.hasOwn(value as Members, name)) defineField(value as Members, name, member);
   }
+}
+
+/** Whether a value that started as `before` is of the right kind for `after`, at every depth. */
+export function shapesAgree(before: Shape, after: Shape): boolean {
+  if (!isObject(before) || !isObject(after)) return before === null || after === null || before === after;
+  return Object.keys(before).every((name) => !Object.hasOwn(after, name) || shapesAgree(before[name], after[name]));
 }

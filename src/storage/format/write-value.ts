@@ -3,6 +3,7 @@ import { CollectionCodec } from "../../codec/types/collections.js";
 import { StructCodec } from "../../codec/types/struct.js";
 import { nameOf } from "../../schema/synchronisable.js";
 import { storedNumber } from "../backends/row-batch.js";
+import { isPlainName, isQueryable } from "./names.js";
 import type { Json } from "./records.js";
 
 /** A snapshot as the JSON that is stored. The tags are listed in docs/save-format.md. */
@@ -29,16 +30,6 @@ export function storedValue(snapshot: Snapshot): Json {
   if (type.kind === "record") return storedMembers(keys as string[], items);
   if (type.kind === "array") return items.map(storedValue);
   return keys ? { $map: pairsOf(keys, items) } : { $set: items.map(storedValue) };
-}
-
-/** PostgreSQL refuses to look into JSON that has a NUL or half a surrogate pair anywhere. */
-function isQueryable(text: string): boolean {
-  return !/[\0\p{Cs}]/u.test(text);
-}
-
-/** Whether it can be a key of a JSON object, and not be taken for a tag. */
-export function isPlainName(name: string): boolean {
-  return name[0] !== "$" && name !== "__proto__" && isQueryable(name);
 }
 
 function storedMembers(names: string[], items: Snapshot[]): Json {

@@ -128,7 +128,12 @@ describe.each(DIRECTIONS)("%s", (_, serverVersion, pageVersion) => {
     await game.settle();
     expect([copy.bag[0].kind, ship.bag[1].kind]).toEqual(["b", "b"]);
     expect(game.takeErrors().sort()).toEqual(
-      matching(/unknown-value: Ship.bag holds "new"/, /Ship.mood/, /Ship.shapes holds case 1/, /wrong-type: Ship.bag/),
+      matching(
+        /unknown-value: Ship.bag holds "new"/,
+        /Ship.mood/,
+        /Ship.shapes holds the case .*new/,
+        /wrong-type: Ship.bag/,
+      ),
     );
   });
 
@@ -152,6 +157,49 @@ describe.each(DIRECTIONS)("%s", (_, serverVersion, pageVersion) => {
     expect(copy.shown[0].below[1]).toBe(leaf);
     expect(leaf.n).toBe(9);
     expect(ship.mine).toEqual([node(4), node(1, [{ ...node(3), n: 30 }, node(2)]), { tag: "", n: 6, below: [] }]);
+  });
+
+  test("moves items between places and fields with their unknown members", async () => {
+    const fields = (more) => {
+      const item = t.struct({ id: t.string(), ...more });
+      return {
+        bag: [[], bidirectional, t.array(item)],
+        hand: [null, bidirectional, t.nullable(item)],
+        slots: [new Map(), bidirectional, t.map(int, item)],
+      };
+    };
+    const [a, b, c, d, e] = [..."abcde"].map((id, i) => ({ id, charm: i + 1 }));
+    const values = structuredClone({
+      bag: [a, b, c],
+      slots: new Map([
+        [1, d],
+        [2, e],
+      ]),
+    });
+    const { game, ship, copy } = await start(fields({ charm: int }), fields({}), values);
+    copy.hand = copy.bag.pop();
+    copy.bag = copy.bag.map((item) => ({ ...item })).reverse();
+    copy.slots.set(3, copy.slots.get(2)).set(2, copy.slots.get(1)).set(1, { id: "new" });
+    await game.settle();
+    expect([ship.bag, ship.hand, [...ship.slots.values()]]).toEqual([[b, a], c, [{ id: "new", charm: 0 }, d, e]]);
+  });
+
+  test("cannot edit what stands in for an unknown case, but can replace it", async () => {
+    const weapon = (...kinds) => [
+      { kind: "sword", n: 1 },
+      bidirectional,
+      t.union(kinds.map((kind) => t.struct({ kind: t.enum([kind]), n: int }))),
+    ];
+    const { game, ship, copy } = await start({ weapon: weapon("sword", "bow") }, { weapon: weapon("sword") });
+    ship.weapon = { kind: "bow", n: 7 };
+    await game.settle();
+    copy.weapon.n++;
+    await game.settle();
+    expect([ship.weapon, copy.weapon.n]).toEqual([{ kind: "bow", n: 7 }, 1]);
+    copy.weapon = { kind: "sword", n: 3 };
+    await game.settle();
+    expect(ship.weapon).toEqual({ kind: "sword", n: 3 });
+    expect(game.takeErrors()).toEqual(matching(/holds the case/, /was edited where/));
   });
 
   test("exchanges the messages and calls that both have, and gets no-handler for the rest", async () => {
@@ -322,7 +370,7 @@ test("a page keeps its instances through a deploy that adds, removes and renames
   };
   const up = (data) => delete data.get(1).fields.sail;
   boat.keys = 3;
-  const ship = await deploy({ classes: { Ship }, version: 2, was: { Ship: "Boat" } }, { 1: up });
+  const ship = await deploy({ classes: { Ship }, version: 2, compatibleWith: 1, was: { Ship: "Boat" } }, { 1: up });
   expect([client.serverVersion, client.has(boat), ship.keys, hps]).toEqual([2, true, 3, []]);
   ship.hull = 4;
   ship.bag[1].n = 5;

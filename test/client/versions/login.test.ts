@@ -67,6 +67,12 @@ describe.each(DIRECTIONS)("%s", (_, serverVersion, pageVersion) => {
       "Ship.x: server has string, client has int",
     ],
     [
+      "kind of initial value",
+      classWith({ x: [""] }),
+      classWith({ x: [0] }),
+      "Ship.x: server has any string, client has any number",
+    ],
+    [
       "untyped kind",
       classWith({ x: [""] }),
       classWith({ x: [0, toClient, t.int()] }),
@@ -175,7 +181,8 @@ test("a deploy's check names what saves may need a migration for", () => {
   expect(report.pages[0]).toContain("same version");
   expect(checkDeploy(live, world({ Box: classWith(fields), Ghost: Old }))).toEqual({
     pages: [],
-    rollback: [],
+    rollbackPages: [],
+    rollbackSaves: [],
     saves: [],
   });
   expect(() => checkDeploy("live.json", world({}))).toThrow(failure("bad-option"));

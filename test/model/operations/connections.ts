@@ -6,14 +6,17 @@ export const connections: Operations = {
   settle: [1, checkPromise],
   join: [
     2,
-    (game, dice) =>
-      game.seats.length < 4 &&
-      game.dial({
-        auth: dice.oneIn(3) ? undefined : dice.below(2 ** 30),
+    (game, dice) => {
+      const auth = dice.oneIn(3) ? undefined : dice.below(2 ** 30);
+      // A step that is run again draws the same name, and two pages of one player would replace each other.
+      if (game.seats.length >= 4 || game.names.has(auth)) return;
+      return game.dial({
+        auth,
         delay: dice.pick([0, 0, 100, 300]),
         jitter: dice.pick([0, 0, 300]),
         bandwidth: dice.pick([Infinity, Infinity, 5000]),
-      }),
+      });
+    },
   ],
   comeBack: [
     1,

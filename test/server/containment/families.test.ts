@@ -1,8 +1,8 @@
-import { World } from "synchronisable";
+import { rpc, Synchronisable, sync, t, toClient, World } from "synchronisable";
 import { expect, test } from "vitest";
 import { range } from "../../support/box.js";
 import { Chest, camp, classes, Item, namesOf, textOf } from "../../support/camp.js";
-import { failure, framesTo } from "../../support/game.js";
+import { failure, framesTo, play } from "../../support/game.js";
 
 test("a child is seen while its parent is, wherever it says that it is", async () => {
   const { chest, item, join, settle, world } = camp();
@@ -210,4 +210,21 @@ test("what is taken out of a private bag because its holder has left stays priva
     undefined,
     true,
   ]);
+});
+
+test("a call on a child arrives with its parent, though both are despawned before any peer has had them", async () => {
+  const heard = [];
+  class Bomb extends Synchronisable {
+    @sync(toClient, t.array(t.int())) marks = [1];
+    @rpc(toClient, []) explode() {
+      heard.push(client.parentOf(this).marks);
+    }
+  }
+  const { world, join, settle } = play({ classes: { Bomb } });
+  const { client } = await join();
+  const crate = world.spawn(Object.assign(new Bomb(), { marks: [7] }));
+  world.spawn(new Bomb(), { parent: crate }).explode();
+  world.despawn(crate);
+  await settle();
+  expect(heard).toEqual([[7]]);
 });

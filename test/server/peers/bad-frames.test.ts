@@ -91,10 +91,13 @@ test.each([
   const { Box } = holding(strict, initial);
   const game = play({ classes: { Box }, limits: { depth: 2 } });
   const { login } = await greeting(game);
+  const claimed = {};
+  const lie = (welcome) =>
+    welcome.replace(/"(length|depth)":\d+/g, '"$1":null').replace(/"schema":"[^"]*"/, `"schema":"${claimed.schema}"`);
   const mallory = await joinTampered(game, {
     classes: holding(lax ?? strict, initial),
-    up: (bytes) => (bytes[0] === 1 ? login : bytes),
-    down: (bytes) => (bytes[0] === 2 ? bytesOf(textOf(bytes).replace(/"(length|depth)":\d+/g, '"$1":null')) : bytes),
+    up: (bytes) => (bytes[0] === 1 ? Object.assign(claimed, JSON.parse(textOf(bytes.subarray(1)))) && login : bytes),
+    down: (bytes) => (bytes[0] === 2 ? bytesOf(lie(textOf(bytes))) : bytes),
   });
   const box = game.world.spawn(new Box(), { owner: mallory.peer });
   await game.settle();
