@@ -1,6 +1,6 @@
 import type { Client } from "../client/client.js";
 import type { ClientObject } from "../client/state/client-object.js";
-import { type Converted, toWire, UNKNOWN } from "../client/versions/converter.js";
+import { type Converted, toWire, UNKNOWN } from "../client/versions/conversion.js";
 import type { ClassPair, FieldPair } from "../client/versions/pairing.js";
 import { Applier } from "../codec/apply.js";
 import { BitReader, LENIENT, TRUSTED } from "../codec/bit-reader.js";

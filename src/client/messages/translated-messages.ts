@@ -7,7 +7,7 @@ import type { WriteLimits } from "../../protocol/write.js";
 import type { Procedure } from "../../schema/procedures.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Replica } from "../state/replica.js";
-import { toWire, UNKNOWN } from "../versions/converter.js";
+import { toWire, UNKNOWN } from "../versions/conversion.js";
 import { reportUnknown, unknownText } from "../versions/fields.js";
 import type { Translation } from "../versions/translation.js";
 

@@ -1,7 +1,6 @@
 import { LENIENT } from "../../codec/bit-reader.js";
 import { Capture, type Codec, type CompositeCodec, Unfit } from "../../codec/codec.js";
-import { alignByContent } from "../../codec/diff.js";
-import { Composite, equal, type Snapshot, unlinked } from "../../codec/snapshot.js";
+import { Composite, isObject, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { wordsFor } from "../../codec/type-description.js";
 import { CollectionCodec } from "../../codec/types/collections.js";
 import { resolved } from "../../codec/types/lazy.js";
@@ -11,22 +10,10 @@ import { LOCAL_REFERENCES } from "../../schema/binding.js";
 import type { Members } from "../../schema/field.js";
 import { captureSample } from "../../schema/sample.js";
 import { StateMap } from "../../util/state-map.js";
+import { collectionConversion } from "./collection-conversion.js";
+import { type Conversion, linking, ofType, SAME, toWire, UNKNOWN } from "./conversion.js";
 import { moves } from "./moves.js";
 import { pairCases } from "./union-cases.js";
-
-/** Stands for a value that this side's type cannot hold. */
-export const UNKNOWN = Symbol("unknown");
-export type Converted = Snapshot | typeof UNKNOWN;
-
-/** Between the snapshots of one type as the server has it, and as this client does. */
-export interface Conversion {
-  /** `like` is what was there before. Outside the items of a collection, a member that is unknown keeps its value from that. */
-  toOwn(wire: Snapshot, like: Snapshot, inItem: boolean): Converted;
-  /** What this side does not know is taken from `wireBefore`, which `before` stands for. Throws `Unfit`. */
-  toWire(own: Snapshot, before: Snapshot, wireBefore: Snapshot): Snapshot;
-}
-
-export const SAME: Conversion = { toOwn: (wire) => wire, toWire: (own) => own };
 
 const lenient = new Capture(LOCAL_REFERENCES, LENIENT);
 const strict = new Capture(LOCAL_REFERENCES);
@@ -40,19 +27,7 @@ export function kindOf(codec: Codec): string {
   return (codec.steps || codec.float) && !codec.refers ? "number" : codec.description.kind;
 }
 
-function ofType(snapshot: unknown, type: Codec): Composite | undefined {
-  return snapshot instanceof Composite && snapshot.type === type ? snapshot : undefined;
-}
-
-export function toWire(conversion: Conversion, own: Snapshot, before?: Snapshot, wireBefore?: Snapshot): Snapshot {
-  if (moves.noting && own instanceof Composite) return conversion.toWire(own, before, wireBefore);
-  return wireBefore !== undefined && equal(own, before) ? wireBefore : conversion.toWire(own, before, wireBefore);
-}
-
-/**
- * Makes the conversions of one field or argument. A wire snapshot has no instance of the game's, so its `live` is what it was
- * converted to. Patches hand that on, and so unchanged parts are converted once and edited ones keep their instances.
- */
+/** Makes the conversions of one field or argument. */
 export class Converter {
   /** Whether the types can be converted at all. */
   fits = true;
@@ -75,13 +50,7 @@ export class Converter {
         try {
           return lenient.run(own, value);
         } catch {
-          return this.meet(
-            typeof value === "string"
-              ? JSON.stringify(value.slice(0, 100))
-              : typeof value === "object"
-                ? "an object"
-                : String(value),
-          );
+          return this.meet(isObject(value) ? "an object" : JSON.stringify(String(value).slice(0, 100)));
         }
       },
       toWire(value) {
@@ -96,7 +65,13 @@ export class Converter {
     const kind = kindOf(wire);
     if (kind !== kindOf(own)) return this.refuse();
     if (wire instanceof StructCodec) return this.struct(wire, own as StructCodec);
-    if (wire instanceof CollectionCodec) return this.collection(wire, own as CollectionCodec);
+    if (wire instanceof CollectionCodec && own instanceof CollectionCodec)
+      return collectionConversion(
+        wire,
+        own,
+        this.of(wire.item, own.item),
+        wire.key && own.key ? this.of(wire.key, own.key) : SAME,
+      );
     if (kind === "union") return this.union(wire.parts as StructCodec[], own.parts as StructCodec[]);
     if (wire.parts && own.parts) {
       const inner = this.of(wire.parts[0], own.parts[0]);
@@ -111,7 +86,7 @@ export class Converter {
     const copy = (type: Codec, { items, bytes }: Composite, instance?: object): Composite =>
       new Composite(type as CompositeCodec, items, null, bytes, instance);
     return {
-      toOwn: this.linking(own, (value, last) => copy(own, value, last?.instance)),
+      toOwn: linking(own, (value, last) => copy(own, value, last?.instance)),
       toWire: (value) => copy(wire, value as Composite),
     };
   }
@@ -126,19 +101,6 @@ export class Converter {
     return UNKNOWN;
   }
 
-  private linking(
-    own: Codec,
-    convert: (wire: Composite, last: Composite | undefined, inItem: boolean) => Composite | typeof UNKNOWN,
-  ): Conversion["toOwn"] {
-    return (value, like, inItem) => {
-      const wire = value as Composite;
-      if (wire.live) return wire.live as Composite;
-      const converted = convert(wire, ofType(wire.inherited ?? like, own), inItem);
-      if (converted !== UNKNOWN) wire.live = converted;
-      return converted;
-    };
-  }
-
   private struct(wire: StructCodec, own: StructCodec): Conversion {
     const sources = own.names.map((name) => wire.names.indexOf(name));
     const targets = wire.names.map((name) => own.names.indexOf(name));
@@ -149,7 +111,7 @@ export class Converter {
       return unlinked(initials[i]);
     };
     return {
-      toOwn: this.linking(own, (value, last, inItem) => {
+      toOwn: linking(own, (value, last, inItem) => {
         const items = sources.map((from, i) => {
           const item = from < 0 ? UNKNOWN : parts[i].toOwn(value.items[from], last?.items[i], inItem);
           if (item !== UNKNOWN || (from >= 0 && (inItem || !last))) return item;
@@ -199,80 +161,4 @@ export class Converter {
       },
     };
   }
-
-  private collection(wire: CollectionCodec, own: CollectionCodec): Conversion {
-    const item = this.of(wire.item, own.item);
-    const key = wire.key && own.key ? this.of(wire.key, own.key) : SAME;
-    /** `places` is filled with where each item that is known lies on the wire. */
-    const convert = (
-      value: Composite,
-      like: (at: number) => Snapshot,
-      instance?: object,
-      places?: number[],
-    ): Composite => {
-      const items: Snapshot[] = [];
-      const keys: Snapshot[] = [];
-      for (let i = 0; i < value.items.length; i++) {
-        const ownKey = value.keys ? key.toOwn(value.keys[i], undefined, true) : null;
-        const ownItem = item.toOwn(value.items[i], like(items.length), true);
-        if (ownKey === UNKNOWN || ownItem === UNKNOWN) continue;
-        items.push(ownItem);
-        if (value.keys) keys.push(ownKey);
-        places?.push(i);
-      }
-      return new Composite(own, items, value.keys && keys, null, instance);
-    };
-    const nothing = (): undefined => undefined;
-    return {
-      toOwn: this.linking(own, (value, last) => {
-        if (value.inherited || !last?.items.some((each) => each instanceof Composite))
-          return convert(value, nothing, last?.instance);
-        // It has no history on this wire, so its items are found in the last value by their content.
-        const origins = alignByContent(last, convert(unlinked(value) as Composite, nothing));
-        return convert(value, (at) => last.items[origins[at]], last.instance);
-      }),
-      toWire(value, before, wireBefore) {
-        const next = value as Composite;
-        const last = ofType(before, own);
-        const sent = (last && ofType(wireBefore, wire)) || (wire.zero() as Composite);
-        const places: number[] = [];
-        convert(unlinked(sent) as Composite, nothing, undefined, places);
-        const origins = last
-          ? Array.from(alignByContent(last, next), (from) => (from < places.length ? from : -1))
-          : [];
-        const entries = next.items.map((each, at): Entry => {
-          const from = origins[at] ?? -1;
-          const place = places[from];
-          const wireKey = next.keys ? toWire(key, next.keys[at], last?.keys?.[from], sent.keys?.[place]) : null;
-          return { key: wireKey, item: toWire(item, each, last?.items[from], sent.items[place]), place };
-        });
-        const all = places.length < sent.items.length ? withUnknownItems(entries, sent, new Set(places)) : entries;
-        return new Composite(
-          wire,
-          all.map((entry) => entry.item),
-          next.keys && all.map((entry) => entry.key),
-        );
-      },
-    };
-  }
-}
-
-interface Entry {
-  key: Snapshot;
-  item: Snapshot;
-  /** Where it was on the wire before, unless it is new. */
-  place?: number;
-}
-
-/** Each stays behind the nearest known item that is still there. One whose key has been set anew gives way. */
-function withUnknownItems(entries: Entry[], { items, keys }: Composite, known: Set<number>): Entry[] {
-  const taken = new Set(entries.map(({ key }) => key));
-  const runs = new Map(entries.map((entry) => [entry.place ?? entry, [entry]]));
-  const first: Entry[] = [];
-  let run = first;
-  items.forEach((item, place) => {
-    run = runs.get(place) ?? run;
-    if (!known.has(place) && !(keys && taken.has(keys[place]))) run.push({ key: keys?.[place], item });
-  });
-  return [first, ...runs.values()].flat();
 }

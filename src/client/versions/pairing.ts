@@ -4,7 +4,8 @@ import { fieldInWords, procedureInWords, startOf } from "../../schema/descriptio
 import type { Field } from "../../schema/field.js";
 import { describeProcedure, type Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
-import { type Conversion, Converter, kindOf, SAME } from "./converter.js";
+import { type Conversion, SAME } from "./conversion.js";
+import { Converter, kindOf } from "./converter.js";
 import type { Game } from "./described-game.js";
 
 export interface FieldPair {

@@ -7,7 +7,7 @@ import type { Field } from "../../schema/field.js";
 import { StateMap } from "../../util/state-map.js";
 import { Grant } from "../ownership/grant.js";
 import type { ClientObject } from "../state/client-object.js";
-import { SAME, toWire, UNKNOWN } from "./converter.js";
+import { SAME, toWire, UNKNOWN } from "./conversion.js";
 import { reportUnknown, slotSources } from "./fields.js";
 import { moves } from "./moves.js";
 import type { FieldPair } from "./pairing.js";

@@ -5,7 +5,7 @@ import type { WriteLimits } from "../../protocol/write.js";
 import type { Description } from "../../schema/description.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
-import { SAME, toWire } from "./converter.js";
+import { SAME, toWire } from "./conversion.js";
 import { DescribedGame, type Game } from "./described-game.js";
 import { type ClassPair, Pairing, type ProcedurePair } from "./pairing.js";
 

@@ -10,7 +10,7 @@ import type { ClientObject } from "../state/client-object.js";
 import type { DecodedFrame } from "../state/decoded-frame.js";
 import type { Replica } from "../state/replica.js";
 import { ClientTable } from "../state/table.js";
-import { type Conversion, SAME, UNKNOWN } from "./converter.js";
+import { type Conversion, SAME, UNKNOWN } from "./conversion.js";
 import { reportUnknown, slotSources } from "./fields.js";
 import type { ClassPair, FieldPair } from "./pairing.js";
 
