@@ -39,6 +39,9 @@ class Walk {
   /** Where in the old snapshot the next item is expected. */
   cursor = 0;
   index: Map<unknown, number> | null = null;
+  /** How far the cursor has been, and the old items that new ones have been compared with. */
+  furthest = 0;
+  lent: Set<number> | null = null;
   busy = false;
   /** Whether a key, or an item without one, was rounded or repaired. */
   altered = false;
@@ -46,13 +49,14 @@ class Walk {
   visit(value: unknown, rawKey?: unknown): void {
     const { keyCodec, capture, count } = this;
     let from = this.cursor;
+    let known = from < this.oldItems.length;
     // Only composites gain from meeting their own previous snapshot.
     if (typeof value === "object" && value !== null) {
       if (this.keepsNext(value, rawKey)) return;
       from = keyCodec ? this.find(this.oldKeys, rawKey) : this.find(this.oldItems, value);
+      known = from < this.oldItems.length && this.claim(from, keyCodec ? rawKey : value);
     }
     this.cursor = from + 1;
-    const known = from < this.oldItems.length;
     const key = keyCodec?.capture(rawKey, known ? this.oldKeys[from] : undefined, capture);
     const item = this.itemCodec.capture(value, known ? this.oldItems[from] : undefined, capture);
     const identity = keyCodec ? key : item;
@@ -68,6 +72,16 @@ class Walk {
     }
     this.keys?.push(key);
     this.items?.push(item);
+  }
+
+  /** Whether an old item is free to be built on. If two items shared its parts, applying would make those one instance. */
+  private claim(from: number, source: unknown): boolean {
+    this.furthest = Math.max(this.furthest, this.cursor);
+    if (sourceOf((this.keyCodec ? this.oldKeys : this.oldItems)[from]) === source) return !this.lent?.has(from);
+    if (from < this.furthest) return false;
+    this.lent ??= new Set();
+    this.lent.add(from);
+    return true;
   }
 
   /** The usual case: the next old item is this one, just as it was. */
@@ -184,7 +198,7 @@ export function captureCollection(codec: Collection, source: object, before: Sna
   walk.itemCodec = codec.item;
   walk.oldKeys = old?.keys ?? NO_ITEMS;
   walk.oldItems = old?.items ?? NO_ITEMS;
-  walk.count = walk.cursor = 0;
+  walk.count = walk.cursor = walk.furthest = 0;
   try {
     visitAll(walk, kind, source);
     if (walk.items === null && (!old || walk.count < old.items.length)) walk.diverge();
@@ -198,7 +212,7 @@ export function captureCollection(codec: Collection, source: object, before: Sna
     return capture.link(snapshot, old, source);
   } finally {
     walk.busy = false;
-    walk.keys = walk.items = walk.index = null;
+    walk.keys = walk.items = walk.index = walk.lent = null;
     walk.oldKeys = walk.oldItems = NO_ITEMS;
   }
 }

@@ -185,7 +185,7 @@ const compares = new WeakMap<SavedClass, Compare>();
 /** A loop of its own for each class, as for a send. */
 function compareFor(saved: SavedClass): Compare {
   const cells = saved.cells.map(({ path, numeric }, i) => {
-    const other = `if (value !== others[base + ${i}]) rows.put(row, ${i}, value);`;
+    const other = `if (!Object.is(value, others[base + ${i}])) rows.put(row, ${i}, value);`;
     const number = `const old = numbers[base + ${i}];
       if (typeof value === "number" && value === value && old === old) {
         if (value !== old || (value === 0 && 1 / value !== 1 / old)) { numbers[base + ${i}] = value; states[row] |= ${CHANGED}; }

@@ -291,3 +291,12 @@ test("a name that has passed to a new field or class does not bring it what was 
     await save.close();
   }
 });
+
+test("a change from 0 to −0 is saved", async () => {
+  const fields = { lean: [0, t.nullable(t.number())] };
+  const storage = await stored(fields);
+  const { world, save } = await reopen(storage, fields);
+  world.get(1).lean = -0;
+  await save.close();
+  expect((await reopen(storage, fields)).world.get(1).lean).toBe(-0);
+});

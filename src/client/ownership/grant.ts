@@ -41,6 +41,9 @@ export class Grant implements LocalField {
     this.received = readChange(reader, this.field.codec, this.received);
   }
 
+  /** The field is about to be looked at for a write. */
+  beforeCollecting(): void {}
+
   /** Throws `Unfit` for a value that the server would not take. */
   check(limits: WriteLimits, value: Snapshot): void {
     limits.check(this.field.codec, value);

@@ -248,6 +248,7 @@ export class OwnerWrites {
 
   private collectField(grant: Grant, always: boolean, more?: More): void {
     const { object, field } = grant;
+    grant.beforeCollecting();
     const value = this.capture(grant);
     const { repair } = this.compare;
     if (always || !Object.is(value, grant.value)) {

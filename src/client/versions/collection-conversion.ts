@@ -2,6 +2,7 @@ import { alignByContent } from "../../codec/diff.js";
 import { Composite, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import type { CollectionCodec } from "../../codec/types/collections.js";
 import { type Conversion, linking, ofType, toWire, UNKNOWN } from "./conversion.js";
+import { moves } from "./moves.js";
 
 /** Leaves out the items that this side does not know, and puts them back into what it writes. */
 export function collectionConversion(
@@ -40,8 +41,9 @@ export function collectionConversion(
     }),
     toWire(value, before, wireBefore) {
       const next = value as Composite;
-      const last = ofType(before, own);
-      const sent = (last && ofType(wireBefore, wire)) || (wire.zero() as Composite);
+      const there = ofType(before, own);
+      const origin = moves.originOf(next, wire, { own: there, wire: there && ofType(wireBefore, wire) });
+      const { own: last, wire: sent = wire.zero() as Composite } = origin;
       const places: number[] = [];
       convert(unlinked(sent) as Composite, nothing, undefined, places);
       const origins = last ? Array.from(alignByContent(last, next), (from) => (from < places.length ? from : -1)) : [];

@@ -21,7 +21,7 @@ export function ofType(snapshot: unknown, type: Codec): Composite | undefined {
 }
 
 export function toWire(conversion: Conversion, own: Snapshot, before?: Snapshot, wireBefore?: Snapshot): Snapshot {
-  if (moves.noting && own instanceof Composite) return conversion.toWire(own, before, wireBefore);
+  if (own instanceof Composite && moves.needsVisit(own, wireBefore)) return conversion.toWire(own, before, wireBefore);
   return wireBefore !== undefined && equal(own, before) ? wireBefore : conversion.toWire(own, before, wireBefore);
 }
 

@@ -21,9 +21,8 @@ interface Both {
   fromServer: boolean;
 }
 
-/** By replica: the grants whose values have changed since `moves` was told of them. That waits for a write, up to a point. */
+/** By replica: the grants whose values have changed since `moves` was told of them. */
 const unnoted = new StateMap<object, Set<TranslatedGrant>>(() => new Set());
-const MOST_UNNOTED = 1000;
 
 /** A field that this client writes and the server lays out differently. Its edits leave alone what this client does not know. */
 class TranslatedGrant extends Grant {
@@ -31,6 +30,8 @@ class TranslatedGrant extends Grant {
   /** The later of the server's last value and this client's last write, and the write that is being sent. */
   private start!: Both;
   private next!: Both;
+  /** The last `wireBase`, and what it was made from. `moves` knows its parts by their identity. */
+  private made: { base: Snapshot; start: Both; wire: Snapshot } | undefined;
 
   constructor(
     object: ClientObject,
@@ -74,14 +75,13 @@ class TranslatedGrant extends Grant {
   }
 
   private changed(): void {
-    const grants = unnoted.of(this.object.replica);
-    if (grants.size >= MOST_UNNOTED) this.noteAll();
-    if (this.pair.conversion !== SAME && this.field.holdsComposites) grants.add(this);
+    if (this.pair.conversion !== SAME && this.field.holdsComposites) unnoted.of(this.object.replica).add(this);
   }
 
   /** An instance may come from any field. */
-  private noteAll(): void {
+  override beforeCollecting(): void {
     const grants = unnoted.of(this.object.replica);
+    if (grants.size === 0) return;
     for (const grant of grants) {
       grants.delete(grant);
       try {
@@ -98,17 +98,19 @@ class TranslatedGrant extends Grant {
 
   private convert(value: Snapshot, wireBase: Snapshot): Snapshot {
     if (this.pair.conversion === SAME) return value;
-    this.noteAll();
     moves.present = instancesOf(value);
     try {
       return toWire(this.pair.conversion, value, this.base, wireBase);
     } finally {
-      moves.present = new Set();
+      moves.present = undefined;
     }
   }
 
   private get wireBase(): Snapshot {
-    return toWire(this.pair.conversion, this.base, this.start.own, this.start.wire);
+    const { base, start } = this;
+    if (this.made?.start !== start || this.made.base !== base)
+      this.made = { base, start, wire: toWire(this.pair.conversion, base, start.own, start.wire) };
+    return this.made.wire;
   }
 }
 

@@ -184,6 +184,29 @@ describe.each(DIRECTIONS)("%s", (_, serverVersion, pageVersion) => {
     expect([ship.bag, ship.hand, [...ship.slots.values()]]).toEqual([[b, a], c, [{ id: "new", charm: 0 }, d, e]]);
   });
 
+  test("does not mix up items that an edit makes look alike", async () => {
+    const bag = (more) => ({ bag: [[], bidirectional, t.array(t.struct({ n: int, ...more }))] });
+    const items = [1, 2, 3].map((n) => ({ n, charm: n }));
+    const { game, ship, copy } = await start(bag({ charm: int }), bag({}), { bag: items });
+    copy.bag.shift();
+    for (const item of copy.bag) item.n--;
+    await game.settle();
+    expect(ship.bag).toEqual([
+      { n: 1, charm: 2 },
+      { n: 2, charm: 3 },
+    ]);
+  });
+
+  test("keeps the unknown items of a list that it edits and moves at once", async () => {
+    const rows = (...kinds) => ({ rows: [[], bidirectional, t.array(t.array(t.enum(kinds)))] });
+    const { game, ship, copy } = await start(rows("a", "new"), rows("a"), { rows: [["new"]] });
+    copy.rows[0].push("a");
+    copy.rows.unshift([]);
+    await game.settle();
+    expect(ship.rows).toEqual([[], ["new", "a"]]);
+    expect(game.takeErrors()).toEqual(matching(/unknown-value/));
+  });
+
   test("cannot edit what stands in for an unknown case, but can replace it", async () => {
     const weapon = (...kinds) => [
       { kind: "sword", n: 1 },

@@ -6,6 +6,8 @@ import { Dice } from "../../model/dice.js";
 import { classWith } from "../../support/versions.js";
 
 const CASES = Number(process.env.PAIRS ?? 300);
+/** Seeds whose pages edit and insert items that look alike to them. */
+const LOOK_ALIKES = [1163, 2131, 4944, 6399];
 const [SERVER, PAGE] = [0, 1];
 const UNKNOWN = Symbol("unknown");
 const NUMBERS = [
@@ -274,7 +276,7 @@ test("two schemas are refused with their differences, or agree on all that both 
   timeout: 200 * CASES,
 }, async () => {
   const outcomes = { refused: 0, converged: 0 };
-  for (let seed = 1; seed <= CASES; seed++)
+  for (const seed of [...LOOK_ALIKES, ...Array.from({ length: CASES }, (_, i) => i + 1)])
     outcomes[
       await runPair(seed).catch((error) =>
         Promise.reject(Object.assign(error, { message: `Seed ${seed}: ${error.message}` })),
