@@ -92,10 +92,11 @@ export class Archive {
     // What the world was when the handler ran must not be lost once the answer is in.
     if (seat && dice.oneIn(2)) {
       let ranAt = -1;
-      game.post.onEcho = () => {
-        ranAt = this.moments.push(describe(game.world)) - 1;
+      const serial = game.post.next();
+      game.post.onEcho = (echoed) => {
+        if (echoed === serial) ranAt = this.moments.push(describe(game.world)) - 1;
       };
-      void seat.player.client.request("echo", game.post.next()).then(
+      void seat.player.client.request("echo", serial).then(
         () => (this.vouched = Math.max(this.vouched, ranAt)),
         () => {},
       );

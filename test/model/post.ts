@@ -20,7 +20,7 @@ interface Item {
 
 /** Numbers everything that is sent, and checks that it arrives in order and once. */
 export class Post {
-  onEcho: (() => void) | undefined;
+  onEcho: ((serial: number) => void) | undefined;
   private serial = 0;
   private items: Item[] = [];
   /** What has arrived at each seat, and from each peer. */
@@ -30,7 +30,7 @@ export class Post {
     const { world } = game;
     for (const name of Object.keys(messages))
       world.handle(name, (serial, peer) => {
-        if (serial === this.serial) this.onEcho?.();
+        this.onEcho?.(serial);
         return this.arrive(peer, serial);
       });
     for (const Class of Object.values(game.classes)) world.allowSpawn(Class);
