@@ -1,21 +1,12 @@
-import type { EnumCodec } from "../../codec/types/scalars.js";
 import type { StructCodec } from "../../codec/types/struct.js";
+import { tagsOf } from "../../codec/types/union.js";
 
 type Pair = [StructCodec, StructCodec];
 
-function tagsOf({ names, parts }: StructCodec): Map<string, unknown> {
-  return new Map(
-    names.flatMap((name, i) => {
-      const { values } = parts[i] as EnumCodec;
-      return values?.length === 1 ? [[name, values[0]]] : [];
-    }),
-  );
-}
-
 /** Whether two cases have the same tags, as far as both have them; `undefined` if they have none in common. */
 function tagsAgree(a: StructCodec, b: StructCodec): boolean | undefined {
-  const theirs = tagsOf(b);
-  const common = [...tagsOf(a)].filter(([name]) => theirs.has(name));
+  const theirs = new Map(tagsOf(b));
+  const common = tagsOf(a).filter(([name]) => theirs.has(name));
   return common.length > 0 ? common.every(([name, value]) => theirs.get(name) === value) : undefined;
 }
 

@@ -9,12 +9,21 @@ import { resolved } from "./lazy.js";
 import type { EnumCodec } from "./scalars.js";
 import { StructCodec } from "./struct.js";
 
+type Tag = [name: string, value: Snapshot];
+
 interface Case {
   codec: StructCodec;
-  /** Its members that have only one possible value. */
-  tags: [name: string, value: Snapshot][];
+  tags: Tag[];
   /** Only where the tags do not tell it from every other case. */
   prototype?: object;
+}
+
+/** A struct's members that have only one possible value. */
+export function tagsOf({ names, parts }: StructCodec): Tag[] {
+  return names.flatMap((name, i): Tag[] => {
+    const { values } = parts[i] as EnumCodec;
+    return values?.length === 1 ? [[name, values[0]]] : [];
+  });
 }
 
 function tagsDiffer(a: Case, b: Case): boolean {
@@ -95,11 +104,7 @@ export class UnionCodec implements Codec {
         ...struct.options,
         admits: (value) => this.caseOf(value) === codec,
       });
-      const tags = struct.names.flatMap((name, i): Case["tags"] => {
-        const { values } = struct.parts[i] as EnumCodec;
-        return values?.length === 1 ? [[name, values[0]]] : [];
-      });
-      return { codec, tags };
+      return { codec, tags: tagsOf(struct) };
     });
     cases.forEach((one, i) => {
       cases.slice(0, i).forEach((other, j) => {

@@ -3,10 +3,9 @@ import { Capture, type Codec, Unfit, wrongType } from "../../codec/codec.js";
 import { Composite, isObject, isPlainObject, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { CollectionCodec } from "../../codec/types/collections.js";
 import { resolved } from "../../codec/types/lazy.js";
-import type { EnumCodec } from "../../codec/types/scalars.js";
 import { StructCodec } from "../../codec/types/struct.js";
 import { classOfKind, TYPED_ARRAYS } from "../../codec/types/typed-array.js";
-import { UnionCodec } from "../../codec/types/union.js";
+import { tagsOf, UnionCodec } from "../../codec/types/union.js";
 import { LOCAL_REFERENCES } from "../../schema/binding.js";
 import { nameOf } from "../../schema/synchronisable.js";
 
@@ -107,18 +106,13 @@ export class ValueReader {
     const members = this.membersOf(json);
     const stored = new Map(members);
     const [tag, content] = tagOf(json);
-    const hasTags = ({ names, parts }: StructCodec): boolean =>
-      parts.every(
-        (part, i) => (part as EnumCodec).values?.length !== 1 || (part as EnumCodec).values[0] === stored.get(names[i]),
-      );
+    const hasTags = (each: StructCodec): boolean => tagsOf(each).every(([name, value]) => value === stored.get(name));
     const hasMembers = ({ names }: StructCodec): boolean =>
       names.length === stored.size && names.every((name) => stored.has(name));
     const hasClass = ({ sample }: StructCodec): boolean =>
       nameOf(sample ?? {}) === (tag === "$case" ? (content as unknown[])[0] : "Object");
-    const isTagged = ({ parts }: StructCodec): boolean =>
-      parts.some((part) => (part as EnumCodec).values?.length === 1);
     const tagged = (codec.parts as StructCodec[]).filter(
-      (each) => hasTags(each) && (!this.retyped || isTagged(each) || hasClass(each)),
+      (each) => hasTags(each) && (!this.retyped || tagsOf(each).length > 0 || hasClass(each)),
     );
     const named = tagged.filter(hasClass);
     const [chosen] =
