@@ -23,7 +23,7 @@ import type { Outbox } from "../connection/outbox.js";
 import type { Session } from "../connection/session.js";
 import type { ClientObject } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
-import { skipAnswer, translateGrant } from "../versions/translated-grant.js";
+import { skipAnswer, TranslatedGrant } from "../versions/translated-grant.js";
 import { TranslatingReader } from "../versions/translating-reader.js";
 import { Grant } from "./grant.js";
 
@@ -141,17 +141,18 @@ export class OwnerWrites {
     const sentField = sent.schema.fields[reader.small()];
     const kind = reader.bits(2);
     if (!sentField?.writable) malformed("an answer about a field that clients do not write");
-    const fresh =
-      frames instanceof TranslatingReader ? translateGrant(frames, sent, sentField) : new Grant(sent, sentField);
-    if (!fresh) {
+    const translating = frames instanceof TranslatingReader;
+    const route = translating ? frames.routeOf(sent, sentField) : undefined;
+    if (translating && !route) {
       skipAnswer(reader, sent, sentField, kind);
       return;
     }
-    const { object, field } = fresh;
+    const object = translating ? (frames.ownOf(sent) as ClientObject) : sent;
+    const field = route?.own ?? sentField;
     const local = object.local?.[field.index] as Grant | undefined;
     const had = this.kept.has(object) ? undefined : local;
     if (!had && kind !== GRANT) malformed("an answer about a field that was not granted");
-    const grant = had ?? fresh;
+    const grant = had ?? (route ? new TranslatedGrant(object, sent, route) : new Grant(object, field));
     this.answers.push({ grant, kind, isWish: !had && !!local && field.direction === toServer });
     if (kind >= REVOKE) return;
     const loss = reader.bits(2);

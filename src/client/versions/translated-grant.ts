@@ -8,11 +8,9 @@ import { StateMap } from "../../util/state-map.js";
 import { Grant } from "../ownership/grant.js";
 import type { ClientObject } from "../state/client-object.js";
 import { SAME, toWire, UNKNOWN } from "./conversion.js";
-import { reportUnknown, slotSources } from "./fields.js";
+import { reportUnknown } from "./fields.js";
 import { moves } from "./moves.js";
-import type { FieldPair } from "./pairing.js";
-import type { TranslatingReader } from "./translating-reader.js";
-import type { WireTable } from "./wire-table.js";
+import type { Route } from "./wire-table.js";
 
 /** One value, as this client has it and as it is on the wire. */
 interface Both {
@@ -25,7 +23,7 @@ interface Both {
 const unnoted = new StateMap<object, Set<TranslatedGrant>>(() => new Set());
 
 /** A field that this client writes and the server lays out differently. Its edits leave alone what this client does not know. */
-class TranslatedGrant extends Grant {
+export class TranslatedGrant extends Grant {
   private wireReceived: Snapshot;
   /** The later of the server's last value and this client's last write, and the write that is being sent. */
   private start!: Both;
@@ -36,10 +34,10 @@ class TranslatedGrant extends Grant {
   constructor(
     object: ClientObject,
     sent: ClientObject,
-    private readonly pair: FieldPair,
+    private readonly pair: Route,
   ) {
     super(object, pair.own);
-    const sources = slotSources(pair, sent.schema, object.schema) ?? [];
+    const sources = pair.sources ?? [];
     const members = Array.from({ length: pair.wire.valueSlots }, (_, i) => sources.indexOf(pair.wire.firstSlot + i));
     this.wire = { schema: sent.schema, field: pair.wire, members };
   }
@@ -112,12 +110,6 @@ class TranslatedGrant extends Grant {
       this.made = { base, start, wire: toWire(this.pair.conversion, base, start.own, start.wire) };
     return this.made.wire;
   }
-}
-
-/** A new grant for what the server has named, unless this client lacks that. */
-export function translateGrant(frames: TranslatingReader, sent: ClientObject, field: Field): Grant | undefined {
-  const pair = (sent.table as WireTable).routes[field.index];
-  return pair && new TranslatedGrant(frames.ownOf(sent) as ClientObject, sent, pair);
 }
 
 /** Reads past an answer about a field that this client lacks. The next one builds on its value. */

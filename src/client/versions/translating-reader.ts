@@ -1,10 +1,11 @@
 import { malformed } from "../../errors.js";
+import type { Field } from "../../schema/field.js";
 import { ClientObject } from "../state/client-object.js";
 import { DecodedFrame } from "../state/decoded-frame.js";
 import { FrameReader } from "../state/frame-reader.js";
 import type { Replica } from "../state/replica.js";
 import type { Translation } from "./translation.js";
-import { WireTable } from "./wire-table.js";
+import { type Route, WireTable } from "./wire-table.js";
 
 /** Decodes the frames of another version into tables laid out as the server's, and copies what this client knows into its own. */
 export class TranslatingReader extends FrameReader {
@@ -51,6 +52,11 @@ export class TranslatingReader extends FrameReader {
     if (frame.first) for (const object of this.earlier) frame.departures.push(object);
     if (frame.first) this.earlier.clear();
     return frame;
+  }
+
+  /** This client's field for one of the wire's, unless it lacks that. */
+  routeOf(object: ClientObject, field: Field): Route | undefined {
+    return (object.table as WireTable).routes[field.index];
   }
 
   /** This client's object for one of the wire's, unless it lacks the class. */

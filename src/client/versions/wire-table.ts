@@ -14,7 +14,7 @@ import { type Conversion, SAME, UNKNOWN } from "./conversion.js";
 import { reportUnknown, slotSources } from "./fields.js";
 import type { ClassPair, FieldPair } from "./pairing.js";
 
-interface Route extends FieldPair {
+export interface Route extends FieldPair {
   /** For each of the own field's slots, the wire's that fills it, or −1. Without them the field is converted whole. */
   readonly sources: number[] | undefined;
   readonly conversions: Conversion[];
