@@ -6,6 +6,7 @@ import type { Objects } from "../schema/population.js";
 import type { Class, Synchronisable } from "../schema/synchronisable.js";
 import type { ConnectionStats } from "../transport/traffic.js";
 import { Events } from "../util/events.js";
+import { StateMap } from "../util/state-map.js";
 import { isSecret } from "../util/token.js";
 import { watch } from "./callbacks/watch.js";
 import { type HandlersFor, watchItems } from "./callbacks/watch-items.js";
@@ -13,6 +14,7 @@ import { Connection } from "./connection/connection.js";
 import type { Session } from "./connection/session.js";
 import { type MessageFeature, registered } from "./features.js";
 import type { ClientEvents, ClientOptions, Status } from "./options.js";
+import { Claims } from "./ownership/claims.js";
 import { ClientSpawns } from "./ownership/client-spawns.js";
 import { OwnerWrites } from "./ownership/owner-writes.js";
 
@@ -33,6 +35,7 @@ export class Client<M extends Messages = Messages> {
   /** @internal */
   readonly ownerWrites = new WeakMap<Session, OwnerWrites>();
   private readonly spawns = new WeakMap<Session, ClientSpawns>();
+  private readonly claims = new StateMap((session: Session) => new Claims(session));
   private readonly messages: MessageFeature | undefined;
   private readonly events = new Events<ClientEvents>(["update", "status", "stall", "error"]);
 
@@ -254,6 +257,12 @@ export class Client<M extends Messages = Messages> {
     const object = this.connection.replica.objectOf(instance);
     // Not `async`: like any call, it can cross the server's own despawn, and need not be awaited.
     return unheeded((this.spawns.get(this.connection.liveSession(true)) as ClientSpawns).despawn(object));
+  }
+
+  /** Makes this client the object's owner at once. If the server refuses, the promise rejects and its writes are undone. */
+  claim(instance: Synchronisable): Promise<void> {
+    const object = this.connection.replica.objectOf(instance);
+    return unheeded(this.claims.of(this.connection.liveSession(true)).claim(object));
   }
 
   /** Sends this client's writes now, instead of at its next tick. */

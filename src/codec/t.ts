@@ -4,7 +4,7 @@ import { CollectionCodec } from "./types/collections.js";
 import { lazy } from "./types/lazy.js";
 import { nullable } from "./types/nullable.js";
 import { angle, fixed, float32, number, type Range } from "./types/numbers.js";
-import { bigint, boolean, type MaxLength, oneOf, ref, string } from "./types/scalars.js";
+import { bigint, boolean, type MaxLength, oneOf, press, ref, string } from "./types/scalars.js";
 import { quaternion, StructCodec } from "./types/struct.js";
 import { type TypedArray, type TypedArrayClass, TypedArrayCodec } from "./types/typed-array.js";
 import { UnionCodec } from "./types/union.js";
@@ -26,6 +26,8 @@ export interface Types {
   /** Radians in `bits` bits (default 12). They arrive within (−π, π]. */
   angle(bits?: number): Type<number>;
   boolean(): Type<boolean>;
+  /** In a `@predicted` input: a boolean that is never repeated or lost, for jumping or firing. */
+  press(): Type<boolean>;
   /** `max` counts as `length` does. */
   string(options?: MaxLength): Type<string>;
   bytes(options?: MaxLength): Type<Uint8Array>;
@@ -66,6 +68,7 @@ export const t = {
   fixed: (step: number, range?: Range) => fixed("fixed", step, range),
   angle: (bits = 12) => angle(bits),
   boolean: () => boolean,
+  press,
   string,
   bytes: (options?: MaxLength) => new TypedArrayCodec(Uint8Array, options),
   typedArray: (Class: TypedArrayClass, options?: MaxLength) => new TypedArrayCodec(Class, options),

@@ -51,11 +51,44 @@ function round(binding: Binding, field: Field, before?: Snapshot, fractions?: Fr
   return snapshot;
 }
 
+/** Rounds a field to its type, and returns its snapshot, or `undefined` for a value that does not fit. */
+export function roundField(binding: Binding, field: Field, before?: Snapshot): Snapshot {
+  const instance = binding.instance as unknown as Members;
+  try {
+    const value = instance[field.name];
+    if (field.holdsComposites || field.holdsRefs) return round(binding, field, before);
+    const rounded = field.codec.capture(value, undefined, capture);
+    if (!Object.is(rounded, value)) instance[field.name] = rounded;
+    return rounded;
+  } catch {
+    // It is reported when it is sent.
+    return undefined;
+  }
+}
+
+/** Rounds an object's fields, or all those of several, around a step. */
+export function withRounding(bindings: Iterable<Binding>, step: () => void): void {
+  const finishes: (() => void)[] = [];
+  const quietly = (run: () => unknown): void => {
+    try {
+      run();
+    } catch {
+      // A value that does not fit is reported when it is sent.
+    }
+  };
+  for (const binding of bindings) {
+    for (const field of binding.schema.fields)
+      if (field.rounds && !field.getterOnly) quietly(() => finishes.push(roundForStep(binding, field)));
+  }
+  step();
+  for (const finish of finishes) quietly(finish);
+}
+
 /**
  * Rounds a field for one step, as the owner replays from rounded values and the server has to step from the same ones.
  * The function that it returns rounds what the step has changed, and gives all else its exact value back.
  */
-export function roundForStep(binding: Binding, field: Field): () => void {
+function roundForStep(binding: Binding, field: Field): () => void {
   const { instance } = binding;
   const fractions: Fraction[] = [];
   const original = get(instance, field.name);

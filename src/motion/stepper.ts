@@ -1,42 +1,86 @@
 import { Applier, type Members } from "../codec/apply.js";
 import { type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
-import { guard, type SyncError } from "../errors.js";
+import { checkOption, guard, type Report, type SyncError } from "../errors.js";
 import type { Binding } from "../schema/binding.js";
-import type { Step } from "../schema/decorators/predicted.js";
+import type { Step, StepSpawnOptions } from "../schema/decorators/predicted.js";
+import type { PredictedSet } from "../schema/predicted-set.js";
+import type { Registry } from "../schema/registry.js";
 import type { Schema } from "../schema/schema.js";
-import { roundForStep } from "./rounding.js";
+import type { Class, Synchronisable } from "../schema/synchronisable.js";
 
-/** A value that does not fit is reported when it is sent. */
-function quietly<T>(run: () => T): T | undefined {
-  try {
-    return run();
-  } catch {
-    return undefined;
-  }
+/** What one side does about a step's `once` and `spawn`. Without a member, that does nothing, as in a guess for another player. */
+export interface Effects {
+  once?(effect: () => unknown): unknown;
+  /** `count` is how many this run has spawned before. Returns the instance that lives. */
+  spawn?(instance: Synchronisable, count: number, options: StepSpawnOptions | undefined): Synchronisable;
+  /** The method has returned. */
+  finish?(): void;
 }
 
-/** Runs `@predicted` methods the same way on both sides. */
+/** Runs `@predicted` methods and a set's `step` the same way on both sides. */
 export class Stepper {
   private readonly applier = new Applier(targetOf);
 
   constructor(
     private readonly side: Step["side"],
     private readonly tickRate: number,
-    private readonly reportOnce: (schema: Schema, describe: () => SyncError) => void,
+    private readonly registry: Registry,
+    private readonly reportOnce: (source: object, describe: () => SyncError) => void,
   ) {}
 
-  /** A replay has no `runEffect`. */
-  run(binding: Binding, input: Snapshot, runEffect?: (effect: () => unknown) => unknown): void {
-    const { instance, schema } = binding;
+  runMethod({ instance, schema }: Binding, input: Snapshot, effects: Effects): void {
     const { name, label } = schema.step as NonNullable<Schema["step"]>;
-    const rounded = schema.fields.filter((field) => field.rounds && !field.getterOnly);
-    const finishes = rounded.map((field) => quietly(() => roundForStep(binding, field)));
-    const report = (error: SyncError): void => this.reportOnce(schema, () => error);
-    // An effect that threw into the step would cut it short, which its replay would not.
-    const once = (effect: () => unknown): void => void (runEffect && guard(report, label, () => runEffect(effect)));
-    const step: Step = { dt: 1 / this.tickRate, side: this.side, once };
+    const report: Report = (error) => this.reportOnce(schema, () => error);
     const method = (instance as unknown as Members)[name] as (input: unknown, step: Step) => unknown;
+    const step = this.makeStep(label, report, effects);
     guard(report, label, () => method.call(instance, this.applier.copy(unlinked(input)), step));
-    for (const finish of finishes) if (finish) quietly(finish);
+    effects.finish?.();
+  }
+
+  runSet(
+    set: PredictedSet,
+    members: Synchronisable[],
+    effects: Effects,
+    despawn: (member: Synchronisable) => void,
+  ): void {
+    const label = "The step of the predicted set";
+    const report: Report = (error) => this.reportOnce(set, () => error);
+    guard(report, label, () => set.step?.(members, { ...this.makeStep(label, report, effects), despawn }));
+  }
+
+  private makeStep(label: string, report: Report, effects: Effects): Step {
+    let inEffect = false;
+    let count = 0;
+    return {
+      dt: 1 / this.tickRate,
+      side: this.side,
+      once(effect) {
+        if (!effects.once) return;
+        inEffect = true;
+        // An effect that threw into the step would cut it short, which its replay would not.
+        guard(report, label, () => effects.once?.(effect));
+        inEffect = false;
+      },
+      spawn: <T extends Synchronisable>(instance: T, options?: StepSpawnOptions<T>): T => {
+        checkOption(!inEffect, "A step's spawn belongs outside once, as a replay has to come to it too");
+        return (effects.spawn?.(this.asListed(instance), count++, options as StepSpawnOptions) ?? instance) as T;
+      },
+    };
+  }
+
+  /** Shared code makes the shared class, where this side may have listed a subclass in its place. */
+  private asListed(instance: Synchronisable): Synchronisable {
+    const { registry } = this;
+    const Own = instance?.constructor as Class;
+    const isExtended = registry.schemas.some(({ Class }) => Class.prototype instanceof Own);
+    if (!isExtended || registry.schemas.some(({ Class }) => instance instanceof Class)) return instance;
+    const { Class, fields } = registry.schemaOfClass(Own);
+    const listed = new Class();
+    const names = [...Object.keys(instance), ...fields.filter((field) => field.hasSetter).map(({ name }) => name)];
+    for (const name of names) {
+      const value = (instance as unknown as Members)[name];
+      if (typeof value !== "function") Reflect.set(listed, name, value);
+    }
+    return listed;
   }
 }

@@ -60,6 +60,8 @@ export interface Welcome {
   /** The world's time in milliseconds, and whether it wants to know what is on the client's screen. */
   time: number;
   rewinds: boolean;
+  /** The ClassIDs of the members of its predicted set. */
+  members?: number[];
   /** Whether the client should keep its secret for a reload. */
   guest?: boolean;
   /** How many links this login has had before. */

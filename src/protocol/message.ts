@@ -14,7 +14,7 @@ export const FAILURE = 2;
 /**
  * A message, a call, or the answer to one: two bits for which, the procedure, the request's number or 0, and then
  *
- *   ASK      for a call its ObjectID and `input`, and then the arguments
+ *   ASK      for a call its ObjectID, `input` and one bit for `predicted`, and then the arguments
  *   REPLY    the result, if there is one. The procedure is named again so that a late reply can still be read
  *   FAILURE  its number and its text
  */
@@ -25,6 +25,8 @@ export interface WireMessage {
   objectID: number;
   /** For a call that a predicted step made in an effect: the serial number of that step's input. */
   input?: number;
+  /** The caller has run it ahead, and wants to know which frame is the first to include it. */
+  predicted?: boolean;
   values: Snapshot[];
   /** Set by a receiver of another version that cannot run it. */
   refusal?: Error;
@@ -32,7 +34,7 @@ export interface WireMessage {
 
 export function writeMessage(
   writer: BitWriter,
-  { kind, procedure, requestID, objectID, input = 0, values }: WireMessage,
+  { kind, procedure, requestID, objectID, input = 0, predicted = false, values }: WireMessage,
 ): void {
   writer.bits(Section.message, 8);
   writer.bits(kind, 2);
@@ -42,6 +44,7 @@ export function writeMessage(
     if (procedure.kind === "method") {
       writer.uint(objectID);
       writer.uint(input);
+      writer.flag(predicted);
     }
     for (let i = 0; i < values.length; i++) procedure.parameters[i].write(writer, values[i]);
   } else if (kind === REPLY) {
@@ -55,12 +58,21 @@ export function writeMessage(
 export function readMessage(reader: BitReader, procedures: Procedure[]): WireMessage {
   const kind = reader.bits(2);
   const procedure = procedures[reader.small()] ?? malformed("an unknown message");
-  const message: WireMessage = { kind, procedure, requestID: reader.uint(), objectID: 0, input: 0, values: [] };
+  const message: WireMessage = {
+    kind,
+    procedure,
+    requestID: reader.uint(),
+    objectID: 0,
+    input: 0,
+    predicted: false,
+    values: [],
+  };
   try {
     if (kind === ASK) {
       if (procedure.kind === "method") {
         message.objectID = reader.uint();
         message.input = reader.uint();
+        message.predicted = reader.flag();
       }
       for (const codec of procedure.parameters) message.values.push(codec.read(reader));
     } else if (kind === REPLY) {

@@ -27,7 +27,10 @@ export function readScreen(reader: BitReader, seenTick: number): Screen {
   return { displayTick: read(), presentTick: read() };
 }
 
-/** One tick's input to a controlled object. `resumes` is from the last welcome, and tells stale inputs from new ones. */
+/**
+ * One tick's input to a controlled object. For a member of a predicted set, `serial` is the tick that it is for. `resumes` is
+ * from the last welcome, and tells stale inputs from new ones.
+ */
 export interface Input {
   objectID: number;
   schema: Schema;
@@ -61,7 +64,7 @@ export function readInput(reader: BitReader, registry: Registry): Input {
   }
 }
 
-/** Tells a client the last of its inputs to an object that the state of this frame includes. */
+/** Tells a client the last of its inputs to an object, or for a set's member of its presses, that this frame includes. */
 export function writeStepped(writer: BitWriter, objectID: number, serial: number): void {
   writer.bits(Section.stepped, 8);
   writer.uint(objectID);

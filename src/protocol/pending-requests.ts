@@ -44,7 +44,7 @@ export function encodeMessage(
       kind === REPLY ? "The result" : procedure.kind === "message" ? "The body" : `Argument ${snapshots.length + 1}`;
     throw problem instanceof Unfit ? problem.toError(`${part} of ${procedure.label}`) : problem;
   }
-  const own = { kind, procedure, requestID, objectID, input, values: snapshots };
+  const own = { kind, procedure, requestID, objectID, input, predicted: procedure.predict, values: snapshots };
   const sent = context.translated ? context.translated.toWire(own) : own;
   writeMessage(writer.reset(), sent);
   let items = 0;

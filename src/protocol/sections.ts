@@ -23,6 +23,15 @@ export const Section = {
   // State again: how many objects of the first state a budget has yet to let through
   remaining: 16,
   tracked: 17,
+  // Predicted sets, spawns and calls, from the server
+  inputTimes: 18,
+  relayedInputs: 19,
+  predictedSpawn: 20,
+  dealtWith: 21,
+  // Claims: from a client, and the server's answer
+  claim: 22,
+  claimWrite: 23,
+  claimed: 24,
 } as const;
 
 /** A section, and the entries and members in it. */

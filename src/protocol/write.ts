@@ -102,8 +102,12 @@ export class WriteLimits {
   }
 }
 
-export function writeWrite(writer: BitWriter, { objectID, schema, field, fromServer, value }: Write): void {
-  writer.bits(Section.write, 8);
+export function writeWrite(
+  writer: BitWriter,
+  { objectID, schema, field, fromServer, value }: Write,
+  tag: number = Section.write,
+): void {
+  writer.bits(tag, 8);
   writer.uint(objectID);
   writer.small(schema.classID - 1);
   writer.small(field.index);

@@ -10,6 +10,7 @@ import type { ClassDescription, FieldDescription, SlotDescription } from "./desc
 import { toServer } from "./direction.js";
 import { isFlat, type Members } from "./field.js";
 import { inferCodec } from "./infer.js";
+import type { InputRules } from "./input-rules.js";
 import { sampleOf } from "./sample.js";
 import { RESERVED_NAMES, type Synchronisable } from "./synchronisable.js";
 
@@ -24,7 +25,7 @@ export class DeclaredClass {
   readonly fields = new Map<string, FieldDeclaration & { codec: Codec }>();
   readonly methods = new Map<string, MethodDeclaration>();
   /** Its `@predicted` method. */
-  readonly step: { name: string; label: string; input: Codec } | undefined;
+  readonly step: { name: string; label: string; input: Codec; rules: InputRules } | undefined;
 
   constructor(
     readonly name: string,
@@ -40,7 +41,10 @@ export class DeclaredClass {
       else if (Object.hasOwn(sample, member)) throw new SyncError("bad-decorator", `A field hides ${name}.${member}()`);
       else if (declaration.kind === "method") this.methods.set(member, declaration);
       else if (this.step) throw new SyncError("bad-decorator", `${name} has two @predicted methods, and can have one`);
-      else this.step = { name: member, label: `${name}.${member}()`, input: declaration.input };
+      else {
+        const label = `${name}.${member}()`;
+        this.step = { name: member, label, input: declaration.input, rules: declaration.makeRules(label) };
+      }
     }
     checkOption(
       !this.step || !traitsOf(this.step.input).namesRefs,

@@ -42,7 +42,7 @@ export interface Effect {
   /** The serial number of its input. */
   readonly input: number;
   readonly calls: EffectCalls;
-  /** On the server: the peer that sent the input. */
+  /** On the server: the peer that sent the input. A predicted set's `step` has none, as every client runs it. */
   readonly peer?: unknown;
 }
 
@@ -55,5 +55,17 @@ export function withEffect<T>(effect: Effect | undefined, run: () => T): T {
     return run();
   } finally {
     runningEffect = outer;
+  }
+}
+
+/** Whether a client is running a call with `predict` ahead of the server. */
+export let isOptimistic = false;
+
+export function optimistically<T>(run: () => T): T {
+  isOptimistic = true;
+  try {
+    return run();
+  } finally {
+    isOptimistic = false;
   }
 }

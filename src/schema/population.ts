@@ -76,11 +76,11 @@ class Group<T> implements Objects<T> {
     this.size++;
   }
 
-  lose(): void {
+  lose(hidden: Member | undefined): void {
     this.losses++;
-    if (--this.size * 2 > this.members.length) return;
+    if (--this.size * 2 > this.members.length && !hidden) return;
     // New lists, as loops under way keep the old ones.
-    this.members = this.members.filter((member) => member.alive);
+    this.members = this.members.filter((member) => member.alive && member !== hidden);
     this.objects = this.members.map((member) => member.instance as T);
     this.lossesSwept = this.losses;
   }
@@ -100,10 +100,11 @@ export class Population<M extends Member> {
     for (const [Class, group] of this.groups) if (member.instance instanceof Class) group.add(member);
   }
 
-  /** Call it once the member is no longer `alive`. */
+  /** A member that is still `alive` takes a pass over its class, and may be added again. */
   remove(id: number, member: M): void {
-    this.byID.delete(id);
-    for (const [Class, group] of this.groups) if (member.instance instanceof Class) group.lose();
+    if (!this.byID.delete(id)) return;
+    const hidden = member.alive ? member : undefined;
+    for (const [Class, group] of this.groups) if (member.instance instanceof Class) group.lose(hidden);
   }
 
   all<T extends object>(Class: Class<T>): Objects<T> {

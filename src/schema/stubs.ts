@@ -1,5 +1,5 @@
 import { bindingOf } from "./binding.js";
-import { runningEffect } from "./effects.js";
+import { isOptimistic, runningEffect } from "./effects.js";
 import type { Members } from "./field.js";
 import { type Class, notSpawned } from "./synchronisable.js";
 
@@ -18,10 +18,12 @@ export function installStub(prototype: object | null, name: string, Listed: Clas
     const binding = bindingOf(this);
     const procedure = binding?.schema.methods.get(name);
     const effect = runningEffect;
+    const run = (): unknown => (method as (...values: unknown[]) => unknown).apply(this, values);
+    // The server's own run makes the calls that an optimistic one comes to.
+    if (isOptimistic && procedure) return procedure.predict ? run() : undefined;
     if (binding && procedure && procedure.direction === binding.calls) return binding.call(procedure, values, effect);
     // An ancestor's other subclasses may not have made it a call.
     if (!binding && this instanceof Listed) throw notSpawned(this);
-    const run = (): unknown => (method as (...values: unknown[]) => unknown).apply(this, values);
     if (!effect || !binding || !procedure) return run();
     // It stands for the owner's own call, which would have come with its caller.
     if (effect.peer) values[procedure.parameters.length] ??= effect.peer;

@@ -1,5 +1,7 @@
 import { checkOption } from "../errors.js";
+import { memberSchemas } from "../schema/predicted-set.js";
 import { Registry } from "../schema/registry.js";
+import type { Schema } from "../schema/schema.js";
 import type { SomeWorld } from "../schema/synchronisable.js";
 import { Events } from "../util/events.js";
 import { StateMap } from "../util/state-map.js";
@@ -16,6 +18,7 @@ import { RelayMeter } from "./messages/relay-meter.js";
 import { MessageSender } from "./messages/sender.js";
 import { type Settings, settle, type WorldOptions } from "./options.js";
 import { Aliases } from "./ownership/aliases.js";
+import { Claims } from "./ownership/claims.js";
 import { ClientSpawns } from "./ownership/client-spawns.js";
 import { FieldStore } from "./ownership/field-store.js";
 import { Grants } from "./ownership/grants.js";
@@ -30,7 +33,8 @@ import { FrameReader } from "./peers/frame-reader.js";
 import { PeerValues } from "./peers/peer-values.js";
 import { Peers } from "./peers/peers.js";
 import { Versions } from "./peers/versions.js";
-import { Inputs } from "./prediction/inputs.js";
+import { PredictedCalls } from "./prediction/predicted-calls.js";
+import { Prediction } from "./prediction/prediction.js";
 import { Rewind } from "./prediction/rewind.js";
 import { Sights } from "./prediction/sights.js";
 import { Problems } from "./problems.js";
@@ -85,6 +89,8 @@ export class Engine {
   readonly dispatch: MessageDispatch;
   readonly written: WrittenObjects;
   readonly clientSpawns: ClientSpawns;
+  readonly claims: Claims;
+  readonly prediction: Prediction | null;
   readonly rewind: Rewind | null;
   readonly fieldMeter: FieldMeter;
   readonly statistics: Statistics;
@@ -96,10 +102,8 @@ export class Engine {
   private readonly problems = new Problems(this.events.report);
   /** Listeners that gather arrivals hand them over here. */
   private beforeTick: Set<(lateMs: number) => void> | undefined;
-  /** Whether any class is predicted or reckoned. */
-  private readonly stepsOwned: boolean;
+  private readonly anyReckons: boolean;
   private readonly extrapolation: OwnerExtrapolation;
-  private readonly inputs: Inputs;
   private readonly send: Send;
 
   constructor(world: SomeWorld, options: WorldOptions) {
@@ -107,6 +111,7 @@ export class Engine {
     const settings = settle(options);
     const { clock, limits, tickRate, ticksPerSend } = settings;
     const registry = new Registry(options.classes, options.messages);
+    const members = options.predict ? memberSchemas(options.predict, registry) : new Set<Schema>();
     // Without classes it is a plain message server, and nothing has to wait for a tick.
     const stateless = registry.schemas.length === 0;
     const time = new WorldTime(clock, 1000 / tickRate);
@@ -132,6 +137,7 @@ export class Engine {
     });
     const versions = new Versions(settings, registry, saving.was);
     const admissions = new Admissions(settings, versions, peers, frameQueue, saving, this.events, problems);
+    if (members.size > 0) admissions.members = Array.from(members, ({ classID }) => classID);
 
     const capturer = new Capturer(world, registry.schemas, log, tickRate / ticksPerSend, problems);
     const objects = new WorldObjects(world, registry, capturer, peers.members, problems);
@@ -169,9 +175,13 @@ export class Engine {
     const dispatch = new MessageDispatch(registry, frames, objects, capturer, peerValues, messages, delivery, problems);
     new Calls(peers, objects, capturer, send, visibility, messages, delivery);
 
-    const priorities = new Priorities(objects, families, send, log, visibility, settings, (recipient) =>
-      delivery.urgentFor(recipient),
-    );
+    if (registry.procedures.length > 0) {
+      const predictedCalls = new PredictedCalls(send);
+      dispatch.predictedCall.add((session, requestID) => predictedCalls.add(session, requestID));
+    }
+
+    const urgentFor = delivery.urgentFor.bind(delivery);
+    const priorities = new Priorities(objects, families, send, log, visibility, settings, urgentFor, members);
     peers.ended.add((session) => priorities.forget(session));
 
     const written = new WrittenObjects(objects, capturer, send, problems);
@@ -190,10 +200,12 @@ export class Engine {
       stored,
       peerValues,
       shares,
+      time,
       problems,
       settings,
     );
-    writes.listen(frames, registry, time);
+    writes.listen(frames, registry);
+    this.claims = new Claims(registry, frames, objects, written, writes, peerValues, messages, problems);
     this.clientSpawns = new ClientSpawns(
       registry,
       frames,
@@ -223,21 +235,25 @@ export class Engine {
     );
 
     const sights = new Sights(frames, time, settings.rewindMs > 0);
-    this.rewind = settings.rewindMs > 0 ? new Rewind(objects, log, send, sights, time, settings) : null;
-    this.inputs = new Inputs(
-      registry,
-      frames,
-      objects,
-      capturer,
-      send,
-      baselines,
-      sights,
-      dispatch.effectCalls,
-      time,
-      problems,
-      tickRate,
-    );
-    this.inputs.controlChanged.add((object, exact) => reckoning.senderOf(object)?.setExact(object.row, exact));
+    const { effectCalls } = dispatch;
+    const parts = { registry, frames, objects, capturer, send, baselines, messages, effectCalls };
+    const prediction =
+      options.predict || registry.schemas.some(({ step }) => step)
+        ? new Prediction({ ...parts, sights, shares, reckoning, time, problems, settings }, options.predict, members)
+        : null;
+    this.prediction = prediction;
+    this.rewind =
+      settings.rewindMs > 0
+        ? new Rewind(
+            objects,
+            log,
+            send,
+            sights,
+            time,
+            settings,
+            (peer, object) => !!prediction?.isPredictedBy(peer.session, object),
+          )
+        : null;
 
     this.loop = new TickLoop(clock, 1000 / tickRate, () => world.tick());
     this.fieldMeter = new FieldMeter(capturer, send.writer);
@@ -261,7 +277,7 @@ export class Engine {
         return saving.keeper ? saving.keeper.stop(reason) : admissions.close(reason);
       },
     };
-    this.stepsOwned = registry.schemas.some(({ step, reckons }) => step || reckons);
+    this.anyReckons = registry.schemas.some(({ reckons }) => reckons);
     this.settings = settings;
     this.time = time;
     this.frameQueue = frameQueue;
@@ -319,10 +335,8 @@ export class Engine {
     try {
       const tick = time.advance(dueAt);
       if (this.frameQueue.drain()) this.send.wake();
-      if (this.stepsOwned) {
-        this.extrapolation.run(tick);
-        this.inputs.run();
-      }
+      if (this.anyReckons) this.extrapolation.run(tick);
+      this.prediction?.run(this.paused);
       if (!this.paused) this.events.emit("tick", 1 / tickRate);
       keeper?.beforeSend();
       if (tick % ticksPerSend === 0) this.problems.deferringCallbacks(this.runSend);

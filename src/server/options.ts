@@ -1,5 +1,6 @@
 import { checkKeys, checkOption } from "../errors.js";
 import type { Messages } from "../schema/decorators/message.js";
+import type { PredictedSet } from "../schema/predicted-set.js";
 import type { Classes } from "../schema/registry.js";
 import { checkVersions, type VersionOptions } from "../schema/versions.js";
 import { DEFAULT_LIMITS, type Limits } from "../transport/limits.js";
@@ -22,6 +23,8 @@ export interface WorldOptions<M extends Messages = Messages, Auth = GameAuth>
   clock?: Clock;
   /** How far back `seenBy` may go. Without it no history is kept. */
   rewindMs?: number;
+  /** The classes that are stepped and predicted together. Make it with `predictedSet`. */
+  predict?: PredictedSet;
   /** Lets each peer see only what is in its `view`. Make one with `grid`. */
   interest?: Interest;
   limits?: Partial<Limits>;
@@ -46,6 +49,7 @@ export function settle(options: WorldOptions): Settings {
     "sendRate",
     "clock",
     "rewindMs",
+    "predict",
     "interest",
     "limits",
     "audiences",

@@ -10,6 +10,7 @@ import type { WorldEvents } from "./events.js";
 import type { Host } from "./host.js";
 import type { BroadcastOptions } from "./messages/sender.js";
 import type { WorldOptions } from "./options.js";
+import type { ClaimRule } from "./ownership/claims.js";
 import type { AllowSpawnOptions } from "./ownership/client-spawns.js";
 import type { OwnerOption } from "./ownership/identities.js";
 import { type GameAuth, Peer } from "./peer.js";
@@ -124,6 +125,19 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   /** Lets clients make objects of a class with `client.spawn`. `create()` then runs here, and may refuse. */
   allowSpawn<T extends Synchronisable>(Class: Class<T>, options: AllowSpawnOptions<T> = {}): void {
     this.engine.clientSpawns.allow(Class, options as AllowSpawnOptions);
+  }
+
+  /** Lets clients take objects of a class with `client.claim`. Without a `rule`, they may take those that nobody owns. */
+  allowClaim<T extends Synchronisable>(Class: Class<T>, rule?: (peer: Peer<M, Auth>, instance: T) => boolean): void {
+    this.engine.claims.allow(Class, rule as ClaimRule | undefined);
+  }
+
+  /** Has the server give an object's `@predicted` method its inputs, in place of any owner's. Returns the function that stops it. */
+  control(instance: Synchronisable, readInput: () => unknown): () => void {
+    const { objects, prediction } = this.engine;
+    const object = objects.objectOf(instance);
+    checkOption(!!prediction, `${object.schema.name} has no @predicted method to control it by`);
+    return prediction.controls.add(object, readInput);
   }
 
   spawn<T extends Synchronisable>(instance: T, options: SpawnOptions<T> = {}): T {

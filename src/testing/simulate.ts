@@ -20,7 +20,7 @@ export interface SimulateOptions<M extends Messages = Messages, Auth extends Gam
 
 export interface JoinOptions extends Omit<ClientOptions, "dial" | "clock">, Conditions {}
 
-type Deploy = Pick<WorldOptions, "classes" | "messages" | "version" | "compatibleWith" | "was">;
+type Deploy = Pick<WorldOptions, "classes" | "messages" | "predict" | "version" | "compatibleWith" | "was">;
 
 /** A simulated client, with its two ends and what lies between. */
 export interface Player<M extends Messages = Messages, Auth extends GameAuth = GameAuth> {

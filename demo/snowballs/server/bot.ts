@@ -2,7 +2,7 @@ import type { World } from "synchronisable";
 import { HALF_HEIGHT, HALF_WIDTH } from "../shared/arena.js";
 import { ahead, bearing, distance, type Point, TURN } from "../shared/geometry.js";
 import { type Input, Player } from "../shared/objects.js";
-import { SNOWBALL_RANGE } from "../shared/rules.js";
+import { SNOWBALL_RANGE, TICK_RATE } from "../shared/rules.js";
 import { newPlayer } from "./player.js";
 
 const NAMES = ["Icicle", "Slush", "Flurry", "Sleet", "Snowdrift", "Hailstone", "Glacier", "Tundra"];
@@ -34,11 +34,10 @@ export class Bot {
     const name = NAMES[index % NAMES.length] + (lap ? ` ${lap + 1}` : "");
     this.home = homeOf(index);
     this.player = world.spawn(Object.assign(newPlayer(world, name, this.home), { isBot: true }));
-  }
-
-  play(dt: number): void {
-    this.think(dt);
-    this.player.step(this.input, { dt, side: "server", once: (effect) => void effect() });
+    world.control(this.player, () => {
+      this.think(1 / TICK_RATE);
+      return this.input;
+    });
   }
 
   private think(dt: number): void {

@@ -28,7 +28,7 @@ export function runGame(world: World<GameMessages>, botCount: number): void {
   relayChat(world);
   const round = world.spawn(new ServerRound());
   const leaderboard = world.spawn(new ServerLeaderboard());
-  const bots = Array.from({ length: botCount }, (_, index) => new Bot(world, index));
+  for (let index = 0; index < botCount; index++) new Bot(world, index);
 
   // Nothing to do on "leave": what is spawned for a peer goes with it.
   let guests = 0;
@@ -46,8 +46,7 @@ export function runGame(world: World<GameMessages>, botCount: number): void {
 
   world.on("tick", (dt) => {
     round.step(world, dt);
-    // People's steps have been run already, from the inputs that their pages sent.
-    for (const bot of bots) bot.play(dt);
+    // The players' steps have been run already, from the inputs of their pages and of the bots.
     for (const player of world.all(ServerPlayer)) player.passTime(world.time);
     for (const snowball of world.all(ServerSnowball)) snowball.fly(world, dt, round.over);
     if (world.tickNumber % 10 === 0) leaderboard.refresh(world);

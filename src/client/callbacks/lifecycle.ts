@@ -7,7 +7,7 @@ import { EachListeners } from "./each.js";
 
 /** Runs the game's code for objects that come, change and go. Each callback fails alone. */
 export class Lifecycle {
-  private readonly subscriptions: EachListeners;
+  readonly subscriptions: EachListeners;
 
   constructor(
     private readonly replica: Replica,
@@ -51,7 +51,10 @@ export class Lifecycle {
       object.changed = false;
       for (const observer of object.observers ?? []) observer.check();
     }
-    for (const object of arrivals) if (object.created) this.subscriptions.arrive(object);
+    // A prediction may have taken one out of sight already.
+    for (const object of arrivals)
+      if (object.created && (!object.alive || replica.population.byID.has(object.id)))
+        this.subscriptions.arrive(object);
   }
 
   destroy(departures: ClientObject[]): void {

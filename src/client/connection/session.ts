@@ -38,6 +38,8 @@ export class Session {
   readonly tickRate: number;
   readonly ticksPerSend: number;
   readonly rewinds: boolean;
+  /** The ClassIDs, as the server has them, of the members of its predicted set. */
+  readonly members: readonly number[];
   resumes: number;
   readonly time: RemoteTime;
   readonly outbox: Outbox;
@@ -46,6 +48,8 @@ export class Session {
   /** The life of a frame, in order. Before it is decoded; once its values are in, and no callback has run. */
   readonly receiving = new Hook();
   readonly applied = new Hook<[tick: number]>();
+  /** Optimistic calls have changed what some objects should hold. */
+  readonly expectationChanged = new Hook();
   /** Its arrivals and changes have been announced, and what leaves is still here. `first` completes the first state. */
   readonly delivering = new Hook<[first: boolean]>();
   /** A message or an answer of it has reached the game, which may go on after an `await`. */
@@ -71,7 +75,7 @@ export class Session {
   private remaining = 0;
   private flushQueued = false;
   /** While a frame's values are going in, the instances are not fit to be read for writes. */
-  private applying = false;
+  applying = false;
 
   constructor(
     welcome: Welcome,
@@ -90,6 +94,7 @@ export class Session {
     replica.peerID = welcome.peerID;
     this.ticksPerSend = welcome.ticksPerSend;
     this.rewinds = welcome.rewinds;
+    this.members = welcome.members ?? [];
     this.resumes = welcome.resumes;
     this.time = new RemoteTime(welcome.time, clock.now());
     this.channel = new Channel("client", clock, this.limits, host.meter, {
@@ -208,7 +213,8 @@ export class Session {
     if (first) this.delivered.emit();
   }
 
-  private remove(objects: ClientObject[]): void {
+  /** Destroys objects that have been withdrawn. */
+  remove(objects: ClientObject[]): void {
     const { lifecycle, replica, families } = this.host;
     lifecycle.destroy(objects);
     replica.references.forgetFlips();

@@ -11,6 +11,7 @@ import { WriteLimits } from "../../protocol/write.js";
 import type { Procedure } from "../../schema/procedures.js";
 import type { Clock } from "../../util/clock.js";
 import type { Session } from "../connection/session.js";
+import { type OptimisticFeature, registered } from "../features.js";
 import type { ClientObject } from "../state/client-object.js";
 import { effectCallsOf } from "./effect-calls.js";
 import { HeldMessages } from "./held-messages.js";
@@ -26,6 +27,7 @@ export class SessionMessages implements MessageContext {
   private readonly requests: PendingRequests;
   private readonly applier: Applier;
   private readonly held: HeldMessages;
+  private readonly optimistic: OptimisticFeature | undefined;
   /** Those of the frame at hand. */
   private readonly received: WireMessage[] = [];
 
@@ -43,6 +45,8 @@ export class SessionMessages implements MessageContext {
     this.applier = new Applier((ref) => replica.resolve(ref, true));
     this.held = new HeldMessages(host, handlers);
     const { procedures } = replica.registry;
+    if (registered.optimisticCalls && procedures.some(({ predict }) => predict))
+      this.optimistic = new registered.optimisticCalls(session);
     const translated =
       session.translation && new TranslatedMessages(session.translation, replica, new WriteLimits(session.limits));
     this.translated = translated;
@@ -77,9 +81,13 @@ export class SessionMessages implements MessageContext {
 
   call(object: ClientObject, procedure: Procedure, values: unknown[], input: number): Promise<unknown> {
     // The ID of an object from an earlier login may be another's now.
-    const refusal = object.alive ? this.translated?.refusalOf(procedure) : objectGone(procedure.label);
+    const refusal = object.isSpawned ? this.translated?.refusalOf(procedure) : objectGone(procedure.label);
     if (refusal) return unheeded(Promise.reject(refusal));
+    const requestID = this.requests.nextID;
     const answer = this.requests.request(procedure, object.id, input, values);
+    // A step's effect cannot change the objects under the step.
+    if (procedure.predict && input === 0 && this.requests.nextID > requestID)
+      this.optimistic?.add(requestID, object, procedure, values);
     // Most calls go unheeded, as any can cross a despawn. One that was never sent must not vanish with them.
     answer.catch((error: SyncError) => {
       if (error.code === "too-many-calls") object.replica.reportOnce(procedure, error.code, () => error);

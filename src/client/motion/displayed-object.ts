@@ -7,16 +7,20 @@ import { Timeline } from "../../motion/timeline.js";
 import { toClient } from "../../schema/direction.js";
 import type { Members } from "../../schema/field.js";
 import type { Session } from "../connection/session.js";
-import type { Prediction } from "../prediction/prediction.js";
 import { Corrections } from "../reckoning/corrections.js";
 import type { ClientObject, Observer } from "../state/client-object.js";
 import type { DisplayClock } from "./display-clock.js";
+
+/** Why a field is not displayed late. */
+const OWN = 1;
+const EXPECTED = 2;
 
 /** One object on the display timeline. It lasts until the screen has caught up with the object's going. */
 export class DisplayedObject implements Observer {
   /** Whether the screen has reached its arrival, and not yet its departure. */
   visible = false;
-  prediction: Prediction | null = null;
+  /** While it is predicted: what gives its smoothed numbers. */
+  prediction: { read(clock: DisplayClock, out: Float64Array): void } | null = null;
   private readonly layout: Layout;
   private readonly timeline: Timeline;
   private readonly corrections: Corrections | null;
@@ -52,15 +56,20 @@ export class DisplayedObject implements Observer {
       this.moveNow();
       this.movedEarly(this);
     }
-    // The screen has shown this client's own writes already, and must not go back over them when it loses the field.
+    // The screen has shown this client's own writes and calls already, and must not go back over them when it loses the field.
     this.immediate?.marks.forEach((mark, i, marks) => {
       const field = object.schema.fields[i];
-      if (!mark || !field.writable || object.local?.[i] || object.table.unpaired?.[i]) return;
+      if (!(mark === EXPECTED || (mark && field.writable)) || this.markOf(i)) return;
       marks[i] = 0;
       timeline.backdate(field);
     });
     if (!(object.objectMode & toClient)) timeline.halt();
     this.corrections?.correct(timeline.numbers, timeline.newest, clock.presentTick, jump);
+  }
+
+  /** Whether it comes and goes at once, as it is not displayed in the past. */
+  get isPredicted(): boolean {
+    return !!this.prediction || this.object.id < 0;
   }
 
   /** Displays the parent of the last frame, and the values that go with it, without waiting for the screen to get there. */
@@ -99,9 +108,14 @@ export class DisplayedObject implements Observer {
     if (this.corrections || prediction) normaliseQuaternions(layout, numbers);
     standIn.show(others, appearances !== this.appearancesShown);
     this.appearancesShown = appearances;
-    return object.local || prediction || object.table.unpaired
+    return object.local || object.expected || prediction || object.table.unpaired
       ? this.withOwnFields(standIn.instance)
       : standIn.instance;
+  }
+
+  private markOf(index: number): number {
+    const { local, table, expected } = this.object;
+    return local?.[index] || table.unpaired?.[index] ? OWN : expected?.[index] ? EXPECTED : 0;
   }
 
   /** What this client writes or predicts is never displayed late. */
@@ -114,7 +128,7 @@ export class DisplayedObject implements Observer {
     }
     const { instance, marks } = this.immediate;
     for (let i = 0; i < fields.length; i++)
-      marks[i] = object.local?.[i] || object.table.unpaired?.[i] || (prediction && !fields[i].smooth) ? 1 : 0;
+      marks[i] = prediction ? Number(this.markOf(i) === OWN || !fields[i].smooth) : this.markOf(i);
     this.layout.mix(instance, late, object.instance as unknown as Members, marks);
     return instance;
   }

@@ -8,19 +8,22 @@ import { observe } from "../callbacks/watch.js";
 import type { Connection } from "../connection/connection.js";
 import type { Session } from "../connection/session.js";
 import type { OwnerWrites } from "../ownership/owner-writes.js";
-import { Controls } from "../prediction/controls.js";
 import type { ClientObject } from "../state/client-object.js";
+import { ClientTicks } from "./client-ticks.js";
 import { DisplayClock } from "./display-clock.js";
 import { DisplayedObject } from "./displayed-object.js";
+import { type PredictionStats, type Predictor, predictors, type Stage } from "./predictor.js";
 
 /** The display timeline of one login: its clock, its objects' timelines, and what waits for the screen to get there. */
-export class MotionSession {
+export class MotionSession implements Stage {
   readonly clock: DisplayClock;
-  readonly controls: Controls;
+  readonly ticks: ClientTicks;
+  readonly predictor: Predictor | undefined;
   /** By ObjectID, until they have left the screen. */
   readonly displayedObjects = new Map<number, DisplayedObject>();
   /** Counts the comings and goings on the screen. */
   appearances = 0;
+  private readonly byObject = new WeakMap<ClientObject, DisplayedObject>();
   private readonly cues: { tick: number; run(): unknown }[] = [];
   /** Objects that are displayed in a parent which may not be on the screen yet. */
   private readonly early: DisplayedObject[] = [];
@@ -30,21 +33,18 @@ export class MotionSession {
   private ended = false;
 
   constructor(
-    private readonly connection: Connection,
+    readonly connection: Connection,
     readonly session: Session,
     ownerWrites: OwnerWrites,
     delayMs: number | undefined,
+    readonly stats: PredictionStats,
     private readonly setVisible: (displayed: DisplayedObject, visible: boolean) => void,
   ) {
     this.clock = new DisplayClock(session, delayMs, connection.meter);
     this.clock.update(connection.clock.now());
-    this.controls = new Controls(connection, session, ownerWrites, this.clock);
+    this.ticks = new ClientTicks(connection, session, ownerWrites, this.clock);
     this.timer = new Timer(connection.clock, () => connection.inTurn(() => this.update()));
-    session.applied.add((tick) => {
-      const now = connection.clock.now();
-      this.clock.noteFrame(tick, now);
-      this.controls.reconcile(now);
-    });
+    session.applied.add((tick) => this.clock.noteFrame(tick, connection.clock.now()));
     session.delivering.add(() => {
       if (this.early.length > 0)
         for (const displayed of this.early.splice(0)) if (displayed.visible) this.showNow(displayed);
@@ -52,15 +52,28 @@ export class MotionSession {
     // Arriving frames run the cues too, so that they do not pile up in a tab whose timers are throttled.
     session.finished.add(() => this.update());
     if (session.rewinds) session.sending.add(() => this.sendScreen());
-    session.interrupted.add(() => this.controls.interrupt());
+    this.predictor = predictors.make?.(this);
     session.ended.add(() => this.end());
   }
 
-  addDisplayed(object: ClientObject): DisplayedObject {
-    const displayed = new DisplayedObject(object, this.session, this.clock, this.resolve, this.movedEarly);
-    this.displayedObjects.set(object.id, displayed);
-    observe(object, displayed);
+  displayedOf(object: ClientObject): DisplayedObject {
+    let displayed = this.byObject.get(object);
+    if (!displayed) {
+      displayed = new DisplayedObject(object, this.session, this.clock, this.resolve, this.movedEarly);
+      this.byObject.set(object, displayed);
+      observe(object, displayed);
+    }
     return displayed;
+  }
+
+  addDisplayed(object: ClientObject): DisplayedObject {
+    const displayed = this.displayedOf(object);
+    this.displayedObjects.set(object.id, displayed);
+    return displayed;
+  }
+
+  renumbered(object: ClientObject, before: number): void {
+    if (this.displayedObjects.delete(before)) this.addDisplayed(object);
   }
 
   /** Puts an object on the screen ahead of its time, after those that it is inside. */
@@ -72,11 +85,10 @@ export class MotionSession {
   /** Takes on the objects that have outlasted a restart of the server. */
   takeOver(previous: MotionSession): DisplayedObject[] {
     const kept = [...previous.displayedObjects.values()].filter(({ object }) => object.alive);
+    this.predictor?.takeOver(previous.predictor as Predictor);
     return kept.map((old) => {
       old.object.observers?.delete(old);
-      const displayed = Object.assign(this.addDisplayed(old.object), { visible: old.visible });
-      this.controls.takeOver(previous.controls, old, displayed);
-      return displayed;
+      return Object.assign(this.addDisplayed(old.object), { visible: old.visible });
     });
   }
 
@@ -115,7 +127,6 @@ export class MotionSession {
   /** There will be no later frames to wait for. */
   private end(): void {
     this.ended = true;
-    this.controls.end();
     this.update();
   }
 

@@ -1,4 +1,5 @@
 import { checkKeys, checkOption, guard } from "../../errors.js";
+import type { PredictedSet } from "../../schema/predicted-set.js";
 import type { Class, Synchronisable } from "../../schema/synchronisable.js";
 import { EachListeners } from "../callbacks/each.js";
 import type { Client } from "../client.js";
@@ -7,6 +8,7 @@ import type { OwnerWrites } from "../ownership/owner-writes.js";
 import type { ClientObject } from "../state/client-object.js";
 import type { DisplayedObject } from "./displayed-object.js";
 import { MotionSession } from "./motion-session.js";
+import type { PredictionStats } from "./predictor.js";
 
 export interface MotionOptions {
   /** A fixed distance behind the server's time, in place of one that adapts to the link. */
@@ -24,6 +26,16 @@ export class Motion {
   /** The objects that have yet to be taken off the screen. */
   private readonly onScreen = new WeakSet<ClientObject>();
   private current: MotionSession | null = null;
+  private set: PredictedSet | undefined;
+  private readonly counts: PredictionStats = {
+    frames: 0,
+    replays: 0,
+    replayedTicks: 0,
+    corrections: 0,
+    lastCorrected: "",
+    ticksAhead: 0,
+    lateInputs: 0,
+  };
 
   constructor(
     client: Pick<Client, "ready">,
@@ -53,6 +65,11 @@ export class Motion {
   /** How far that is behind `client.time`. */
   get delayMs(): number {
     return this.readSession()?.clock.delayMs ?? 0;
+  }
+
+  /** How prediction has been doing. */
+  get stats(): PredictionStats {
+    return { ...this.counts };
   }
 
   /** An object's synchronised fields as they should be drawn now. The result is reused by the next call for it. */
@@ -96,9 +113,18 @@ export class Motion {
    * Returns the function that stops it.
    */
   control(instance: Synchronisable, readInput: () => unknown): () => void {
-    this.connection.replica.presentObjectOf(instance);
-    const displayed = this.displayedOf(instance);
-    return (this.motionSession as MotionSession).controls.control(displayed, readInput);
+    const object = this.connection.replica.presentObjectOf(instance);
+    const { predictor } = this.motionSession as MotionSession;
+    checkOption(!!object.schema.step && !!predictor, `${object.schema.name} has no @predicted method to control it by`);
+    return predictor.control(object, readInput);
+  }
+
+  /** Predicts all the members of the world's set together, for as long as this client controls one of them. */
+  predict(set: PredictedSet): void {
+    checkOption(!this.set || this.set === set, "A client predicts one set, which is the world's");
+    checkOption(Array.isArray(set?.classes), "predict takes what predictedSet has returned");
+    this.set = set;
+    this.motionSession?.predictor?.predict(set);
   }
 
   private get motionSession(): MotionSession | null {
@@ -107,7 +133,15 @@ export class Motion {
     const previous = this.current;
     if (!session || previous?.session === session) return previous;
     const ownerWrites = this.ownerWrites.get(session) as OwnerWrites;
-    this.current = new MotionSession(connection, session, ownerWrites, this.options.delayMs, this.setVisible);
+    this.current = new MotionSession(
+      connection,
+      session,
+      ownerWrites,
+      this.options.delayMs,
+      this.counts,
+      this.setVisible,
+    );
+    if (this.set) this.current.predictor?.predict(this.set);
     for (const displayed of previous ? this.current.takeOver(previous) : [])
       this.displayedObjects.set(displayed.object.instance, displayed);
     return this.current;
@@ -138,13 +172,25 @@ export class Motion {
     const motionSession = this.motionSession as MotionSession;
     const { object } = displayed;
     this.onScreen.add(object);
-    if (present || (object.isOwner && (object.local || object.schema.step))) motionSession.showNow(displayed);
-    else motionSession.cue(() => displayed.visible || this.setVisible(displayed, true));
+    // One that a predicted step had despawned may come back.
+    motionSession.addDisplayed(object);
+    if (present || displayed.isPredicted || (object.isOwner && (object.local || object.schema.step)))
+      motionSession.showNow(displayed);
+    else
+      motionSession.cue(
+        () =>
+          displayed.visible || (displayed.isPredicted && !this.isPresent(object)) || this.setVisible(displayed, true),
+      );
     return () => {
       // After a restart of the server it is another.
       const last = this.current?.displayedObjects.get(object.id) ?? displayed;
-      this.current?.cue(() => this.setVisible(last, false));
+      if (last.isPredicted) this.setVisible(last, false);
+      else this.current?.cue(() => this.setVisible(last, false));
     };
+  }
+
+  private isPresent({ id }: ClientObject): boolean {
+    return this.connection.replica.population.byID.has(id);
   }
 
   private readonly setVisible = (displayed: DisplayedObject, visible: boolean): void => {

@@ -65,10 +65,10 @@ export class ClientSpawns {
     throw new SyncError("object-gone", `The server has made the ${schema.name}, but hides it from this client`);
   }
 
-  async despawn({ schema, id, alive }: ClientObject): Promise<void> {
+  async despawn({ schema, id, isSpawned }: ClientObject): Promise<void> {
     const request = { schema, objectID: id, fields: [] };
     // The ID of an object from an earlier login may be another's now.
-    if (!alive) throw objectGone(labelOf(request));
+    if (!isSpawned) throw objectGone(labelOf(request));
     await this.request(request, {});
   }
 

@@ -81,7 +81,7 @@ export class OwnerWrites {
     session.delivering.add(() => this.losses.length > 0 && this.reportLosses());
     session.delivered.add(() => this.grants.size > 0 && this.flushSoon(AWAIT_TURNS));
     session.removed.add(({ local }) =>
-      local?.slice().forEach((grant) => void this.release(grant as Grant | undefined)),
+      local?.slice().forEach((grant) => void (grant instanceof Grant && this.release(grant))),
     );
     session.collecting.add((exact) => this.grants.size > 0 && this.collect(exact));
     session.enqueuing.add(() => this.queue());
@@ -149,11 +149,11 @@ export class OwnerWrites {
     }
     const object = translating ? (frames.ownOf(sent) as ClientObject) : sent;
     const field = route?.own ?? sentField;
-    const local = object.local?.[field.index] as Grant | undefined;
-    const had = this.kept.has(object) ? undefined : local;
+    const local = object.local?.[field.index];
+    const had = this.kept.has(object) || !(local instanceof Grant) ? undefined : local;
     if (!had && kind !== GRANT) malformed("an answer about a field that was not granted");
     const grant = had ?? (route ? new TranslatedGrant(object, sent, route) : new Grant(object, field));
-    this.answers.push({ grant, kind, isWish: !had && !!local && field.direction === toServer });
+    this.answers.push({ grant, kind, isWish: !had && local instanceof Grant && field.direction === toServer });
     if (kind >= REVOKE) return;
     const loss = reader.bits(2);
     if (loss !== Loss.none) this.losses.push([grant, loss]);
@@ -208,8 +208,7 @@ export class OwnerWrites {
     }
   }
 
-  private release(grant: Grant | undefined): void {
-    if (!grant) return;
+  private release(grant: Grant): void {
     const { object, field } = grant;
     this.grants.delete(grant);
     this.unsent.delete(grant);

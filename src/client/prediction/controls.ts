@@ -2,136 +2,168 @@ import { checkOption, SyncError } from "../../errors.js";
 import { Stepper } from "../../motion/stepper.js";
 import { readStepped } from "../../protocol/motion.js";
 import { Section } from "../../protocol/sections.js";
-import { bidirectional } from "../../schema/direction.js";
-import { Timer } from "../../util/clock.js";
-import type { Connection } from "../connection/connection.js";
-import type { Session } from "../connection/session.js";
-import type { DisplayClock } from "../motion/display-clock.js";
-import type { DisplayedObject } from "../motion/displayed-object.js";
-import type { OwnerWrites } from "../ownership/owner-writes.js";
-import { OwnerSender } from "../reckoning/owner-sender.js";
+import type { PredictedSet } from "../../schema/predicted-set.js";
+import type { Schema } from "../../schema/schema.js";
+import type { Predictor, Stage } from "../motion/predictor.js";
 import type { ClientObject } from "../state/client-object.js";
-import { Prediction } from "./prediction.js";
+import { InputSender } from "./input-sender.js";
+import { LonePrediction } from "./lone-prediction.js";
+import { type PredictionParts, takesInputs } from "./parts.js";
+import { PredictedSpawns } from "./predicted-spawns.js";
+import { Presence } from "./presence.js";
+import type { SetPrediction } from "./set-prediction.js";
 
-/** Ticks that a late timer makes up for. A throttled tab loses the rest, as nobody is at the keys. */
-const CATCH_UP = 3;
-
-/** In place of the reader of a control that has been stopped. */
-const NO_INPUT = (): void => {};
-
-/** Once a tick of the server's time, samples the input of each controlled object and paces reckoned writes. */
-export class Controls {
-  private readonly controlled = new Map<DisplayedObject, { read(): unknown }>();
-  private readonly stepper: Stepper;
-  private readonly ownerSender: OwnerSender | null;
-  private readonly timer: Timer;
-  /** By ObjectID: the last input that the frame being applied includes. */
-  private readonly stepped = new Map<number, number>();
-  /** What was controlled when the login ended. */
-  private lastControlled = this.controlled;
+/** One login's controlled objects. It predicts each lone one by itself, and leaves the members of a set to that. */
+export class Controls implements Predictor, PredictionParts {
+  readonly controls: PredictionParts["controls"] = new Map();
+  readonly stepped = new Map<number, number>();
+  readonly stepper: Stepper;
+  readonly sender: InputSender;
+  readonly presence: Presence;
+  readonly spawns: PredictedSpawns;
+  private readonly lone = new Map<ClientObject, LonePrediction>();
+  /** This client's classes that are in the server's predicted set. */
+  private readonly members: Set<Schema>;
+  private set: SetPrediction | undefined;
   private serial = 0;
-  private tick: number | null = null;
+  private stepping = false;
 
   constructor(
-    private readonly connection: Connection,
-    private readonly session: Session,
-    ownerWrites: OwnerWrites,
-    private readonly display: DisplayClock,
+    readonly stage: Stage,
+    /** Only a game that declares a set has it. */
+    private readonly SetPredictor: typeof SetPrediction | undefined,
   ) {
-    const { replica, clock } = connection;
-    this.stepper = new Stepper("client", session.tickRate, (schema, describe) =>
-      replica.reportOnce(schema, "step", describe),
+    const { session, ticks, connection } = stage;
+    const { replica } = connection;
+    const { translation } = session;
+    this.members = new Set(
+      replica.registry.schemas.filter((schema) =>
+        session.members.includes(translation ? (translation.classes.get(schema)?.wire.classID ?? 0) : schema.classID),
+      ),
     );
-    const paced = replica.registry.schemas.some(({ writable }) => writable.some((field) => field.tolerance));
-    this.ownerSender = paced ? new OwnerSender(ownerWrites, session.tickRate) : null;
-    this.timer = new Timer(clock, () => connection.inTurn(() => this.wake()));
+    this.stepper = new Stepper("client", session.tickRate, replica.registry, (source, describe) =>
+      replica.reportOnce(source, "step", describe),
+    );
+    this.sender = new InputSender(session);
+    this.presence = new Presence(session);
+    this.spawns = new PredictedSpawns(stage, this.presence);
     session.frames.sections.set(Section.stepped, (reader) => this.stepped.set(...readStepped(reader)));
-    if (paced) this.timer.start(0);
+    ticks.isWanted = () => [...this.controls.keys()].some(({ schema }) => !this.set || !this.members.has(schema));
+    ticks.ticked.add((now) => {
+      this.exclusively(() => this.step(now));
+      this.presence.announce();
+    });
+    session.applied.add(() => this.exclusively(() => this.reconcile()));
+    session.delivering.add(() => this.presence.announce());
+    session.expectationChanged.add(() => {
+      this.set?.invalidate();
+      if (!session.applying) this.exclusively(() => this.replay());
+    });
+    // The server drops what was pressed before a link broke, except in a set.
+    session.interrupted.add(() => this.releaseAll());
+    session.ending.add(() => {
+      this.releaseAll();
+      this.set?.end();
+      this.spawns.drop(() => true);
+      this.presence.announce();
+    });
   }
 
-  control(displayed: DisplayedObject, read: () => unknown): () => void {
-    const { schema } = displayed.object;
-    checkOption(!!schema.step, `${schema.name} has no @predicted method to control it by`);
+  control(object: ClientObject, read: () => unknown): () => void {
     checkOption(typeof read === "function", "control takes the function that reads the input");
-    if (displayed.object.ownerID === "everyone") {
+    if (object.ownerID === "everyone") {
       throw new SyncError(
         "no-owner",
-        `A ${schema.name} that "everyone" owns cannot be controlled: it takes one owner's inputs`,
+        `A ${object.schema.name} that "everyone" owns cannot be controlled: it takes one owner's inputs`,
       );
     }
-    const control = { read };
-    this.controlled.set(displayed, control);
-    if (!this.timer.running) this.timer.start(0);
+    const control: { read: (() => unknown) | null } = { read };
+    this.controls.set(object, control);
+    this.start();
     return () => {
       // What is in flight goes on being predicted, or the object would jump back.
-      control.read = NO_INPUT;
+      control.read = null;
     };
   }
 
-  /** Goes on with a control from before a restart of the server. */
-  takeOver(previous: Controls, old: DisplayedObject, displayed: DisplayedObject): void {
-    const control = previous.lastControlled.get(old);
-    if (!control) return;
-    this.controlled.set(displayed, control);
-    this.timer.start(0);
+  predict(set: PredictedSet): void {
+    checkOption(!!this.SetPredictor, "predict takes what predictedSet has returned");
+    this.set ??= new this.SetPredictor(set, this.members, this);
+    this.start();
   }
 
-  /** Call it when a frame's values are in, and before any of its callbacks. */
-  reconcile(now: number): void {
-    const { stepped } = this;
-    for (const displayed of this.controlled.keys()) {
-      const { object, prediction } = displayed;
-      if (this.isOurs(object)) prediction?.reconcile(stepped.get(object.id), now);
-      else this.release(displayed, !object.alive);
+  takeOver(previous: this): void {
+    for (const [object, control] of previous.controls) if (object.alive) this.controls.set(object, control);
+    this.start();
+  }
+
+  exclusively(run: () => void): void {
+    if (this.stepping) return;
+    this.stepping = true;
+    try {
+      run();
+    } finally {
+      this.stepping = false;
     }
+  }
+
+  private start(): void {
+    if (this.controls.size === 0) return;
+    this.stage.ticks.start();
+    this.set?.start();
+  }
+
+  private reconcile(): void {
+    const { stepped, members, stage } = this;
+    if (this.controls.size === 0 && this.spawns.pending.size === 0 && !this.set) return;
+    if (this.lone.size > 0 || this.set?.isRunning) stage.stats.frames++;
+    for (const object of this.controls.keys()) {
+      if (!takesInputs(object)) this.release(object);
+      if (!object.alive) this.controls.delete(object);
+    }
+    this.spawns.drop(
+      ({ source, input }) =>
+        !takesInputs(source) || (!members.has(source.schema) && input <= (stepped.get(source.id) ?? 0)),
+    );
+    this.replay();
     if (stepped.size > 0) stepped.clear();
   }
 
-  /** The server drops what was pressed before a link broke. */
-  interrupt(): void {
-    for (const displayed of this.controlled.keys()) this.release(displayed, false);
+  private replay(): void {
+    const now = this.stage.connection.clock.now();
+    for (const [{ id }, prediction] of this.lone) prediction.reconcile(this.stepped.get(id), now);
+    this.set?.reconcile(now);
   }
 
-  end(): void {
-    this.timer.stop();
-    this.lastControlled = new Map(this.controlled);
-    for (const displayed of this.controlled.keys()) this.release(displayed, true);
+  private release(object: ClientObject): void {
+    this.lone.get(object)?.end();
+    this.lone.delete(object);
   }
 
-  private release(displayed: DisplayedObject, forGood: boolean): void {
-    displayed.prediction?.end();
-    displayed.prediction = null;
-    if (forGood) this.controlled.delete(displayed);
-  }
-
-  private isOurs({ alive, rosters, ownerID, objectMode, replica }: ClientObject): boolean {
-    return alive && rosters > 0 && ownerID === replica.peerID && objectMode === bidirectional;
-  }
-
-  private wake(): void {
-    const { session, connection } = this;
-    const now = connection.clock.now();
-    const tickMs = 1000 / session.tickRate;
-    const present = session.time.read(now) / tickMs;
-    const due = Math.floor(present + 1e-6);
-    if (this.controlled.size > 0 || this.ownerSender) this.timer.start((due + 1 - present) * tickMs);
-    const first = Math.max((this.tick ?? due - 1) + 1, due - CATCH_UP + 1);
-    this.tick = this.timer.running ? Math.max(due, this.tick ?? due) : null;
-    if (connection.status !== "connected" || first > due) return;
-    this.display.update(now);
-    for (let tick = first; tick <= due && !connection.paused; tick++) this.step(now - (present - tick) * tickMs);
-    this.ownerSender?.run(due);
-    session.flush();
+  private releaseAll(): void {
+    for (const object of this.lone.keys()) this.release(object);
   }
 
   private step(now: number): void {
-    const { session } = this;
-    for (const [displayed, { read }] of this.controlled) {
-      const over = read === NO_INPUT && (displayed.prediction?.isShownBy(this.display.tick) ?? true);
-      if (over || !displayed.object.alive) this.release(displayed, true);
-      if (!this.isOurs(displayed.object) || read === NO_INPUT) continue;
-      displayed.prediction ??= new Prediction(displayed.object, session, this.stepper);
-      displayed.prediction.step(read, ++this.serial, now, (section) => session.enqueue(section, 0));
+    for (const [object, { read }] of this.controls) {
+      if (this.members.has(object.schema)) {
+        if (!this.set) this.refuse(object);
+        continue;
+      }
+      let prediction = this.lone.get(object);
+      if (!object.alive || (!read && (prediction?.isShownBy(this.stage.clock.tick) ?? true))) {
+        this.release(object);
+        this.controls.delete(object);
+      }
+      if (!takesInputs(object) || !read) continue;
+      prediction ??= new LonePrediction(object, this);
+      this.lone.set(object, prediction);
+      prediction.step(read, ++this.serial, now);
     }
+  }
+
+  private refuse({ schema, replica }: ClientObject): void {
+    const message = `${schema.name} is in the world's predicted set, so it takes no input until motion.predict is given that set`;
+    replica.reportOnce(schema, "predict", () => new SyncError("bad-option", message));
   }
 }

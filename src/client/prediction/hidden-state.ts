@@ -8,6 +8,16 @@ export class HiddenState {
 
   constructor(private readonly object: ClientObject) {}
 
+  /** What an effect changes is not replayed, and so does no harm. */
+  overlooking<T>(effect: () => T): T {
+    this.look(true);
+    try {
+      return effect();
+    } finally {
+      this.look(false);
+    }
+  }
+
   /** With `compare`, whatever differs from the last look is noted. */
   look(compare: boolean): void {
     const { instance, schema } = this.object;

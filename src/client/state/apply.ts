@@ -106,10 +106,11 @@ export class FrameApplier {
     }
   }
 
-  private construct(object: ClientObject): boolean {
+  /** Gives an object its instance, and puts it in the game's sight. */
+  construct(object: ClientObject, own = this.adopted.get(object.id)): boolean {
     const { id, schema } = object;
     try {
-      const instance = this.adopted.get(id) ?? new schema.Class();
+      const instance = own ?? new schema.Class();
       // What a getter would work out here could differ from the server's value, so a plain property hides it.
       for (const { name, getterOnly } of schema.fields) {
         if (getterOnly) defineField(instance, name, (instance as unknown as Members)[name]);

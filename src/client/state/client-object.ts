@@ -43,6 +43,10 @@ export class ClientObject implements Binding {
   rosters = 0;
   /** By field index. */
   local: (LocalField | undefined)[] | null = null;
+  /** By field index: what this client's optimistic calls make of the server's value. */
+  expected: ({ readonly value: Snapshot } | undefined)[] | null = null;
+  /** Whether its owner and mode are what a claim will make them, and not yet the server's word. */
+  claimed = false;
   /** Whether the whole instance runs ahead of the server, and so is meant to differ from its row. */
   ahead = false;
   /** By field index: this object's own initial value of a field that it does not receive. */
@@ -57,11 +61,17 @@ export class ClientObject implements Binding {
   changed = false;
 
   constructor(
-    readonly id: number,
+    /** Negative for a predicted spawn that the server has yet to confirm. */
+    public id: number,
     readonly table: ClientTable,
     readonly replica: Replica,
   ) {
     this.row = table.add(this);
+  }
+
+  /** Whether the server can be asked about it. */
+  get isSpawned(): boolean {
+    return this.alive && this.id > 0;
   }
 
   get ref(): Ref {

@@ -28,7 +28,10 @@ export class FrameReader {
   readonly sections = new Map<number, (reader: BitReader) => unknown>();
   readonly frame = new DecodedFrame();
   private readonly reader = new BitReader();
-  /** Objects from before a restart of the server. Those that its first state does not bring again are gone. */
+  /**
+   * Objects that have an instance before their arrival: predicted spawns, and those from before a restart of the server,
+   * which are gone unless its first state brings them again.
+   */
   private readonly kept: Set<ClientObject>;
 
   constructor(
@@ -67,6 +70,11 @@ export class FrameReader {
     if (frame.departures.length > 0)
       frame.departures = [...new Set(frame.departures)].filter(({ rosters }) => rosters === 0);
     return frame;
+  }
+
+  /** Where to put an object of this client's own for an arrival to go into. It is taken out when that comes. */
+  get awaited(): Set<ClientObject> {
+    return this.kept;
   }
 
   readObject(reader: BitReader): ClientObject {

@@ -82,7 +82,7 @@ export class Replica implements References {
 
   refTo(value: object, capture: { repair: Unfit | null }): Ref | undefined {
     const binding = bindingOf(value);
-    if (binding instanceof ClientObject && binding.replica === this) {
+    if (binding instanceof ClientObject && binding.replica === this && binding.id > 0) {
       // After a fresh login the same ID may be another object's.
       return this.objects.get(binding.id) === binding ? binding.ref : NOWHERE;
     }
@@ -97,7 +97,7 @@ export class Replica implements References {
 
   /** What a field should hold. */
   snapshotOf(object: ClientObject, field: Field): Snapshot {
-    const local = object.local?.[field.index];
+    const local = object.local?.[field.index] ?? object.expected?.[field.index];
     const known = local ? local.value : object.table.gather(object.row, field);
     if (known !== ABSENT) return known;
     if (!(field.hidden instanceof Composite)) return field.hidden;
@@ -209,6 +209,6 @@ export class Replica implements References {
     this.objects.delete(object.id);
     this.references.remove(object);
     object.table.removeRow(object.row);
-    object.observers = object.local = null;
+    object.observers = object.local = object.expected = null;
   }
 }

@@ -10,7 +10,7 @@ const MOST_TYPES = 100_000;
 const MOST_PARTS = 1000;
 const MOST_DEPTH = 200;
 
-const PLAIN = ["number", "float32", "boolean", "bigint", "any", "quaternion"];
+const PLAIN = ["number", "float32", "boolean", "press", "bigint", "any", "quaternion"];
 
 /** Makes the types of a description that has come from elsewhere. They are only read and written, and never fill an object. */
 export class DescribedTypes {

@@ -25,6 +25,10 @@ export class TranslatingReader extends FrameReader {
     for (const object of this.earlier) object.rosters = 0;
   }
 
+  override get awaited(): Set<ClientObject> {
+    return this.earlier;
+  }
+
   override read(bytes: Uint8Array): DecodedFrame {
     const frame = this.ownFrame;
     frame.begin(0);

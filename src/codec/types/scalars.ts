@@ -25,6 +25,11 @@ export const boolean: Codec = {
   read: (reader) => reader.flag(),
 };
 
+/** A boolean to the wire. A predicted set tells it from one by its description. */
+export function press(): Codec {
+  return { ...boolean, description: { kind: "press" } };
+}
+
 export function string(options: MaxLength = {}): Codec {
   const max = maxOf("string", options);
   return {

@@ -2,6 +2,7 @@ import type { Codec, Type } from "../../codec/codec.js";
 import { isObject } from "../../codec/snapshot.js";
 import { checkOption, SyncError } from "../../errors.js";
 import type { Direction } from "../direction.js";
+import type { InputRules } from "../input-rules.js";
 import { type Audience, type Class, RESERVED_NAMES, type SomePeer, type Synchronisable } from "../synchronisable.js";
 import "reflect-metadata/lite";
 
@@ -50,6 +51,8 @@ export interface MethodOptions<Result, T> {
   timeoutMs?: number;
   /** With `false`, its result does not wait for a saved world's storage. */
   durable?: boolean;
+  /** It also runs on the caller, at once and on top of each frame, until the server has dealt with it. */
+  predict?: boolean;
 }
 
 export interface MethodDeclaration extends MethodOptions<unknown, Synchronisable> {
@@ -64,6 +67,8 @@ export interface MethodDeclaration extends MethodOptions<unknown, Synchronisable
 export interface StepDeclaration {
   kind: "step";
   input: Codec;
+  /** It comes with the declaration, so that a game without prediction carries none of it. */
+  makeRules(label: string): InputRules;
 }
 
 /** A field that is saved and never sent. */

@@ -36,7 +36,7 @@ export function rpc<const Types extends readonly Type[] = [], Result = never>(
 export function rpc<const Types extends readonly Type[] = [], Result = never, T = Synchronisable>(
   direction: typeof toClient,
   parameters?: Types,
-  options?: Omit<MethodOptions<Result, T>, "callers" | "durable">,
+  options?: Omit<MethodOptions<Result, T>, "callers" | "durable" | "predict">,
 ): MethodDecorator<(...values: Values<Types>) => Outcome<Result>>;
 export function rpc(direction: unknown, types: unknown = [], options: MethodOptions<unknown, never> = {}): unknown {
   checkParentheses("rpc", types);
@@ -45,9 +45,16 @@ export function rpc(direction: unknown, types: unknown = [], options: MethodOpti
   checkKeys("This @rpc", options, [
     "returns",
     "timeoutMs",
-    ...(direction === toServer ? ["callers", "durable"] : ["audience"]),
+    ...(direction === toServer ? ["callers", "durable", "predict"] : ["audience"]),
   ]);
-  const { returns, callers = "owner", audience = returns ? "owner" : "everyone", timeoutMs, durable } = options;
+  const {
+    returns,
+    callers = "owner",
+    audience = returns ? "owner" : "everyone",
+    timeoutMs,
+    durable,
+    predict,
+  } = options;
   checkAudience("@rpc", audience);
   checkOption(callers === "owner" || callers === "everyone", 'The callers of @rpc must be "owner" or "everyone"');
   checkOption(!returns || audience === "owner", "A call to clients that returns a value goes to the owner alone");
@@ -61,6 +68,7 @@ export function rpc(direction: unknown, types: unknown = [], options: MethodOpti
     audience: audience as "everyone",
     timeoutMs,
     durable,
+    predict,
     installStub,
   });
 }

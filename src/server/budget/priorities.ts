@@ -1,6 +1,7 @@
 import { BitWriter } from "../../codec/bit-writer.js";
 import { checkOption } from "../../errors.js";
 import { toClient } from "../../schema/direction.js";
+import type { Schema } from "../../schema/schema.js";
 import { fitted } from "../../util/arrays.js";
 import { Heap } from "../../util/heap.js";
 import { Hook } from "../../util/hook.js";
@@ -90,6 +91,8 @@ export class Priorities {
     private readonly settings: Settings,
     /** The IDs of the objects that must not wait for a peer, for a reason that another feature has. */
     private readonly urgentFor: (recipient: Recipient) => ReadonlySet<number> | undefined,
+    /** The classes whose objects wait for nobody. */
+    private readonly neverWait: ReadonlySet<Schema>,
   ) {
     objects.spawned.add((object) => {
       this.priorities = fitted(this.priorities, object.index);
@@ -143,6 +146,7 @@ export class Priorities {
     object.alive && this.selector.serials[object.index] !== 0;
 
   private canWait(recipient: Recipient, object: ServerObject): boolean {
+    if (this.neverWait.has(object.schema)) return false;
     return object.directOwner !== recipient.peer && !this.urgentFor(recipient)?.has(object.id);
   }
 

@@ -22,7 +22,7 @@ interface Call {
   group: Addressees | undefined;
   /** The one to be asked. */
   only: Session | null;
-  /** For a call made in a predicted effect: what the peer that predicted it gets in place of `message`. */
+  /** For a call made in a predicted effect: what the peer that predicted it, or with none every peer, gets in place of `message`. */
   predicted?: { peer: unknown; message: QueuedMessage };
 }
 
@@ -90,7 +90,8 @@ export class Calls {
       if (only && target.isOwnedBy(only.peer) && receives(only.peer)) delivery.deliver(only, message);
       else if (only) message.undelivered?.();
       for (const peer of only ? [] : visibility.audienceOf(procedure, target, group)) {
-        if (receives(peer)) delivery.deliver(peer.session, predicted?.peer === peer ? predicted.message : message);
+        const hasPredicted = predicted && (predicted.peer ?? peer) === peer;
+        if (receives(peer)) delivery.deliver(peer.session, hasPredicted ? predicted.message : message);
       }
       visibility.release(target);
     }

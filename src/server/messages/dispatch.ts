@@ -6,6 +6,7 @@ import { Section } from "../../protocol/sections.js";
 import { toClient } from "../../schema/direction.js";
 import { EffectCalls } from "../../schema/effects.js";
 import type { Registry } from "../../schema/registry.js";
+import { Hook } from "../../util/hook.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Peer } from "../peer.js";
 import type { FrameReader } from "../peers/frame-reader.js";
@@ -20,6 +21,8 @@ import type { MessageSender } from "./sender.js";
 /** Runs what peers ask of a world, and hands their answers to whoever asked. */
 export class MessageDispatch {
   readonly handlers: Handlers;
+  /** A call that its caller has run ahead is about to be run or refused. */
+  readonly predictedCall = new Hook<[Session, requestID: number]>();
   readonly effectCalls = new StateMap<Session, EffectCalls>(() => new EffectCalls());
 
   constructor(
@@ -50,6 +53,7 @@ export class MessageDispatch {
     }
     if (direction === toClient) malformed(`a call of ${label}, which only the server calls`);
     const values = message.values.map((value, i) => peerValues.value(peer, label, parameters[i], value));
+    if (message.predicted) this.predictedCall.emit(session, message.requestID);
     requests.handle(message, () => {
       this.sender.checkStorage(message);
       const ids = message.values.reduce(

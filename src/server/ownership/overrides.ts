@@ -78,6 +78,11 @@ export class Overrides {
     for (const field of this.object.schema.writable) this.noticeChange(this.fields[field.index] as WrittenField);
   }
 
+  /** Takes the values as they are, without counting them as the server's changes. */
+  acceptPresent(): void {
+    for (const written of this.fields) if (written) written.value = this.read(written);
+  }
+
   noticeChange(written: WrittenField): void {
     const value = this.read(written);
     if (Object.is(value, written.value)) return;

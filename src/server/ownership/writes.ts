@@ -24,7 +24,7 @@ import type { WorldTime } from "../time.js";
 import type { Visibility } from "../visibility/visibility.js";
 import type { Aliases } from "./aliases.js";
 import type { FieldStore } from "./field-store.js";
-import type { Grant } from "./grant.js";
+import { Grant } from "./grant.js";
 import type { Grants } from "./grants.js";
 import type { WrittenField } from "./overrides.js";
 import { RecentEdits } from "./recent-edits.js";
@@ -56,6 +56,7 @@ export class Writes {
     private readonly stored: StoredItems,
     private readonly peerValues: PeerValues,
     private readonly shares: Shares,
+    private readonly time: WorldTime,
     private readonly problems: Problems,
     { tickRate, limits }: Settings,
   ) {
@@ -63,24 +64,36 @@ export class Writes {
     this.tickRate = tickRate;
   }
 
-  listen(frames: FrameReader, registry: Registry, time: WorldTime): void {
+  listen(frames: FrameReader, registry: Registry): void {
     frames.register(Section.write, (reader, session, seenTick) => {
       const write = readWrite(reader, registry);
-      return () => this.apply(session, write, seenTick, time.tickNumber);
+      return () => {
+        const object = this.objects.get(write.objectID);
+        const grant = object && this.grants.of(session, object, write.field);
+        const isCurrent = grant && seenTick >= Math.max(grant.tick, grant.brokenAt, object.ownershipAt);
+        this.grants.countWrite(session);
+        this.apply(session, write, seenTick, isCurrent ? grant : undefined);
+      };
     });
   }
 
+  /** For a write that starts from no earlier value, as its sender has had no grant yet. */
+  applyWhole(session: Session, write: Write, seenTick: number): void {
+    const grant = new Grant(seenTick);
+    grant.noteSent(seenTick, undefined, true, 0);
+    this.apply(session, write, seenTick, grant);
+  }
+
   /** `seenTick` is the tick of the last frame that the peer had applied when it made the write. */
-  private apply(session: Session, write: Write, seenTick: number, tick: number): void {
+  private apply(session: Session, write: Write, seenTick: number, grant: Grant | undefined): void {
     const { objectID, schema, field } = write;
     const { peer } = session;
+    const tick = this.time.tickNumber;
     const share = this.shares.of(peer);
-    this.grants.countWrite(session);
     this.received.emit(session);
     const object = this.objects.get(objectID);
     const overrides = object?.schema === schema && object.isOwnedBy(peer) ? this.written.overridesOf(object) : null;
-    const grant = object && this.grants.of(session, object, field);
-    if (!overrides || !grant || seenTick < Math.max(grant.tick, grant.brokenAt, object.ownershipAt)) return;
+    if (!object || !overrides || !grant) return;
 
     const written = overrides.fields[field.index] as WrittenField;
     // A write of a few bytes can cost a comparison of a whole collection, and a frame has room for thousands.

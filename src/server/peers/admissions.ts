@@ -22,6 +22,8 @@ const NOBODY: Admission = { auth: undefined, identity: undefined };
 
 /** Lets clients into a world, and back in. A room or a service hands it logins that it has judged itself. */
 export class Admissions implements HandshakeHost {
+  /** The ClassIDs of the members of the world's predicted set. */
+  members: number[] | undefined;
   readonly handshakes = new Set<Handshake>();
   readonly logins = new Map<string, Handshake>();
   readonly clock: Clock;
@@ -177,6 +179,7 @@ export class Admissions implements HandshakeHost {
       ticksPerSend: settings.ticksPerSend,
       time: peers.time.ms,
       rewinds: settings.rewindMs > 0,
+      members: this.members,
       guest: session.admission.guest,
       resumes: ++session.resumes,
       limits: this.limits,

@@ -54,6 +54,7 @@ export class Rewind {
     private readonly sights: Sights,
     private readonly time: WorldTime,
     private readonly settings: Settings,
+    private readonly isPredictedBy: (peer: Peer, object: ServerObject) => boolean,
   ) {
     this.ticks = (settings.rewindMs * settings.tickRate) / 1000;
     send.captured.add((touched) => {
@@ -117,7 +118,7 @@ export class Rewind {
   /** A peer sees what it predicts as it is, and what was never sent has no past. */
   private historyOf(peer: Peer, object: ServerObject): History | undefined {
     const history = this.histories[object.index];
-    return history?.object === object && !(object.ownedBy === peer && object.schema.step) ? history : undefined;
+    return history?.object === object && !this.isPredictedBy(peer, object) ? history : undefined;
   }
 
   /** Parents from different moments could make a cycle. Those of the last frame cannot. */

@@ -13,7 +13,8 @@ import type { Selector } from "./selection.js";
 export class FrameWriter {
   /** Before a frame is written: the moment to hold objects back. */
   readonly planning = new Hook<[Frame]>();
-  /** Features write their sections here, after the state. */
+  /** Features write their sections here: before the state, and after it. */
+  readonly preamble = new Hook<[BitWriter, Frame]>();
   readonly sections = new Hook<[BitWriter, Frame]>();
   /** A roster is about to be written, for so many peers. */
   readonly measuring = new Hook<[Roster, recipients: number, RosterRules]>();
@@ -68,6 +69,8 @@ export class FrameWriter {
     commonRules.holds = personalRules.holds = frame.holds;
     recipient.channel.begin(writer, tick);
     const headerLength = writer.length;
+    this.preamble.emit(writer, frame);
+    const sharedAt = writer.length;
     const shared = baseline.common.sharers > 1 ? this.sharedSection(baseline.common) : undefined;
     if (!shared) this.writeRoster(writer, baseline.common, commonRules, 1);
     else if (!Array.isArray(shared)) writer.bytes(shared);
@@ -89,14 +92,14 @@ export class FrameWriter {
     baseline.partial = frame.ranked;
     this.peer = undefined;
     if (Array.isArray(shared) || writer.length > headerLength) this.sent++;
-    if (Array.isArray(shared)) this.sendParts(frame, headerLength, shared, now);
+    if (Array.isArray(shared)) this.sendParts(frame, sharedAt, shared, now);
     else if (writer.length > headerLength) recipient.channel.send(writer, now);
   }
 
-  private sendParts({ recipient, baseline }: Frame, headerLength: number, shared: Uint8Array[], now: number): void {
+  private sendParts({ recipient, baseline }: Frame, sharedAt: number, shared: Uint8Array[], now: number): void {
     const bytes = shared.reduce((sum, part) => sum + part.length, 0);
     const ofOthers = Math.floor(bytes - bytes / baseline.common.sharers);
-    recipient.channel.sendParts(cutFrame(this.writer.peek(), headerLength / 8, shared), now, ofOthers);
+    recipient.channel.sendParts(cutFrame(this.writer.peek(), sharedAt / 8, shared), now, ofOthers);
   }
 
   private sharedSection(roster: Roster): Uint8Array | Uint8Array[] {

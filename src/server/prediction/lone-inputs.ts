@@ -1,21 +1,16 @@
-import { Stepper } from "../../motion/stepper.js";
-import { type Input, readInput, writeStepped } from "../../protocol/motion.js";
-import { Section } from "../../protocol/sections.js";
+import { withRounding } from "../../motion/rounding.js";
+import type { Input } from "../../protocol/motion.js";
 import { bidirectional } from "../../schema/direction.js";
-import { type EffectCalls, withEffect } from "../../schema/effects.js";
-import type { Registry } from "../../schema/registry.js";
 import { Hook } from "../../util/hook.js";
 import { StateMap } from "../../util/state-map.js";
-import type { FrameReader } from "../peers/frame-reader.js";
 import type { Session } from "../peers/session.js";
-import type { Problems } from "../problems.js";
-import type { Baselines, Recipient } from "../state/baseline.js";
 import type { Capturer } from "../state/capture.js";
 import type { WorldObjects } from "../state/objects.js";
-import type { Send } from "../state/send.js";
 import type { ServerObject } from "../state/server-object.js";
 import type { WorldTime } from "../time.js";
+import type { Acknowledgements } from "./acknowledgements.js";
 import type { Sight, Sights } from "./sights.js";
+import type { StepRunner } from "./step-runner.js";
 
 /** How many ticks without input can be made up for, and so how many inputs may wait. */
 const BACKLOG_SECONDS = 1;
@@ -35,61 +30,28 @@ interface Stream {
   heardAt: number;
 }
 
-/** One session's objects that it sends inputs to, and by ObjectID, the last input dealt with that it has yet to hear of. */
-interface Controller {
-  readonly controlled: Set<ServerObject>;
-  readonly stepped: Map<number, number>;
-}
-
-/** Runs owners' inputs through their objects' `@predicted` methods. Every input is acknowledged, run or not. */
-export class Inputs {
+/** Runs owners' inputs to objects outside a predicted set, each once and in order, whenever they arrive. */
+export class LoneInputs {
   /** An owner has begun to send an object inputs, or has ceased to. */
   readonly controlChanged = new Hook<[ServerObject, controlled: boolean]>();
   private readonly streams = new Map<ServerObject, Stream>();
-  private readonly controllers = new StateMap<Recipient, Controller>(() => ({
-    controlled: new Set(),
-    stepped: new Map(),
-  }));
-  private readonly stepper: Stepper;
+  private readonly controlled = new StateMap<Session, Set<ServerObject>>(() => new Set());
   private readonly backlog: number;
 
   constructor(
-    registry: Registry,
-    frames: FrameReader,
     private readonly objects: WorldObjects,
     private readonly capturer: Capturer,
-    private readonly send: Send,
-    private readonly baselines: Baselines,
+    private readonly runner: StepRunner,
+    private readonly acknowledgements: Acknowledgements,
     private readonly sights: Sights,
-    private readonly effectCalls: StateMap<Session, EffectCalls>,
     private readonly time: WorldTime,
-    problems: Problems,
     tickRate: number,
   ) {
     this.backlog = Math.max(BACKLOG_SECONDS * tickRate, BUFFERED + 1);
-    this.stepper = new Stepper("server", tickRate, (schema, describe) => problems.once(schema, "step", describe));
-    frames.register(Section.input, (reader, session, seenTick) => {
-      const input = readInput(reader, registry);
-      return () => this.add(session, input, seenTick);
-    });
-    if (!registry.schemas.some(({ step }) => step)) return;
-    frames.beforeMessage.add((session) => this.catchUp(session));
-    send.writer.sections.add((writer, { recipient }) => {
-      const stepped = this.controllers.get(recipient)?.stepped;
-      if (!stepped?.size) return;
-      for (const [objectID, serial] of stepped) writeStepped(writer, objectID, serial);
-      stepped.clear();
-    });
   }
 
-  private add(session: Session, input: Input, seenTick: number): void {
-    const object = this.objects.get(input.objectID);
-    if (object?.schema !== input.schema) return;
-    if (object.ownedBy !== session.peer) {
-      // It may get the object back before it hears of losing it, and would then wait for these for ever.
-      if (this.baselines.get(session)?.knows(object)) this.acknowledge(session, input);
-      return;
-    }
+  /** Takes an input from the object's owner. */
+  add(session: Session, object: ServerObject, input: Input, seenTick: number): void {
     let stream = this.streams.get(object);
     if (!stream || !this.isCurrent(object, stream)) {
       if (stream) this.close(object, stream);
@@ -102,7 +64,7 @@ export class Inputs {
         credit: Math.min(this.time.tickNumber - ownershipAt, this.backlog),
       };
       this.streams.set(object, stream);
-      this.controllers.of(session).controlled.add(object);
+      this.controlled.of(session).add(object);
       this.controlChanged.emit(object, true);
     }
     stream.heardAt = this.time.tickNumber;
@@ -126,8 +88,8 @@ export class Inputs {
   }
 
   /** Runs a peer's waiting inputs, so that a call or message does not overtake them. It may borrow this tick's credit. */
-  private catchUp(session: Session): void {
-    const controlled = this.controllers.get(session)?.controlled;
+  catchUp(session: Session): void {
+    const controlled = this.controlled.get(session);
     if (!controlled?.size) return;
     for (const object of controlled) {
       const stream = this.streams.get(object) as Stream;
@@ -146,15 +108,10 @@ export class Inputs {
   private step(object: ServerObject, stream: Stream): void {
     const { session } = stream;
     const { input, sight } = stream.queue.shift() as Stream["queue"][0];
-    const latest = this.sights.of(session);
     stream.credit--;
     this.capturer.touch(object);
     this.objects.handOut(object);
-    // While it runs, `seenBy` gives the screen that this input was made on.
-    this.sights.set(session, { ...sight, appliedAt: this.time.tickNumber });
-    const effect = { input: input.serial, calls: this.effectCalls.of(session), peer: session.peer };
-    this.stepper.run(object, input.value, (run) => withEffect(effect, run));
-    this.sights.set(session, latest);
+    withRounding([object], () => this.runner.run(object, input.value, { session, input: input.serial, sight }));
     this.acknowledge(session, input);
   }
 
@@ -165,7 +122,7 @@ export class Inputs {
   private close(object: ServerObject, stream: Stream): void {
     while (stream.queue.length > 0) this.skip(stream);
     this.streams.delete(object);
-    this.controllers.of(stream.session).controlled.delete(object);
+    this.controlled.of(stream.session).delete(object);
     if (object.alive) this.controlChanged.emit(object, false);
   }
 
@@ -174,8 +131,6 @@ export class Inputs {
   }
 
   private acknowledge(session: Session, { objectID, serial }: Input): void {
-    const { stepped } = this.controllers.of(session);
-    this.send.wake();
-    stepped.set(objectID, Math.max(serial, stepped.get(objectID) ?? 0));
+    this.acknowledgements.add(session, objectID, serial);
   }
 }

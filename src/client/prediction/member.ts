@@ -1,0 +1,92 @@
+import { Applier } from "../../codec/apply.js";
+import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
+import { roundField } from "../../motion/rounding.js";
+import { ABSENT } from "../../protocol/state-table.js";
+import type { Field, Members } from "../../schema/field.js";
+import { applyField } from "../../schema/own-values.js";
+import type { ClientObject } from "../state/client-object.js";
+import { isLocal } from "./kept-writes.js";
+import type { OwnInputs } from "./own-inputs.js";
+import type { PredictedDisplay } from "./predicted-display.js";
+import { restore, uncoverGetters } from "./rewinding.js";
+
+/** A member's values at the end of one tick, by field index. */
+export type Row = Snapshot[];
+
+const NO_ROW: Row = [];
+const applier = /* @__PURE__ */ Object.assign(/* @__PURE__ */ new Applier(targetOf), { thorough: true });
+
+/** One object of a set that is being predicted. */
+export class Member {
+  /** It is made when the member first has predicted values. */
+  display: PredictedDisplay | null = null;
+  inputs: OwnInputs | null = null;
+  /** At the newest tick that it was part of. */
+  row = NO_ROW;
+  /** For one that a step here has spawned: the tick of that, in the last run and as it was displayed. */
+  bornAt: number | null = null;
+  shownBornAt: number | null = null;
+  private readonly hasGetters: boolean;
+
+  constructor(readonly object: ClientObject) {
+    this.hasGetters = object.schema.fields.some(({ getterOnly }) => getterOnly);
+  }
+
+  /** Gives it the server's values. */
+  rewind(): void {
+    restore(this.object);
+    if (this.hasGetters) uncoverGetters(this.object);
+  }
+
+  /** Rounds what a tick has changed, and returns the result. */
+  round(): Row {
+    const { object, row: before } = this;
+    const { fields } = object.schema;
+    const row: Row = [];
+    for (let i = 0; i < fields.length; i++)
+      row[i] = this.isPredicted(fields[i]) ? roundField(object, fields[i], before[i]) : undefined;
+    this.row = row;
+    return row;
+  }
+
+  /** Puts back its newest values, where a frame's have taken their place. */
+  reapply(): void {
+    const { object, row } = this;
+    const instance = object.instance as unknown as Members;
+    if (this.hasGetters) this.rewind();
+    for (const field of object.schema.fields) {
+      const value = row[field.index];
+      if (!this.isPredicted(field) || Object.is(instance[field.name], value)) continue;
+      try {
+        applyField(object, field, unlinked(value), applier);
+      } catch {
+        // A setter that throws has been reported for the server's value.
+      }
+    }
+  }
+
+  /** The fields in which the server's values differ from a row. */
+  mispredicted(row: Row): Field[] {
+    const { object } = this;
+    const { replica, table } = object;
+    return object.schema.fields.filter((field) => {
+      const actual = table.gather(object.row, field);
+      const predicted = row[field.index];
+      if (!this.isPredicted(field) || actual === ABSENT || equal(predicted, actual)) return false;
+      // A reference may read null here, or be to a spawn that had no ID then.
+      return !field.holdsRefs || !replica.applier.matches(actual, applier.copy(unlinked(predicted)));
+    });
+  }
+
+  /** The first field in which its newest values differ from an earlier run's. */
+  changedFrom(row: Row): Field | undefined {
+    return this.object.schema.fields.find((field) => {
+      const [before, now] = [row[field.index], this.row[field.index]];
+      return !equal(before, now) && !(field.holdsRefs && applier.matches(now, applier.copy(unlinked(before))));
+    });
+  }
+
+  private isPredicted(field: Field): boolean {
+    return !field.getterOnly && !isLocal(this.object, field);
+  }
+}
