@@ -1,9 +1,8 @@
-import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import type { Locator, Page } from "playwright-core";
 import { expect, type TestContext, test } from "vitest";
+import { SNOWBALL_RADIUS } from "../../demo/snowballs/shared/rules.js";
 import { useBrowser } from "../support/browser.js";
-import { runDemo } from "../support/demo.js";
+import { runDemo, startRelay } from "../support/demo.js";
 
 const openPage = useBrowser();
 const patiently = { timeout: 20_000 };
@@ -20,30 +19,6 @@ async function startTwoPlayers(context: TestContext, awaySeconds?: number): Prom
   const second = await openPage(context, address);
   await tagOf("Player 2", second).waitFor();
   return [first, second];
-}
-
-/** A way to the demo that can be cut. Until it is mended, new connections hang. */
-async function startRelay(context: TestContext, address: string) {
-  const sockets = new Set<Socket>();
-  let open = Promise.resolve();
-  let mend = () => {};
-  const relay = createServer(async (near) => {
-    sockets.add(near.on("error", () => {}));
-    await open;
-    const far = connect(Number(new URL(address).port), "localhost");
-    sockets.add(far.on("error", () => {}));
-    near.pipe(far).pipe(near);
-  });
-  const cut = () => {
-    open = new Promise((resolve) => (mend = resolve));
-    for (const socket of sockets) socket.destroy();
-  };
-  await once(relay.listen(0, "127.0.0.1"), "listening");
-  context.onTestFinished(() => {
-    relay.close();
-    cut();
-  });
-  return { address: `http://127.0.0.1:${(relay.address() as AddressInfo).port}`, cut, mend: () => mend() };
 }
 
 async function say(text: string, page: Page): Promise<void> {
@@ -140,6 +115,44 @@ test("with 150 ms on the panel a move shows before the server hears of it, unles
   // A second of standing still, so that nothing of the first walk is left to show.
   await expect.poll(() => strayOf("Player 1", page), patiently).toBeLessThan(1);
   expect(await walkUnheard("KeyA", page)).toBeGreaterThan(10);
+});
+
+/** Throws to the right while the link is held up until the snowball is well on its way. Gives its x in each frame. */
+function throwUnheard(page: Page): Promise<number[][]> {
+  return page.evaluate(async (radius) => {
+    const { ellipse } = CanvasRenderingContext2D.prototype;
+    const { send } = WebSocket.prototype;
+    const frames = [];
+    const held = [];
+    let drawn = [];
+    CanvasRenderingContext2D.prototype.ellipse = function (...args) {
+      if (args[2] === radius && args[3] === radius) drawn.push(args[0]);
+      ellipse.apply(this, args);
+    };
+    WebSocket.prototype.send = function (data) {
+      held.push(send.bind(this, data.slice()));
+    };
+    for (const type of ["keydown", "keyup"]) dispatchEvent(new KeyboardEvent(type, { code: "Space" }));
+    for (let quiet = 0; quiet < 30; quiet = drawn.length ? 0 : quiet + 1) {
+      drawn = [];
+      await new Promise(requestAnimationFrame);
+      frames.push(drawn);
+      if (!(Math.abs(drawn[0] - frames.flat()[0]) > 30)) continue;
+      WebSocket.prototype.send = send;
+      for (const release of held.splice(0)) release();
+    }
+    return frames;
+  }, SNOWBALL_RADIUS);
+}
+
+test("a throw is drawn before the server hears of it, once, and never jumps back", async (context) => {
+  const page = await openPage(context, await startDemo(context));
+  await tagOf("Player 1", page).waitFor();
+
+  const frames = await throwUnheard(page);
+
+  expect(frames.map((drawn) => drawn.length).join("")).toMatch(/^0*1{2,}0+$/);
+  expect(frames.flat()).toEqual(frames.flat().sort((a, b) => a - b));
 });
 
 test("the stick walks and a tap throws on a touch screen", async (context) => {

@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Browser, chromium, type Page } from "playwright-core";
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, type TestContext } from "vitest";
 
 const COMMANDS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
@@ -32,11 +32,11 @@ export function findChromium(): string | undefined {
  * for a test. The page has storage of its own and closes with the test, which fails if the page threw or logged an
  * error. Without Chromium the test is skipped, or fails if `REQUIRE_BROWSER` is set.
  */
-export function useBrowser(): (test: TestContext, url: string) => Promise<Page> {
+export function useBrowser(): (test: TestContext, url: string, device?: BrowserContextOptions) => Promise<Page> {
   let browser: Promise<Browser> | undefined;
   afterAll(async () => (await browser)?.close());
 
-  return async (test: TestContext, url: string): Promise<Page> => {
+  return async (test: TestContext, url: string, device?: BrowserContextOptions): Promise<Page> => {
     const executablePath = findChromium();
     if (!executablePath) {
       if (process.env.REQUIRE_BROWSER) throw new Error(ADVICE);
@@ -45,7 +45,7 @@ export function useBrowser(): (test: TestContext, url: string) => Promise<Page> 
       test.skip(ADVICE);
     }
     browser ??= chromium.launch({ executablePath });
-    const page = await (await browser).newPage({ viewport: { width: 900, height: 560 } });
+    const page = await (await browser).newPage({ viewport: { width: 900, height: 560 }, ...device });
 
     const errors: string[] = [];
     page.on("pageerror", (error) => errors.push(error.stack ?? error.message));
@@ -64,4 +64,41 @@ export function useBrowser(): (test: TestContext, url: string) => Promise<Page> 
     await page.goto(url);
     return page;
   };
+}
+
+/** Small phones, upright and sideways, at each pixel ratio. */
+export const PHONES = [
+  [320, 568, 2],
+  [360, 640, 3],
+  [640, 360, 1],
+].map(([width, height, deviceScaleFactor]) => ({
+  name: `${width}×${height} at a pixel ratio of ${deviceScaleFactor}`,
+  device: { viewport: { width, height }, deviceScaleFactor, isMobile: true, hasTouch: true },
+}));
+
+/** Lists what is wrong with the parts that `selectors` name: hidden, off the screen, or on top of each other. */
+export async function layoutFaults(page: Page, selectors: string[]): Promise<string[]> {
+  const { width, height } = page.viewportSize();
+  const faults: string[] = [];
+  const size = await page.evaluate(() => [document.documentElement.scrollWidth, document.documentElement.scrollHeight]);
+  if (size[0] > width || size[1] > height) faults.push(`the page is ${size.join("×")}`);
+  const boxes = await page.evaluate(
+    (all) => all.map((name) => ({ name, ...document.querySelector(name)?.getBoundingClientRect().toJSON() })),
+    selectors,
+  );
+  for (const [index, a] of boxes.entries()) {
+    if (!a.width || !a.height) faults.push(`${a.name} is hidden`);
+    if (a.left < 0 || a.top < 0 || a.right > width || a.bottom > height) faults.push(`${a.name} is off the screen`);
+    for (const b of boxes.slice(0, index)) {
+      if (a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)
+        faults.push(`${a.name} overlaps ${b.name}`);
+    }
+  }
+  return faults;
+}
+
+/** A window that a page opens starts with a copy of its session storage, as a duplicated tab does. */
+export async function duplicateTab(page: Page): Promise<Page> {
+  const [copy] = await Promise.all([page.waitForEvent("popup"), page.evaluate(() => void open(location.href))]);
+  return copy;
 }

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import type { TestContext } from "vitest";
@@ -26,4 +27,36 @@ export async function startDemo(context: TestContext, name: string, env: Record<
     if (address) return { address: address[0], stop };
   }
   throw new Error("The demo ended without printing its address");
+}
+
+/** A way to a demo that can be cut, or stalled with its sockets open. Until it is mended, new connections hang. */
+export async function startRelay(context: TestContext, address: string) {
+  const sockets = new Set<Socket>();
+  let open = Promise.resolve();
+  let reopen = () => {};
+  const relay = createServer(async (near) => {
+    sockets.add(near.on("error", () => {}));
+    await open;
+    const far = connect(Number(new URL(address).port), "localhost");
+    sockets.add(far.on("error", () => {}));
+    near.pipe(far).pipe(near);
+  });
+  const stall = () => {
+    open = new Promise((resolve) => (reopen = resolve));
+    for (const socket of sockets) socket.cork();
+  };
+  const cut = () => {
+    stall();
+    for (const socket of sockets) socket.destroy();
+  };
+  const mend = () => {
+    for (const socket of sockets) socket.uncork();
+    reopen();
+  };
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  context.onTestFinished(() => {
+    relay.close();
+    cut();
+  });
+  return { address: `http://127.0.0.1:${(relay.address() as AddressInfo).port}`, stall, cut, mend };
 }

@@ -10,7 +10,7 @@ import type { Camera } from "./camera.js";
 import { Effects } from "./effects.js";
 import { PlayerView } from "./player-view.js";
 import { settings } from "./settings.js";
-import { PredictedSnowball, SnowballView } from "./snowball-view.js";
+import { SnowballView } from "./snowball-view.js";
 
 /** The tallest tree reaches this far above its foot. */
 const OVERHANG = 170;
@@ -18,7 +18,7 @@ const OVERHANG = 170;
 /** Keeps a view for every object that the server shows us, and draws them among the scenery. */
 export class Scene {
   private readonly players = new Set<PlayerView>();
-  private readonly snowballs = new Set<SnowballView | PredictedSnowball>();
+  private readonly snowballs = new Set<SnowballView>();
   private readonly effects = new Effects();
   private followed = { x: 0, y: 0 };
   private time = 0;
@@ -32,10 +32,7 @@ export class Scene {
     motion.each(Player, (player) => {
       const view = new PlayerView(client, motion, player, this.effects, camera);
       this.players.add(view);
-      if (player.isOwner) {
-        this.followed = view.position;
-        player.onThrow = (): void => this.predictThrow(player);
-      }
+      if (player.isOwner) this.followed = view.position;
       return (): void => {
         this.players.delete(view);
         view.remove();
@@ -43,12 +40,11 @@ export class Scene {
     });
     // Snowballs are drawn in the present, so they do not wait.
     client.each(Snowball, (snowball) => {
-      if (snowball.isOwner && settings.prediction) return;
-      const view = new SnowballView(motion, snowball);
+      const view = new SnowballView(motion, snowball, this.effects, () => this.opponents());
       this.snowballs.add(view);
       return (): void => {
         this.snowballs.delete(view);
-        this.effects.splat(snowball);
+        view.remove();
       };
     });
   }
@@ -74,14 +70,7 @@ export class Scene {
     for (const view of this.players) view.placeTag();
   }
 
-  private predictThrow(thrower: Player): void {
-    if (!settings.prediction) return;
-    const opponents = (): Point[] =>
-      [...this.players].filter(({ player }) => player !== thrower).map(({ position }) => position);
-    const view = new PredictedSnowball(thrower, opponents, () => {
-      this.snowballs.delete(view);
-      this.effects.splat(view.position);
-    });
-    this.snowballs.add(view);
+  private opponents(): Point[] {
+    return [...this.players].filter(({ player }) => !player.isOwner && !player.away).map(({ position }) => position);
   }
 }

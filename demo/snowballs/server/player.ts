@@ -3,7 +3,6 @@ import { POND_RADIUS } from "../shared/arena.js";
 import { ahead, type Point, TURN } from "../shared/geometry.js";
 import { Player } from "../shared/objects.js";
 import { COLOURS, FROZEN_TIME, MAX_AMMO, MAX_WARMTH, SCOOP_TIME, SHIELD_TIME } from "../shared/rules.js";
-import { throwSnowball } from "./snowball.js";
 
 export class ServerPlayer extends Player {
   // Moments in `world.time`.
@@ -11,15 +10,10 @@ export class ServerPlayer extends Player {
   private shieldEndsAt = 0;
   private canScoopAt = 0;
 
-  override onThrow = (): void => {
-    this.shieldEndsAt = 0;
-    if (this.world) throwSnowball(this.world, this);
-  };
-
   /** What happens to a player whatever they press. */
   passTime(now: number): void {
     if (this.frozen && now >= this.thawsAt) this.refresh(now);
-    this.shielded = now < this.shieldEndsAt;
+    this.shielded &&= now < this.shieldEndsAt;
   }
 
   override async scoop(): Promise<number> {

@@ -1,12 +1,11 @@
 import type { World } from "synchronisable";
 import { obstacleAt } from "../shared/arena.js";
 import { ahead, distance } from "../shared/geometry.js";
-import { type Player, Snowball } from "../shared/objects.js";
+import { Snowball } from "../shared/objects.js";
 import { HIT_RADIUS, SNOWBALL_RADIUS, SNOWBALL_RANGE, SNOWBALL_SPEED, WALK_SPEED } from "../shared/rules.js";
 import { ServerPlayer } from "./player.js";
 
 export class ServerSnowball extends Snowball {
-  thrower: Player | null = null;
   private flown = 0;
 
   fly(world: World, dt: number, harmless: boolean): void {
@@ -26,9 +25,4 @@ export class ServerSnowball extends Snowball {
       .near(ServerPlayer, { x: this.x, y: this.y, radius: HIT_RADIUS + walkedSince })
       .find((player) => player !== this.thrower && distance(this, past?.display(player) ?? player) < HIT_RADIUS);
   }
-}
-
-export function throwSnowball(world: World, thrower: Player): void {
-  const { x, y, aim, colour } = thrower;
-  world.spawn(Object.assign(new ServerSnowball(), { x, y, heading: aim, colour, thrower }), { owner: thrower.owner });
 }

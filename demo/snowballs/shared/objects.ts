@@ -63,12 +63,9 @@ export class Player extends Synchronisable {
   @sync(toClient, t.int(), { audience: "owner" }) untilThrow = 0;
   @sync(toClient, t.int(), { audience: "owner" }) untilPacked = 0;
 
-  /** Each side sets its own: the server spawns a snowball, and the thrower's page draws one without waiting for it. */
-  onThrow?: () => void;
-
   /** Runs on the server, and ahead of it on the owner's page. */
   @predicted(input)
-  step({ walkX, walkY, aim, throwing }: Input, { dt, once }: Step): void {
+  step({ walkX, walkY, aim, throwing }: Input, { dt, spawn }: Step): void {
     if (this.frozen) return;
     this.aim = aim;
     walk(this, walkX, walkY, dt);
@@ -77,7 +74,8 @@ export class Player extends Synchronisable {
       this.ammo--;
       this.untilThrow = Math.round(THROW_TIME / dt);
       this.untilPacked = Math.round(PACK_TIME / dt);
-      once(() => this.onThrow?.());
+      this.shielded = false;
+      spawn(Object.assign(new Snowball(), { x: this.x, y: this.y, heading: aim, colour: this.colour, thrower: this }));
     } else if (this.ammo < MAX_AMMO && --this.untilPacked <= 0) {
       this.ammo++;
       this.untilPacked = Math.round(PACK_TIME / dt);
@@ -104,8 +102,10 @@ export class Ghost extends Synchronisable {
 export class Snowball extends Synchronisable {
   @sync(toClient, coordinate, { smooth: "reckon-linear" }) x = 0;
   @sync(toClient, coordinate, { smooth: "reckon-linear" }) y = 0;
-  @sync(toClient, t.angle(8)) heading = 0;
+  @sync(toClient, angle) heading = 0;
   @sync(toClient) colour = 0;
+  /** Not sent: only a side that ran the throw knows it. */
+  thrower: Player | null = null;
 }
 
 const leader = t.struct({
