@@ -1,10 +1,10 @@
 // The three.js scene. Nothing here knows about the network.
 import * as three from "three";
-import { REACH, SEATS, type Shape } from "../game.js";
+import type { Shape } from "../game.js";
+import { MAT_RADIUS, matSpot, REACH } from "../layout.js";
 
 export type Model = three.Mesh<three.BufferGeometry, three.MeshLambertMaterial>;
 
-export const MAT_RADIUS = 1.7;
 const GEOMETRIES: Record<Shape, three.BufferGeometry> = {
   cube: new three.BoxGeometry(0.9, 0.9, 0.9).rotateY(0.5).translate(0, 0.45, 0),
   ball: new three.SphereGeometry(0.55).translate(0, 0.55, 0),
@@ -31,9 +31,7 @@ export const addToy = (shape: Shape): Model => model(GEOMETRIES[shape], "white")
 
 export function addMat(seat: number, color: string): Model {
   const mesh = model(DISC, new three.Color(color).lerp(new three.Color("white"), 0.35));
-  // Seats fill in opposite pairs, starting with left and right.
-  const turn = (seat % 2) / 2 + Math.floor(seat / 2) / SEATS - 0.25;
-  mesh.position.setFromCylindricalCoords(4.4, 2 * Math.PI * turn, 0);
+  mesh.position.copy({ ...matSpot(seat), y: 0 });
   return mesh;
 }
 
@@ -43,8 +41,9 @@ export function remove(mesh: Model): void {
 }
 
 export function paint(mesh: Model, color: string): void {
-  mesh.material.color.set(color);
-  stale = true;
+  const next = new three.Color(color);
+  stale ||= !mesh.material.color.equals(next);
+  mesh.material.color.copy(next);
 }
 
 export function move(mesh: Model, to: three.Vector3Like): void {
@@ -65,10 +64,10 @@ export function rayAt(event: MouseEvent): three.Raycaster {
 }
 
 function resize(): void {
-  renderer.setPixelRatio(devicePixelRatio);
-  renderer.setSize(innerWidth, innerHeight);
+  // The style sheet sizes the canvas: one that was briefly too wide would make a phone widen the page.
+  renderer.setDrawingBufferSize(innerWidth, innerHeight, Math.min(devicePixelRatio, 2));
   camera.aspect = innerWidth / innerHeight;
-  camera.zoom = Math.min(1.55, 1.15 * camera.aspect);
+  camera.zoom = Math.min(1.55, 1.05 * camera.aspect);
   camera.updateProjectionMatrix();
   stale = true;
 }
