@@ -1,0 +1,28 @@
+import { Client, Motion } from "synchronisable";
+import { Car, classes, football } from "../shared/rules.js";
+import { Camera } from "./camera.js";
+import { Controls } from "./controls.js";
+import { dial } from "./dial.js";
+import { byID } from "./dom.js";
+import { showHud } from "./hud.js";
+import { bindLab, showStats } from "./lab.js";
+import { drawScene } from "./scene.js";
+
+bindLab();
+const camera = new Camera(byID<HTMLCanvasElement>("pitch"));
+const controls = new Controls(camera);
+const client = new Client({ classes, dial });
+// The banner tells the player of a failure, from the client's status.
+client.ready.catch(console.warn);
+
+const motion = new Motion(client);
+motion.predict(football);
+// Control is active only while this client owns the car, so a spectator who is handed one needs nothing more.
+client.each(Car, (car) => motion.control(car, () => controls.read()));
+
+requestAnimationFrame(function frame(): void {
+  drawScene(client, motion, camera);
+  showHud(client, motion, camera);
+  showStats(motion.stats);
+  requestAnimationFrame(frame);
+});
