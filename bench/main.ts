@@ -11,7 +11,7 @@ import { load } from "./suites/load.js";
 import { matches as smallMatches } from "./suites/matches.js";
 import { memory } from "./suites/memory.js";
 import { messages } from "./suites/messages.js";
-import { accuracy, display } from "./suites/motion.js";
+import { accuracy, display, replays } from "./suites/motion.js";
 import { rooms } from "./suites/rooms.js";
 import { saving } from "./suites/saving.js";
 import { state } from "./suites/state.js";
@@ -29,6 +29,7 @@ const suites: Suite[] = [
   messages,
   accuracy,
   display,
+  replays,
   churn,
   load,
   io,

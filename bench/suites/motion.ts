@@ -1,6 +1,7 @@
 import { inOwnProcess } from "../harness/parent.js";
 import type { Suite } from "../harness/suite.js";
 import type { Mode } from "../motion/game.js";
+import type { Trial } from "../motion/replay.js";
 
 const reckonings = (["reckon-linear", "reckon-bezier"] as const).flatMap((smooth) =>
   [undefined, 2, 8].map((tolerance) => ({
@@ -41,4 +42,20 @@ export const display: Suite<Mode> = {
     { id: "display-written", title: "50 of them written", options: { smooth: "interpolate", owner: "writes" } },
     { id: "display-predicted", title: "50 of them predicted", options: { smooth: "interpolate", owner: "predicts" } },
   ],
+};
+
+export const replays: Suite<Trial> = {
+  id: "replays",
+  title: "A frame of a predicted set on Rapier, at 120 ms of round trip",
+  contenders: { ours: inOwnProcess(new URL("../motion/replay.ts", import.meta.url)) },
+  columns: [
+    { figure: "ticks", title: "Ticks replayed" },
+    { figure: "ms", title: "ms" },
+    { figure: "own", title: "The library's ms" },
+    { figure: "share", title: "Its share, %" },
+  ],
+  rows: [7, 50].flatMap((bodies) => [
+    { id: `replay-${bodies}`, title: `${bodies} bodies, replayed`, options: { bodies, disturbed: true } },
+    { id: `match-${bodies}`, title: `${bodies} bodies, as predicted`, options: { bodies, disturbed: false } },
+  ]),
 };

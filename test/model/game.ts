@@ -1,4 +1,4 @@
-import { Motion, type Peer, type World } from "synchronisable";
+import { Motion, type Peer, type PredictedSet, predictedSet, type World } from "synchronisable";
 import { type JoinOptions, type Player, type SimulateOptions, type Simulation, simulate } from "synchronisable/testing";
 import type { Archive } from "./archive.js";
 import type { Constants } from "./constants.js";
@@ -59,11 +59,14 @@ export class Game {
   readonly controls: (() => void)[] = [];
   /** The identities that have logged in. */
   readonly names = new Set<number>();
+  private readonly doomed = new Set<Thing>();
   private dialled = 0;
   readonly faults: string[] = [];
   readonly post: Post;
   /** One game in three is saved. */
   archive: Archive | undefined;
+  /** Two in five predict some classes together. */
+  readonly set: PredictedSet<Thing> | undefined;
 
   constructor(
     readonly classes: Record<string, typeof Thing>,
@@ -72,7 +75,11 @@ export class Game {
     readonly log?: (line: string) => void,
   ) {
     this.sight = new Sight(classes, new Dice(~options.seed));
+    const members = Object.values(classes).slice(-1 - (Math.abs(options.seed) % 2));
+    if (Math.abs(options.seed) % 5 < 2)
+      this.set = predictedSet({ classes: members, step: (all, step) => this.stepSet(all, step) });
     this.simulation = simulate({
+      predict: this.set,
       ...options,
       ...this.sight.options,
       classes,
@@ -89,7 +96,34 @@ export class Game {
       for (const facts of this.alive.values())
         if (facts.identity && facts.identity === peer.auth.name) facts.owner = peer;
     });
+    const claims = new Dice(options.seed + 3);
+    this.world.allowClaim(
+      Thing,
+      (peer, object) =>
+        !claims.oneIn(3) && !!Object.assign(this.alive.get(object), { owner: peer, identity: undefined }),
+    );
     this.world.on("leave", (peer) => this.seeOut(peer));
+  }
+
+  /** Clients guess at despawns that never come, and the server makes those that `doomed` asks for. */
+  private stepSet(members: Thing[], { side, despawn }) {
+    for (const member of members) {
+      if (
+        side === "client"
+          ? (member.objectID + members.length) % 4 === 0
+          : this.doomed.delete(member) && this.alive.has(member)
+      )
+        despawn(member);
+      if (side === "server" && this.alive.has(member) && !this.world.has(member)) this.forget(member);
+    }
+  }
+
+  /** A step has spawned an object. There must not be too many. */
+  noteSpawn(object: Thing, { owner }: Thing) {
+    if (object.world !== this.world) return;
+    this.alive.set(object, { owner, audience: "everyone", leavesWith: owner });
+    this.objects.push(object);
+    if (this.alive.size > 12) this.doomed.add(object);
   }
 
   childrenOf(object: Thing): Thing[] {
@@ -135,6 +169,7 @@ export class Game {
       parents: new Map(),
       losses: 0,
     };
+    if (this.set) seat.motion?.predict(this.set);
     client.on("error", (error) => {
       if (error.code === "write-lost") seat.losses++;
       // The client's own repairs would hide a divergence, so each must have a cause.
@@ -142,6 +177,8 @@ export class Game {
       if (!caused) this.note(`client ${client.peerID}`, error);
     });
     client.each(Thing, (copy) => {
+      // A member that a prediction had despawned comes again.
+      if (seat.copies.includes(copy)) return;
       seat.copies.push(copy);
       client.watchParent(copy, (parent) => seat.parents.set(copy, parent), { immediate: true });
       for (const field of fieldsOf(copy))
@@ -185,10 +222,10 @@ export class Game {
   }
 
   /** After every frame, not only at rest: no object is in two places, or without its parent unless it is the client's own. */
-  private checkFamilies({ player: { client }, parents }: Seat) {
+  private checkFamilies({ player: { client }, parents, copies }: Seat) {
     for (const copy of client.all(Thing)) {
       const parent = client.parentOf(copy);
-      const holders = [...client.all(Thing)].filter((other) => client.childrenOf(other).includes(copy));
+      const holders = copies.filter((other) => !other.destroyed && client.childrenOf(other).includes(copy));
       const { parentID } = client.connection.replica.objectOf(copy);
       const isOrphan = parentID !== 0 && !parent && !copy.isOwner;
       if (

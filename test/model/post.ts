@@ -35,8 +35,17 @@ export class Post {
       });
     for (const Class of Object.values(game.classes)) world.allowSpawn(Class);
     Thing.listener = {
+      spawned: (object, source) => game.noteSpawn(object, source),
       called: (object, serial, peer) =>
-        this.arrive(peer ?? game.seats.find(({ copies }) => copies.includes(object)), serial),
+        this.arrive(
+          peer ??
+            game.seats.find(
+              ({ player, copies }) =>
+                copies.includes(object) ||
+                player.client.connection.replica.objects.get(object.objectID)?.instance === object,
+            ),
+          serial,
+        ),
       made(object) {
         const owner = object.owner as Peer;
         masks.set(object, 15);

@@ -4,6 +4,7 @@ import {
   group,
   type Peer,
   predicted,
+  Refusal,
   rpc,
   Synchronisable,
   saved,
@@ -61,7 +62,11 @@ export class Thing extends Synchronisable {
   created = 0;
   destroyed = 0;
   /** Told of every call that arrives, and of each object that the server makes for a client. */
-  static listener: { called(object: Thing, serial: number, peer?: Peer): number; made(object: Thing): boolean };
+  static listener: {
+    called(object: Thing, serial: number, peer?: Peer): number;
+    made(object: Thing): boolean;
+    spawned(object: Thing, source: Thing): void;
+  };
 
   override create() {
     if (this.world) return Thing.listener.made(this);
@@ -81,13 +86,26 @@ export class Thing extends Synchronisable {
   }
 
   /** Moves every number that only the server writes, and edits the collections among those fields. */
-  step(seed: number) {
+  step(seed: number, { spawn }) {
+    // 0 is the idle input of a set's member, which has to come to rest.
+    if (seed === 0) return;
+    if (seed % 11 === 0) Thing.listener.spawned(spawn(new (this.constructor as typeof Thing)()), this);
+    this.stir(seed);
+  }
+
+  /** An optimistic call. */
+  trade(seed: number, other: Thing | null) {
+    for (const object of new Set([this, other ?? this])) object.stir(seed, false);
+    if (seed % 5 === 0) throw new Refusal("Halfway");
+  }
+
+  stir(seed: number, rounded = true) {
     const dice = new Dice(seed);
     for (const { name, kind, direction, borrows } of fieldsOf(this)) {
       if (direction !== toClient) continue;
       // A step may be given a rounded copy of a constant, and editing that counts as editing the constant.
       if (borrows) makeConstant(this[name]);
-      const edited = kind.collection && dice.oneIn(3);
+      const edited = kind.collection && dice.oneIn(rounded ? 3 : 1);
       this[name] = edited ? edit(kind, this[name], { dice, targets: [] }) : advance(kind, this[name], seed % 4);
     }
   }
@@ -103,6 +121,7 @@ decorate(Thing, {
   mask: saved(),
   up: rpc(toServer, [t.int()], answered),
   step: predicted(t.int()),
+  trade: rpc(toServer, [t.int(), t.ref(() => Thing)], { predict: true, callers: "everyone", timeoutMs: Infinity }),
   down: rpc(toClient, [t.int()]),
   ask: rpc(toClient, [t.int()], answered),
 });

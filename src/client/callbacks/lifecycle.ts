@@ -51,10 +51,7 @@ export class Lifecycle {
       object.changed = false;
       for (const observer of object.observers ?? []) observer.check();
     }
-    // A prediction may have taken one out of sight already.
-    for (const object of arrivals)
-      if (object.created && (!object.alive || replica.population.byID.has(object.id)))
-        this.subscriptions.arrive(object);
+    for (const object of arrivals) if (object.created && !replica.isHidden(object)) this.subscriptions.arrive(object);
   }
 
   destroy(departures: ClientObject[]): void {

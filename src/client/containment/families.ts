@@ -42,7 +42,9 @@ export class Families {
   }
 
   childrenOf(object: ClientObject): ClientObject[] {
-    return [...this.children.of(object.id)].filter((child) => this.goesWith(object, child)).sort((a, b) => a.id - b.id);
+    return [...this.children.of(object.id)]
+      .filter((child) => this.goesWith(object, child) && !this.replica.isHidden(child))
+      .sort((a, b) => a.id - b.id);
   }
 
   watch(object: ClientObject, listener: (parent: unknown, before: unknown) => unknown, immediate: boolean): () => void {

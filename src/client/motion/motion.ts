@@ -179,7 +179,9 @@ export class Motion {
     else
       motionSession.cue(
         () =>
-          displayed.visible || (displayed.isPredicted && !this.isPresent(object)) || this.setVisible(displayed, true),
+          displayed.visible ||
+          (displayed.isPredicted && (!object.alive || object.replica.isHidden(object))) ||
+          this.setVisible(displayed, true),
       );
     return () => {
       // After a restart of the server it is another.
@@ -187,10 +189,6 @@ export class Motion {
       if (last.isPredicted) this.setVisible(last, false);
       else this.current?.cue(() => this.setVisible(last, false));
     };
-  }
-
-  private isPresent({ id }: ClientObject): boolean {
-    return this.connection.replica.population.byID.has(id);
   }
 
   private readonly setVisible = (displayed: DisplayedObject, visible: boolean): void => {

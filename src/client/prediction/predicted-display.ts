@@ -1,5 +1,5 @@
 import { blend, type Span } from "../../motion/blend.js";
-import { change, type Layout, layoutOf, wrapAngle } from "../../motion/layout.js";
+import { change, type Layout, layoutOf } from "../../motion/layout.js";
 import { readPath } from "../../schema/field.js";
 import { DECAYS, EXPONENTIAL, Fader } from "../motion/fader.js";
 import type { ClientObject } from "../state/client-object.js";
@@ -16,8 +16,9 @@ export class PredictedDisplay {
   private readonly span: Span;
   private readonly fader: Fader;
   private steppedAt = -Infinity;
-  /** For a spawn that has turned out to start later: how far the screen was ahead of it at `from`. That is gone by `until`. */
-  private lead: { offsets: Float64Array; from: number; until: number } | null = null;
+  /** For a spawn that has turned out to start later: by slot, how far the rows are ahead of it, and for how many more steps. */
+  private readonly lead: Float64Array;
+  private leadSteps = 0;
 
   constructor(
     private readonly object: ClientObject,
@@ -27,6 +28,7 @@ export class PredictedDisplay {
     const { interpolated, reckoned, width } = this.layout;
     this.smoothed = [...interpolated, ...reckoned];
     this.rows = new Float64Array(2 * width);
+    this.lead = new Float64Array(width);
     this.span = { from: 0, to: width, part: 0.5 };
     const curves = new Uint8Array(this.smoothed.length).fill(EXPONENTIAL);
     this.fader = new Fader(this.layout, this.smoothed, curves, DECAYS * EASE_MS);
@@ -35,56 +37,47 @@ export class PredictedDisplay {
 
   /** Call it after each new step. `now` is when its tick began. */
   stepped(now: number): void {
-    const { rows, layout } = this;
+    const { rows, layout, lead } = this;
+    const kept = this.leadSteps > 0 ? 1 - 1 / this.leadSteps-- : 0;
     rows.copyWithin(0, layout.width);
-    for (const slot of this.smoothed) rows[layout.width + slot] = this.numberOf(slot);
+    for (const slot of this.smoothed) {
+      lead[slot] *= kept;
+      rows[layout.width + slot] = this.numberOf(slot) + lead[slot];
+    }
     this.steppedAt = now;
   }
 
-  /** Call it after a replay. With `laterTicks`, the object slows down for twice as long, where easing would take it backwards. */
+  /** Call it after a replay. With `laterTicks`, the object slows down for twice as many, where easing would take it backwards. */
   corrected(now: number, jump: boolean, laterTicks = 0): void {
-    const { rows, fader, smoothed } = this;
+    const { rows, fader, smoothed, lead } = this;
     const { width, isAngle } = this.layout;
-    const lead = laterTicks > 0 && !jump ? this.extendLead(now, 2 * laterTicks * this.tickMs) : null;
-    if (jump) this.lead = null;
+    const slows = laterTicks > 0 && !jump;
+    if (slows) this.leadSteps += 2 * laterTicks;
+    if (jump) lead.fill(0);
     fader.begin(now);
     for (let i = 0; i < smoothed.length; i++) {
       const slot = smoothed[i];
-      const value = this.numberOf(slot);
+      const value = this.numberOf(slot) + lead[slot];
       const correction = change(rows[width + slot], value, isAngle[slot] !== 0) || 0;
+      fader.set(i, slows ? 0 : -correction, 0);
+      if (slows) {
+        lead[slot] -= correction;
+        continue;
+      }
       rows[slot] = jump ? value : rows[slot] + correction;
       rows[width + slot] = value;
-      if (lead) lead[i] -= correction;
-      fader.set(i, lead ? 0 : -correction, 0);
     }
     fader.end(jump);
   }
 
   read({ now }: { now: number }, out: Float64Array): void {
-    const { layout, smoothed, span, rows, lead } = this;
+    const { layout, smoothed, span, rows } = this;
     span.part = Math.min(Math.max((now - this.steppedAt) / this.tickMs, 0), 1);
     blend(layout, smoothed, rows, span, out);
-    for (let i = 0; i < smoothed.length; i++) {
-      const slot = smoothed[i];
-      if (Number.isNaN(out[slot])) out[slot] = rows[layout.width + slot];
-      if (!lead) continue;
-      out[slot] += lead.offsets[i] * this.leadLeft(now);
-      if (layout.isAngle[slot]) out[slot] = wrapAngle(out[slot]);
-    }
+    for (let i = 0; i < smoothed.length; i++)
+      if (Number.isNaN(out[smoothed[i]])) out[smoothed[i]] = rows[layout.width + smoothed[i]];
     this.fader.time = now;
     this.fader.addTo(out);
-  }
-
-  private leadLeft(now: number): number {
-    const { lead } = this;
-    return lead ? Math.min(Math.max((lead.until - now) / (lead.until - lead.from), 0), 1) : 0;
-  }
-
-  private extendLead(now: number, ms: number): Float64Array {
-    const left = this.leadLeft(now);
-    const offsets = this.lead?.offsets.map((offset) => offset * left) ?? new Float64Array(this.smoothed.length);
-    this.lead = { offsets, from: now, until: Math.max(this.lead?.until ?? now, now) + ms };
-    return offsets;
   }
 
   private numberOf(slot: number): number {

@@ -16,7 +16,7 @@ export class Presence {
   /** A hidden object is left out of `all` and `each`, but is not destroyed, as it may come back. */
   setHidden(object: ClientObject, hidden: boolean): void {
     const { population } = object.replica;
-    if (!object.alive || hidden !== population.byID.has(object.id)) return;
+    if (!object.alive || hidden === object.replica.isHidden(object)) return;
     if (hidden) population.remove(object.id, object);
     else population.add(object.id, object);
     this.changed.add(object);
@@ -40,9 +40,8 @@ export class Presence {
     this.changed.clear();
     this.ended.clear();
     lifecycle.create(changed.filter(({ created }) => !created));
-    const isShown = ({ id }: ClientObject): boolean => replica.population.byID.has(id);
-    lifecycle.notify(changed.filter(isShown));
-    for (const object of changed) if (!isShown(object)) lifecycle.subscriptions.depart(object);
+    lifecycle.notify(changed);
+    for (const object of changed) if (replica.isHidden(object)) lifecycle.subscriptions.depart(object);
     if (ended.length > 0) session.remove(ended);
   }
 }

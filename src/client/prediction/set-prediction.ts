@@ -310,7 +310,7 @@ export class SetPrediction {
       simulation.run(true);
       for (const { display, bornAt, shownBornAt } of simulation.present) {
         if (bornAt === tick && shownBornAt !== null) display?.corrected(now, false, tick - shownBornAt);
-        display?.stepped(now - (position - tick) * tickMs);
+        else display?.stepped(now - (position - tick) * tickMs);
       }
       this.show();
     }

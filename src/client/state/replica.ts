@@ -91,6 +91,11 @@ export class Replica implements References {
     return NOWHERE;
   }
 
+  /** Whether a prediction has despawned it, and the server has yet to. */
+  isHidden({ alive, id }: ClientObject): boolean {
+    return alive && !this.population.byID.has(id);
+  }
+
   hides(ref: Ref): boolean {
     return !this.population.byID.has(ref.id);
   }
@@ -167,7 +172,8 @@ export class Replica implements References {
     }
     this.setters = [];
     for (const [object, field] of wrong) {
-      if (object.local?.[field.index]) continue;
+      // What optimistic calls expect is worked out again after each frame.
+      if (object.local?.[field.index] || object.expected) continue;
       const message = `${field.label} does not read as the server's value after being set to it: a setter has changed it`;
       this.reportOnce(field, "set", () => new SyncError("value-not-kept", message));
     }

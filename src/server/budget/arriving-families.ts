@@ -66,7 +66,7 @@ export class ArrivingFamilies {
     }
   }
 
-  private arrives(object: ServerObject): boolean {
+  arrives(object: ServerObject): boolean {
     return (this.offered.has(object) || this.isCommon(object)) && !this.baseline.knows(object);
   }
 }

@@ -235,6 +235,12 @@ export class Priorities {
     const pressing = [...paid, ...own, ...urgent];
     if (!families) return pressing;
     for (const object of [...pressing, ...(passing ?? [])]) families.hurry(object);
+    for (const { Class } of this.neverWait) {
+      for (const instance of objects.population.all(Class)) {
+        const object = objects.objectOf(instance);
+        if (families.arrives(object)) families.hurry(object);
+      }
+    }
     families.hurryNewParents();
     return [...families.hurried];
   }

@@ -65,7 +65,8 @@ async function crossWrites(game: Game, dice: Dice, object: Thing, facts) {
     .filter(({ player }) => player.client.get(object.objectID) && !player.peer.seesAll)
     .slice(0, 2);
   const { name, kind } = field;
-  if (seats.length < 2 || !game.alive.has(object) || object[name] === null) return;
+  // A claim may have been on its way.
+  if (seats.length < 2 || !game.alive.has(object) || facts.owner !== "everyone" || object[name] === null) return;
   const source = { dice, targets: [], finite: true };
   const before = kind.text(object[name], all);
   const size = (value) => value.length ?? value.size ?? Object.keys(value).length;

@@ -1,3 +1,4 @@
+import { toClient } from "synchronisable";
 import type { Game } from "../game.js";
 import { checkPromise, same } from "../oracle.js";
 import { fieldsOf, Thing } from "../schema.js";
@@ -38,8 +39,33 @@ export const motion: Operations = {
       if (!copy || copy.ownerID === "everyone") return;
       game.log?.(`peer ${player.client.peerID} controls #${copy.objectID}`);
       // `watchItems` follows the server, so what an item held when it was announced may have been a prediction.
-      for (const { name } of fieldsOf(copy)) predicted.add(name);
+      for (const { name } of game.set ? Object.values(game.classes).flatMap(({ fields }) => fields) : fieldsOf(copy))
+        predicted.add(name);
       game.controls.push(motion.control(copy, () => dice.below(1000)));
+    },
+  ],
+  trade: [
+    4,
+    (game, dice) => {
+      const { player, predicted } = dice.pick(game.seats) ?? {};
+      const [copy, other] = [0, 1].map(() => player && dice.pick([...player.client.all(Thing)]));
+      if (!copy) return;
+      game.log?.(`peer ${player.client.peerID} trades between #${copy.objectID} and #${other.objectID}`);
+      for (const { name } of [...fieldsOf(copy), ...fieldsOf(other)]) predicted.add(name);
+      copy.trade(dice.below(1000), other.objectID > 0 ? other : null);
+    },
+  ],
+  claim: [
+    4,
+    (game, dice) => {
+      const { player } = dice.pick(game.seats) ?? {};
+      const copy = player && dice.pick([...player.client.all(Thing)]);
+      if (!(copy?.objectID > 0)) return;
+      game.log?.(`peer ${player.client.peerID} claims #${copy.objectID}`);
+      player.client.claim(copy);
+      for (const { name, kind, direction, accessor } of fieldsOf(copy))
+        if (direction !== toClient && !accessor && dice.oneIn(2))
+          copy[name] = kind.make({ dice, targets: [], finite: true });
     },
   ],
   letGo: [1, (game) => game.controls.shift()?.()],
