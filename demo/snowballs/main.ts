@@ -2,14 +2,13 @@ import { World } from "synchronisable";
 import { serve } from "synchronisable/node";
 import { openSite, wholeNumber } from "../site.js";
 import { runGame, worldOptions } from "./server/game.js";
-import { login } from "./server/login.js";
 import { SOCKET_PATH } from "./shared/rules.js";
 
 const bots = wholeNumber("BOTS", 250, 2000);
 const awaySeconds = wholeNumber("AWAY_SECONDS", 20, 3600);
 
 const { site, address } = await openSite(new URL("page/", import.meta.url));
-const world = new World({ ...worldOptions, ...login, limits: { resumeMs: awaySeconds * 1000 } });
+const world = new World({ ...worldOptions, guests: true, limits: { resumeMs: awaySeconds * 1000 } });
 runGame(world, bots);
 await serve(world, { server: site, path: SOCKET_PATH });
 

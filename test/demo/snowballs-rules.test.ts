@@ -43,3 +43,15 @@ test.each([
   await tick(60);
   expect(other.warmth).toBe(warmth);
 });
+
+test("a player whose page has gone quiet cannot be hit until it is back", async () => {
+  const { world, tick, motion, me, other } = await start({ x: 60, y: 0 });
+  world.control(other, () => ({ walkX: 0, walkY: 0, aim: Math.PI, throwing: true }));
+  await tick(30);
+  expect([me.away, me.warmth]).toEqual([true, MAX_WARMTH]);
+
+  motion.control(me, () => ({ walkX: 0, walkY: 0, aim: 0, throwing: false }));
+  await tick(30);
+  expect(me.away).toBe(false);
+  expect(me.warmth).toBeLessThan(MAX_WARMTH);
+});

@@ -1,8 +1,8 @@
 import type { Locator, Page } from "playwright-core";
 import { expect, type TestContext, test } from "vitest";
 import { SNOWBALL_RADIUS } from "../../demo/snowballs/shared/rules.js";
-import { useBrowser } from "../support/browser.js";
-import { runDemo, startRelay } from "../support/demo.js";
+import { duplicateTab, layoutFaults, PHONES, useBrowser } from "../support/browser.js";
+import { runDemo, startRelay, startDemo as startServer } from "../support/demo.js";
 
 const openPage = useBrowser();
 const patiently = { timeout: 20_000 };
@@ -173,7 +173,7 @@ test("the stick walks and a tap throws on a touch screen", async (context) => {
   await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBeLessThan(6);
 });
 
-test("a name reaches the other page tidied, and as text", async (context) => {
+test("names and chat reach everyone tidied and as text, and blank lines reach nobody", async (context) => {
   const [writer, reader] = await startTwoPlayers(context);
 
   await writer.getByLabel("Your name").fill(" <u>Yeti</u>\u202e ");
@@ -185,25 +185,20 @@ test("a name reaches the other page tidied, and as text", async (context) => {
     }
   }
   await expect.poll(() => writer.getByLabel("Your name").inputValue(), patiently).toBe("<u>Yeti</u>");
+
+  await say("  ", writer);
+  await say("<b>Duck!</b>\u202e", writer);
+  for (const page of [reader, writer]) await expectTexts(page, "#lines li", ["<u>Yeti</u> <b>Duck!</b>"]);
 });
 
-test("throwing empties the thrower's pockets and nobody else's", async (context) => {
-  const [thrower, other] = await startTwoPlayers(context);
-
-  await thrower.keyboard.down("Space");
-
-  await expect.poll(() => thrower.locator("#ammo .full").count(), patiently).toBe(0);
-  expect(await other.locator("#ammo .full").count()).toBe(6);
-});
-
-test("a scoop tells its caller the result, or why it was refused, and the traffic shows", async (context) => {
-  const page = await openPage(context, await startDemo(context));
-  await tagOf("Player 1", page).waitFor();
+test("throws empty only the thrower's pockets, a scoop tells its result or refusal, and the traffic shows", async (context) => {
+  const [other, page] = await startTwoPlayers(context);
   await page.keyboard.press("KeyE");
   await expectTexts(page, "#notice p", ["Your pockets are full"]);
 
   await page.keyboard.down("Space");
   await expect.poll(() => page.locator("#ammo .full").count(), patiently).toBe(0);
+  expect(await other.locator("#ammo .full").count()).toBe(6);
   // The pockets are predicted, so the server may not have run the last throws when it gets the call.
   await page.keyboard.press("KeyE");
   await expectTexts(page, "#notice p", [expect.stringMatching(/^You scooped up [1-6] snowballs?$/)]);
@@ -212,16 +207,7 @@ test("a scoop tells its caller the result, or why it was refused, and the traffi
   await expectTexts(page, "#traffic dd", [rate, rate, expect.stringMatching(/^\d+ ms$/)]);
 });
 
-test("chat reaches everyone tidied and as text, and blank lines reach nobody", async (context) => {
-  const [writer, reader] = await startTwoPlayers(context);
-
-  await say("  ", writer);
-  await say("<b>Duck!</b>\u202e", writer);
-
-  for (const page of [reader, writer]) await expectTexts(page, "#lines li", ["Player 1 <b>Duck!</b>"]);
-});
-
-test("a player whose socket is cut is told, stands still, and comes back with no line lost", async (context) => {
+test("a player whose link stalls and is cut is told, is shown as away, stands still, and comes back with no line lost", async (context) => {
   const address = await startDemo(context);
   const relay = await startRelay(context, address);
   const watcher = await openPage(context, address);
@@ -232,8 +218,12 @@ test("a player whose socket is cut is told, stands still, and comes back with no
   await walker.keyboard.down("KeyD");
   await expect.poll(() => screenX("Player 2", watcher), patiently).toBeGreaterThan(start + 5);
 
+  relay.stall();
+  // Well before the silence makes either side give up the link.
+  await walker.getByText("Reconnecting…").waitFor({ timeout: 6000 });
+  await watcher.locator(".tag.away", { hasText: "Player 2" }).waitFor({ timeout: 2000 });
+  await expectTexts(walker, "#ping", ["–"]);
   relay.cut();
-  await expectTexts(walker, "#banner", ["Reconnecting…"]);
   await expectTexts(watcher, "#scores small", ["you", "away"]);
   expect(await strayOf("Player 2", watcher)).toBeLessThan(20);
   await walker.keyboard.up("KeyD");
@@ -247,8 +237,6 @@ test("a player whose socket is cut is told, stands still, and comes back with no
   for (const page of [watcher, walker]) {
     await expectTexts(page, "#lines li", ["Player 1 Where did you go?", "Player 2 Still here"]);
   }
-  await walker.keyboard.press("KeyE");
-  await walker.waitForTimeout(1200);
 });
 
 test("a reload keeps the player and lets go of its keys, and a copy of the tab is a new player", async (context) => {
@@ -261,8 +249,65 @@ test("a reload keeps the player and lets go of its keys, and a copy of the tab i
   await expectTexts(page, "#scores .mine bdi", ["Player 1"]);
   expect(await strayOf("Player 1", watcher)).toBeLessThan(20);
 
-  // A window that a page opens starts with a copy of its session storage, as a duplicated tab does.
-  const [copy] = await Promise.all([page.waitForEvent("popup"), page.evaluate(() => void open(location.href))]);
+  const copy = await duplicateTab(page);
   await expectTexts(copy, "#scores .mine bdi", ["Player 3"]);
   await expectTexts(watcher, "#scores bdi", ["Player 1", "Player 2", "Player 3"]);
+});
+
+test("a name and the chat typed meanwhile outlast a restart, and the line and the notice fade", async (context) => {
+  const { address, stop } = await startServer(context, "snowballs", { BOTS: "0" });
+  const page = await openPage(context, address);
+  await tagOf("Player 1", page).waitFor();
+  await page.getByLabel("Your name").fill("Ada");
+  await page.keyboard.press("Enter");
+
+  await stop();
+  await expectTexts(page, "#banner", ["Reconnecting…"]);
+  await say("Anyone there?", page);
+  await expectTexts(page, "#lines .waiting", ["Anyone there?"]);
+  await startServer(context, "snowballs", { BOTS: "0", PORT: new URL(address).port });
+
+  await expectTexts(page, "#notice p", ["You are back, with a new score"]);
+  await expectTexts(page, "#lines li", ["Ada Anyone there?"]);
+  await expectTexts(page, "#scores bdi", ["Ada"]);
+  await page.evaluate(() => {
+    for (const animation of document.getAnimations()) animation.finish();
+  });
+  await expectTexts(page, "#lines li, #notice p", []);
+});
+
+test("the keys walk after Space on a switch, and after Back the lab shows what is in force", async (context) => {
+  const [, page] = await startTwoPlayers(context);
+  await page.getByText("Network lab").click();
+  await page.getByLabel("Latency").fill("150");
+  await page.getByLabel("Ghost").press("Space");
+  const start = await screenX("Player 1", page);
+  await page.keyboard.down("KeyD");
+  await expect.poll(() => screenX("Player 1", page), patiently).toBeLessThan(start - 10);
+
+  await page.goto("about:blank");
+  await page.goBack();
+  await expectTexts(page, "#scores .mine bdi", ["Player 2"]);
+  expect(await page.textContent("#latencyMs-value")).toBe(`${await page.inputValue("#latencyMs")} ms`);
+});
+
+test("on a phone no panel covers another, and people see each other's score among the bots", async (context) => {
+  const address = await startDemo(context, 60, 30);
+  const relay = await startRelay(context, address);
+  const always = ["header", "#banner", "#stick", "#thumb", "#pockets"];
+  for (const [index, { name, device }] of PHONES.entries()) {
+    const page = await openPage(context, relay.address, device);
+    await page.locator("#scores .mine").waitFor();
+    if (index > 0) await page.locator("#scores").getByText("Player 1").waitFor();
+    // The fullest that the screen gets: a banner, and as much chat as it keeps.
+    relay.stall();
+    for (let line = 0; line < 6; line++) await say("A long line of chat. ".repeat(5), page);
+    await page.getByText("Reconnecting…").waitFor();
+    expect(await layoutFaults(page, [...always, "#clock", "aside", "#minimap", "#say", "#lines"]), name).toEqual([]);
+    await page.getByText("Network lab").tap();
+    await page.getByLabel("Ghost").tap();
+    expect(await layoutFaults(page, always), name).toEqual([]);
+    await page.close();
+    relay.mend();
+  }
 });

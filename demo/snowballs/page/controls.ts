@@ -3,7 +3,7 @@ import { bearing, clamp, type Point } from "../shared/geometry.js";
 import type { Input, Player } from "../shared/objects.js";
 import { FLIGHT_HEIGHT } from "./art/snowball.js";
 import type { Camera } from "./camera.js";
-import { byID } from "./hud/dom.js";
+import { byID, meantForControl } from "./hud/dom.js";
 import { showNotice } from "./hud/notice.js";
 import { Stick } from "./stick.js";
 
@@ -30,7 +30,7 @@ export class Controls {
     private readonly camera: Camera,
   ) {
     addEventListener("keydown", (event) => {
-      const meantForBrowser = document.activeElement !== document.body || event.ctrlKey || event.metaKey;
+      const meantForBrowser = meantForControl(event) || event.ctrlKey || event.metaKey;
       if (!meantForBrowser && !event.repeat) this.press(event.code);
     });
     addEventListener("keyup", (event) => this.held.delete(event.code));

@@ -4,18 +4,16 @@ import { classes, Player } from "../shared/objects.js";
 import { SOCKET_PATH } from "../shared/rules.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
-import { showChat } from "./hud/chat.js";
+import { Chat } from "./hud/chat.js";
 import { byID } from "./hud/dom.js";
 import { showFeed } from "./hud/feed.js";
 import { showLab } from "./hud/lab.js";
 import { showMinimap } from "./hud/minimap.js";
 import { editName } from "./hud/name.js";
-import { showNotice } from "./hud/notice.js";
 import { showPockets } from "./hud/pockets.js";
 import { showScoreboard } from "./hud/scoreboard.js";
 import { showStatus } from "./hud/status.js";
 import { showTraffic } from "./hud/traffic.js";
-import { tabSecret } from "./identity.js";
 import { Scene } from "./scene.js";
 import { settings } from "./settings.js";
 import { slowLink } from "./slow-link.js";
@@ -31,9 +29,8 @@ function play(client: Client<GameMessages>): void {
   showScoreboard(client);
   showMinimap(client);
   showFeed(client);
-  showChat(client);
+  new Chat(client);
   showTraffic(client);
-  client.handle("notice", showNotice);
   client.each(Player, (player) => {
     if (!player.isOwner) return;
     controls.player = player;
@@ -66,13 +63,12 @@ showLab();
 const client = new Client({
   classes,
   messages,
-  auth: tabSecret(),
   dial: async () => slowLink(await dialWebSocket(url), settings),
 });
 client.ready.then(
   () => play(client),
   (error: unknown) => {
     byID("banner").textContent = "Could not join the game. Reload to try again.";
-    console.error(error);
+    console.warn(error);
   },
 );

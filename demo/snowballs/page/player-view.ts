@@ -64,6 +64,7 @@ export class PlayerView implements Drawable {
     const colour = COLOURS[player.colour];
     pen.save();
     pen.translate(position.x, position.y);
+    if (player.away) pen.globalAlpha = 0.35;
     if (!player.frozen) {
       if (player.isOwner) drawAim(pen, colour, player.aim);
       drawWarmth(pen, colour, player.warmth);
@@ -80,6 +81,7 @@ export class PlayerView implements Drawable {
   placeTag(): void {
     const { x, y } = this.camera.toScreen({ x: this.position.x, y: this.position.y - TAG_HEIGHT });
     if (this.tag.textContent !== this.shown.name) this.tag.textContent = this.shown.name;
+    this.tag.classList.toggle("away", this.shown.away);
     this.tag.style.transform = `translate(${x}px, ${y}px)`;
   }
 

@@ -74,7 +74,7 @@ export class Bot {
   private nearestOpponent(): Player | null {
     let nearest: Player | null = null;
     for (const other of this.world.near(Player, { follow: this.player, radius: SIGHT })) {
-      if (other === this.player || other.frozen || other.shielded) continue;
+      if (other === this.player || other.frozen || other.shielded || other.away) continue;
       if (!nearest || distance(this.player, other) < distance(this.player, nearest)) nearest = other;
     }
     return nearest;

@@ -10,10 +10,11 @@ export function relayChat(world: World<GameMessages>): void {
   world.handle("say", (typed, peer) => {
     const [player] = world.ownedBy(peer, Player);
     const text = tidy(typed);
-    if (!text) return;
+    if (!text) return true;
     const backlog = Math.max((busyUntil.get(player) ?? 0) - world.time, 0);
-    if (backlog > (CHAT_BURST - 1) * CHAT_TIME) return peer.send("notice", "Not sent: you are typing too fast");
+    if (backlog > (CHAT_BURST - 1) * CHAT_TIME) return false;
     busyUntil.set(player, world.time + backlog + CHAT_TIME);
     world.broadcast("said", { name: player.name, colour: player.colour, text });
+    return true;
   });
 }

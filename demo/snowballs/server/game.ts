@@ -1,4 +1,4 @@
-import { grid, type Peer, type World } from "synchronisable";
+import { grid, type World } from "synchronisable";
 import { type GameMessages, messages } from "../shared/messages.js";
 import { Ghost, Leaderboard, Round } from "../shared/objects.js";
 import { REWIND_TIME, TICK_RATE } from "../shared/rules.js";
@@ -37,12 +37,6 @@ export function runGame(world: World<GameMessages>, botCount: number): void {
     world.spawn(Object.assign(new Ghost(), place), { owner: peer, audience: "owner" });
     world.spawn(newPlayer(world, `Player ${++guests}`, place), { owner: peer });
   });
-
-  const markAway = (peer: Peer): void => {
-    for (const player of world.ownedBy(peer, ServerPlayer)) player.away = !peer.connected;
-  };
-  world.on("drop", markAway);
-  world.on("resume", markAway);
 
   world.on("tick", (dt) => {
     round.step(world, dt);

@@ -1,19 +1,28 @@
-import { Refusal, type World } from "synchronisable";
+import { Refusal, type Step, type World } from "synchronisable";
 import { POND_RADIUS } from "../shared/arena.js";
 import { ahead, type Point, TURN } from "../shared/geometry.js";
-import { Player } from "../shared/objects.js";
-import { COLOURS, FROZEN_TIME, MAX_AMMO, MAX_WARMTH, SCOOP_TIME, SHIELD_TIME } from "../shared/rules.js";
+import { type Input, Player } from "../shared/objects.js";
+import { COLOURS, FROZEN_TIME, MAX_AMMO, MAX_WARMTH, QUIET_TIME, SCOOP_TIME, SHIELD_TIME } from "../shared/rules.js";
 
 export class ServerPlayer extends Player {
   // Moments in `world.time`.
   private thawsAt = 0;
   private shieldEndsAt = 0;
   private canScoopAt = 0;
+  private heardAt: number | undefined;
+
+  override step(input: Input, step: Step): void {
+    this.heardAt = this.world?.time;
+    super.step(input, step);
+  }
 
   /** What happens to a player whatever they press. */
   passTime(now: number): void {
     if (this.frozen && now >= this.thawsAt) this.refresh(now);
     this.shielded &&= now < this.shieldEndsAt;
+    this.heardAt ??= now;
+    // A link can stall for a long time before the library gives it up.
+    if (this.owner) this.away = !this.owner.connected || now - this.heardAt > QUIET_TIME;
   }
 
   override async scoop(): Promise<number> {

@@ -23,6 +23,7 @@ export class ServerSnowball extends Snowball {
     const walkedSince = past ? (world.time - past.time) * WALK_SPEED : 0;
     return world
       .near(ServerPlayer, { x: this.x, y: this.y, radius: HIT_RADIUS + walkedSince })
-      .find((player) => player !== this.thrower && distance(this, past?.display(player) ?? player) < HIT_RADIUS);
+      .filter((player) => player !== this.thrower && !player.away)
+      .find((player) => distance(this, past?.display(player) ?? player) < HIT_RADIUS);
   }
 }

@@ -4,12 +4,10 @@ import { MAX_CHAT_LENGTH } from "./rules.js";
 const text = t.string({ max: MAX_CHAT_LENGTH });
 
 export const messages = {
-  /** From a page. It does not say who speaks: the server knows. */
-  say: message(text),
+  /** From a page. It does not say who speaks: the server knows. The reply is false if it came too soon. */
+  say: message(text, t.boolean()),
   /** To pages. The name is a copy, as a line outlasts its speaker. */
   said: message(t.struct({ name: t.string(), colour: t.int(), text })),
-  /** To one page. */
-  notice: message(t.string()),
 };
 
 export type GameMessages = typeof messages;

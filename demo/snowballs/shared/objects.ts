@@ -49,7 +49,7 @@ export class Player extends Synchronisable {
   @sync(toClient) score = 0;
   @sync(toClient) warmth = MAX_WARMTH;
   @sync(toClient) shielded = false;
-  /** The connection is down, and may come back. */
+  /** Their page is silent, and may come back. Snowballs pass through them meanwhile. */
   @sync(toClient) away = false;
   @sync(
     toClient,

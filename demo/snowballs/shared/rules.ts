@@ -4,6 +4,8 @@ export const SOCKET_PATH = "/play";
 export const TICK_RATE = 30;
 /** The longest that the server looks back to judge a hit. */
 export const REWIND_TIME = 0.6;
+/** A page sends an input every tick, so a player is away after this long without one. */
+export const QUIET_TIME = 1.5;
 
 /** The furthest that a page may ask to be sent things, along either axis. */
 export const MAX_SIGHT = 850;

@@ -17,6 +17,15 @@ export function setText(id: string, text: string): void {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/** Whether the focused control has a use for this key. The rest belong to the game. */
+export function meantForControl({ target, code }: KeyboardEvent): boolean {
+  if (!(target instanceof HTMLElement)) return false;
+  if (target.matches("[type=range]")) return code.startsWith("Arrow");
+  if (target.matches("[type=checkbox]")) return code === "Space";
+  if (target.matches("summary, button")) return code === "Space" || code === "Enter";
+  return target.matches("input");
+}
+
 export function penOf(canvas: HTMLCanvasElement): CanvasRenderingContext2D {
   const pen = canvas.getContext("2d", { alpha: false });
   if (!pen) throw new Error("This browser cannot draw on a canvas");

@@ -1,6 +1,7 @@
 import type { Client } from "synchronisable";
 import { Player, Round } from "../../shared/objects.js";
 import { setText } from "./dom.js";
+import { showNotice } from "./notice.js";
 
 /** Keeps the clock and the banner up to date. */
 export function showStatus(client: Client): void {
@@ -10,13 +11,17 @@ export function showStatus(client: Client): void {
     setText("banner", headline(client));
   };
   client.on("update", refresh);
-  client.on("status", refresh);
+  client.on("stall", refresh);
+  client.on("status", (_status, reason) => {
+    if (reason?.code === "forgotten") showNotice("You are back, with a new score");
+    refresh();
+  });
   refresh();
 }
 
 function headline(client: Client): string {
   if (client.status === "closed") return "The connection is lost. Reload to rejoin.";
-  if (client.status === "reconnecting") return "Reconnecting…";
+  if (client.stalled) return "Reconnecting…";
   const [me] = client.owned(Player);
   const round = client.one(Round);
   if (round?.over) {

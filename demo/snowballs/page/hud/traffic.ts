@@ -16,7 +16,7 @@ export function showTraffic(client: Client): void {
     const { bytesReceived, bytesSent, seconds, roundTripMs } = client.takeStats();
     record("down", down, bytesReceived / seconds);
     record("up", up, bytesSent / seconds);
-    setText("ping", client.status === "connected" ? `${Math.round(roundTripMs)} ms` : "–");
+    setText("ping", client.status === "connected" && !client.stalled ? `${Math.round(roundTripMs)} ms` : "–");
     plot(pen, down, up);
   }, SAMPLE_MS);
 }
