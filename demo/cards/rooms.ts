@@ -1,29 +1,21 @@
-import { createHash, randomInt } from "node:crypto";
+import { randomInt } from "node:crypto";
 import { type Messages, Refusal, World } from "synchronisable";
 import { Rooms } from "synchronisable/cluster";
 import { sqliteStorage } from "synchronisable/storage";
-import { classes, fits, Lobby, Seat, Table } from "./shared.js";
+import { classes, fits, Lobby, OPPONENT_LEFT, Seat, Table } from "./shared.js";
 
 const HAND_SIZE = 5;
 const DAY_MS = 24 * 60 * 60 * 1000;
 const CARDS = [..."♠♥♦♣"].flatMap((suit) => "A 2 3 4 5 6 7 8 9 10 J Q K".split(" ").map((rank) => rank + suit));
 
 interface Player {
-  id: string;
   name: string;
 }
 
 export const rooms = new Rooms<Player>({
   storage: sqliteStorage(process.env.SAVE_FILE || "eights.db"),
-  // There are no accounts: a player is whoever knows the random secret that their tab made up.
-  authenticate(credentials) {
-    const { secret, name } = Object(credentials);
-    if (typeof secret !== "string" || typeof name !== "string") throw new Refusal("A secret and a name are needed");
-    // What this returns is saved, so it must not be the secret itself.
-    const id = createHash("sha256").update(secret).digest("hex");
-    return { id, name: name.trim().slice(0, 16) || "Anonymous" };
-  },
-  identify: ({ id }) => id,
+  guests: true,
+  authenticate: (name) => ({ name: (typeof name === "string" && name.trim().slice(0, 16)) || "Anonymous" }),
 });
 
 rooms.define("lobby", {}, (room) => {
@@ -31,7 +23,7 @@ rooms.define("lobby", {}, (room) => {
   const lobby = world.spawn(new Lobby());
   const stop = rooms.watch({ type: "table" }, (tables) => {
     lobby.tables = tables
-      .filter(({ players }) => players > 0)
+      .filter(({ metadata }) => metadata.attended)
       .slice(0, 50)
       .map(({ id, metadata, locked }) => ({ id, host: String(metadata.host ?? ""), open: !locked }));
   });
@@ -85,9 +77,12 @@ rooms.define("table", { seats: 2, saved: { keepMs: DAY_MS } }, (room) => {
     [table.top] = deal();
     table.turn = seats[0];
   });
-  world.on("tick", () => {
+  // A seat is kept for a player who has dropped, but nobody should be invited to sit down opposite it.
+  const noteAbsences = (): void => {
     for (const seat of seats) seat.away = !seat.owner?.connected;
-  });
-  world.on("leave", () => room.delete("The other player has left"));
+    room.setMetadata({ attended: seats.some(({ away }) => !away) });
+  };
+  for (const event of ["load", "join", "drop", "resume"] as const) world.on(event, noteAbsences);
+  world.on("leave", () => room.delete(OPPONENT_LEFT));
   return world;
 });

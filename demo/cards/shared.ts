@@ -1,6 +1,7 @@
 import { rpc, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
 
 export const SOCKET_PATH = "/play";
+export const OPPONENT_LEFT = "The other player has left";
 
 /** A card is its rank followed by its suit, such as "10♥". */
 const card = t.string({ max: 3 });

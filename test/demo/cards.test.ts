@@ -1,7 +1,7 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { useBrowser } from "../support/browser.js";
-import { startDemo } from "../support/demo.js";
+import { duplicateTab, layoutFaults, PHONES, useBrowser } from "../support/browser.js";
+import { startDemo, startRelay } from "../support/demo.js";
 import { newFile } from "../support/storage.js";
 
 const openPage = useBrowser();
@@ -48,7 +48,7 @@ test("a game of cards outlasts a reload and a restart, and neither player is sen
   expect([await handOf(ann), await handOf(bob)]).toEqual([held, bobDealt]);
 
   // The deal is random, so both draw until Ann can play.
-  const playable = ann.locator("#hand .card:enabled");
+  const playable = ann.locator("#hand .card[aria-disabled=false]");
   for (;;) {
     await bob.getByText("Draw").click();
     await ann.getByText("Your turn").waitFor();
@@ -68,4 +68,73 @@ test("a game of cards outlasts a reload and a restart, and neither player is sen
   await ann.getByText("Leave").click();
   await bob.getByText("The other player has left").waitFor();
   await bob.getByText("New table").waitFor();
+  await bob.locator("#notice p").waitFor({ state: "detached" });
 }, 90_000);
+
+test("Leave and New table during an outage keep the lobby's controls, and it reconnects", async (context) => {
+  const SAVE_FILE = await newFile();
+  const { address, stop } = await startDemo(context, "cards", { SAVE_FILE });
+  const page = await openPage(context, address);
+  await page.getByText("New table").click();
+  await page.getByText("Waiting for a second player").waitFor();
+
+  await stop();
+  await page.getByText("Leave").click();
+  await page.getByText("New table").click();
+  await page.getByText("The server cannot be reached").waitFor();
+  expect(await page.textContent("#link")).toBe("Connecting…");
+
+  await startDemo(context, "cards", { SAVE_FILE, PORT: new URL(address).port });
+  await page.locator("#link:empty").waitFor({ state: "attached" });
+  await page.getByText("New table").click();
+  await page.getByText("Waiting for a second player").waitFor();
+});
+
+test("a stall shows, a copy of the tab is a new player, and a closed tab's table is not offered", async (context) => {
+  const { address } = await startDemo(context, "cards", { SAVE_FILE: await newFile() });
+  const relay = await startRelay(context, address);
+  const host = await openPage(context, relay.address);
+  await host.getByLabel("Your name").fill("Ann");
+  await host.getByText("New table").click();
+  await host.getByText("Waiting for a second player").waitFor();
+  relay.stall();
+  await host.getByText("Reconnecting…").waitFor({ timeout: 8000 });
+  relay.mend();
+  await host.getByText("Reconnecting…").waitFor({ state: "hidden" });
+
+  const copy = await duplicateTab(host);
+  await copy.getByText("Join Ann").waitFor();
+  await host.reload();
+  await host.getByText("Waiting for a second player").waitFor();
+  await copy.getByText("Join Ann").waitFor();
+  // Closing this page would close the copy too.
+  await host.goto("about:blank");
+  // Well before the seat itself is given up.
+  await copy.getByText("Join Ann").waitFor({ state: "detached", timeout: 8000 });
+});
+
+test("a long game keeps the keyboard's focus, and fits a phone", async (context) => {
+  const { address } = await startDemo(context, "cards", { SAVE_FILE: await newFile() });
+  const [ann, bob] = [await openPage(context, address, PHONES[1].device), await openPage(context, address)];
+  await ann.getByText("New table").press("Enter");
+  await bob.getByText("Join Anonymous").press("Enter");
+  for (let held = 6; held <= 14; held++) {
+    for (const page of [ann, bob]) {
+      await page.getByText("Your turn").waitFor();
+      await page.keyboard.press("Enter");
+      await page.locator(`#hand .card:nth-child(${held})`).waitFor();
+    }
+  }
+  await ann.locator("#theirs .card:nth-child(14)").waitFor();
+
+  for (const { name, device } of PHONES) {
+    await ann.setViewportSize(device.viewport);
+    expect(await layoutFaults(ann, ["#leave", "#theirs", "#draw", "#top", "#status", "#hand"]), name).toEqual([]);
+  }
+  await ann.getByText("Leave").tap();
+  for (const { name, device } of PHONES) {
+    const page = await openPage(context, address, device);
+    await page.locator("#link:empty").waitFor({ state: "attached" });
+    expect(await layoutFaults(page, ["h1", "#name", "#create", "#tables"]), name).toEqual([]);
+  }
+});

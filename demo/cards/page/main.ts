@@ -1,84 +1,79 @@
 import { type Client, connect, type RoomRequest, type SyncError } from "synchronisable";
-import { classes, fits, Lobby, Seat, SOCKET_PATH, suitOf, Table } from "../shared.js";
-
-const element = <E extends HTMLElement = HTMLButtonElement>(id: string): E => document.getElementById(id) as E;
-const notify = (text: string): void => element("notice").replaceChildren(text);
-
-/** A button with no action is disabled. */
-function button(text: string, className: string, action?: () => void): HTMLButtonElement {
-  return Object.assign(document.createElement("button"), {
-    textContent: text,
-    className,
-    onclick: action,
-    disabled: !action,
-  });
-}
-
-const face = (card: string, action?: () => void): HTMLButtonElement =>
-  button(card, "♥♦".includes(suitOf(card)) ? "card red" : "card", action);
-
-function drawLobby(client: Client): void {
-  const tables = client.one(Lobby)?.tables ?? [];
-  element("tables").replaceChildren(
-    ...tables.map(({ id, host, open }) =>
-      open ? button(`Join ${host}`, "", () => enter({ id })) : button(`${host} is playing`, ""),
-    ),
-  );
-}
-
-function drawTable(client: Client): void {
-  const table = client.one(Table);
-  const [me] = client.owned(Seat);
-  if (!table || !me) return;
-  const them = [...client.all(Seat)].find((seat) => seat !== me);
-  const myTurn = table.turn === me;
-
-  element("opponent").textContent = them ? `${them.name}${them.away ? " (away)" : ""}` : "";
-  element("theirs").replaceChildren(...Array.from({ length: them?.count ?? 0 }, () => button("", "card back")));
-  element("top").replaceChildren(table.top && face(table.top));
-  element("hand").replaceChildren(
-    ...me.hand.map((card) => face(card, myTurn && fits(card, table.top) ? () => me.play(card) : undefined)),
-  );
-  Object.assign(element("draw"), { disabled: !myTurn, onclick: () => me.draw() });
-  if (table.winner) element("status").textContent = table.winner === me ? "You win!" : `${table.winner.name} wins`;
-  else element("status").textContent = myTurn ? "Your turn" : `Waiting for ${them?.name ?? "a second player"}`;
-}
-
-// sessionStorage outlives a reload and belongs to one tab, so each tab is a player.
-sessionStorage.secret ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
-const name = element<HTMLInputElement>("name");
-name.value = sessionStorage.name ?? "";
-name.oninput = () => sessionStorage.setItem("name", name.value);
+import { classes, SOCKET_PATH } from "../shared.js";
+import { element, notify } from "./dom.js";
+import { excuseFor } from "./excuses.js";
+import { drawLobby, drawTable } from "./views.js";
 
 const LOBBY = { type: "lobby" };
-let current: Client | undefined;
+const RETRY_MS = 1500;
 
-async function enter(room: RoomRequest): Promise<void> {
-  const atTable = room !== LOBBY;
-  element("lobby").hidden = element("table").hidden = true;
-  current?.close();
-  const fail = (error: SyncError): void => {
-    // A restart of the server ends the lobby too, which is not worth a notice.
-    const lobbyGone = !atTable && error.code === "room-gone";
-    notify(lobbyGone ? "" : error.message);
-    if (atTable || lobbyGone) enter(LOBBY);
-  };
-  const auth = { secret: sessionStorage.secret, name: name.value };
-  const client = await connect(SOCKET_PATH, { classes, auth, room }).catch(fail);
-  if (!client) return;
-  current = client;
-  sessionStorage.table = atTable ? client.roomID : "";
-  if (atTable) notify("");
-  const draw = (): void => (atTable ? drawTable(client) : drawLobby(client));
-  draw();
-  client.on("update", draw);
-  client.on("status", (status, reason) => {
-    if (status !== "closed") notify(status === "reconnecting" ? "Reconnecting…" : "");
-    else if (reason && reason.code !== "closed") fail(reason);
-  });
-  element(atTable ? "table" : "lobby").hidden = false;
+const name = element<HTMLInputElement>("name");
+name.value = sessionStorage.name ?? "";
+name.oninput = (): void => sessionStorage.setItem("name", name.value);
+
+// It is in storage only between two pages, or a duplicated tab would sit down opposite this one.
+let tableID: string = sessionStorage.table ?? "";
+addEventListener("pageshow", () => sessionStorage.removeItem("table"));
+addEventListener("pagehide", () => sessionStorage.setItem("table", tableID));
+
+let current: Client | undefined;
+/** Counts the requests, so that the outcome of one that the player has moved on from is ignored. */
+let latest = 0;
+
+function showLink(text: string): void {
+  element("link").textContent = text;
 }
 
-element("create").onclick = () => enter({ type: "table", create: true });
-element("leave").onclick = () => enter(LOBBY);
-enter(sessionStorage.table ? { id: sessionStorage.table } : LOBBY);
+function showScreen(atTable: boolean): void {
+  const leaving = element(atTable ? "lobby" : "table");
+  const changing = !leaving.hidden;
+  leaving.hidden = true;
+  element(atTable ? "table" : "lobby").hidden = false;
+  if (changing) element(atTable ? "draw" : "create").focus();
+}
+
+/** The lobby's controls stay on the screen until there is a table to show, however long that takes. */
+async function enter(room: RoomRequest): Promise<void> {
+  const request = ++latest;
+  const atTable = room !== LOBBY;
+  current?.close();
+  if (!atTable) tableID = "";
+  showScreen(false);
+  element("tables").replaceChildren();
+  showLink("Connecting…");
+
+  const fail = (error: SyncError): void => {
+    if (request !== latest) return;
+    const excuse = excuseFor(error);
+    // The lobby, and a seat that is ours, are worth waiting for. A restart of the server ends the lobby.
+    if (!atTable || (tableID && !excuse)) {
+      showLink("Connecting…");
+      setTimeout(() => request === latest && enter(atTable ? { id: tableID } : LOBBY), RETRY_MS);
+    } else {
+      notify(excuse ?? "The server cannot be reached");
+      enter(LOBBY);
+    }
+  };
+  if ("create" in room) tableID = "";
+  const client = await connect(SOCKET_PATH, { classes, auth: name.value, room }).catch(fail);
+  if (!client) return;
+  if (request !== latest) return client.close();
+  current = client;
+  if (atTable) tableID = client.roomID ?? "";
+
+  const draw = (): void => {
+    if (client.status === "closed") return;
+    showLink(client.stalled ? "Reconnecting…" : "");
+    if (atTable) drawTable(client);
+    else drawLobby(client, (id) => enter({ id }));
+  };
+  client.on("update", draw);
+  client.on("stall", draw);
+  client.on("status", (status, reason) => status === "closed" && reason && fail(reason));
+  draw();
+  showScreen(atTable);
+}
+
+element("create").onclick = (): Promise<void> => enter({ type: "table", create: true });
+element("leave").onclick = (): Promise<void> => enter(LOBBY);
+enter(tableID ? { id: tableID } : LOBBY);
