@@ -95,7 +95,8 @@ test("a stall shows, a copy of the tab is a new player, and a closed tab's table
   const relay = await startRelay(context, address);
   const host = await openPage(context, relay.address);
   await host.getByLabel("Your name").fill("Ann");
-  await host.getByText("New table").click();
+  // The second press comes while the first is still connecting, and the reload below must find the second's seat.
+  await host.getByText("New table").evaluate((button: HTMLElement) => [button.click(), button.click()]);
   await host.getByText("Waiting for a second player").waitFor();
   relay.stall();
   await host.getByText("Reconnecting…").waitFor({ timeout: 8000 });

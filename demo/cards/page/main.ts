@@ -1,4 +1,4 @@
-import { type Client, connect, type RoomRequest, type SyncError } from "synchronisable";
+import { Client, dialWebSocket, type RoomRequest, type SyncError } from "synchronisable";
 import { classes, SOCKET_PATH } from "../shared.js";
 import { element, notify } from "./dom.js";
 import { excuseFor } from "./excuses.js";
@@ -6,6 +6,7 @@ import { drawLobby, drawTable } from "./views.js";
 
 const LOBBY = { type: "lobby" };
 const RETRY_MS = 1500;
+const url = location.origin.replace(/^http/, "ws") + SOCKET_PATH;
 
 const name = element<HTMLInputElement>("name");
 name.value = sessionStorage.name ?? "";
@@ -17,8 +18,6 @@ addEventListener("pageshow", () => sessionStorage.removeItem("table"));
 addEventListener("pagehide", () => sessionStorage.setItem("table", tableID));
 
 let current: Client | undefined;
-/** Counts the requests, so that the outcome of one that the player has moved on from is ignored. */
-let latest = 0;
 
 function showLink(text: string): void {
   element("link").textContent = text;
@@ -34,31 +33,30 @@ function showScreen(atTable: boolean): void {
 
 /** The lobby's controls stay on the screen until there is a table to show, however long that takes. */
 async function enter(room: RoomRequest): Promise<void> {
-  const request = ++latest;
   const atTable = room !== LOBBY;
+  // Not `connect`, as a client that is still connecting must be closed too: two at once would be two guests.
   current?.close();
-  if (!atTable) tableID = "";
+  const client = new Client({ classes, auth: name.value, room, dial: () => dialWebSocket(url) });
+  current = client;
+  if (!("id" in room)) tableID = "";
   showScreen(false);
   element("tables").replaceChildren();
   showLink("Connecting…");
 
   const fail = (error: SyncError): void => {
-    if (request !== latest) return;
+    if (client !== current || error.code === "closed") return;
     const excuse = excuseFor(error);
     // The lobby, and a seat that is ours, are worth waiting for. A restart of the server ends the lobby.
     if (!atTable || (tableID && !excuse)) {
       showLink("Connecting…");
-      setTimeout(() => request === latest && enter(atTable ? { id: tableID } : LOBBY), RETRY_MS);
+      setTimeout(() => client === current && enter(atTable ? { id: tableID } : LOBBY), RETRY_MS);
     } else {
       notify(excuse ?? "The server cannot be reached");
       enter(LOBBY);
     }
   };
-  if ("create" in room) tableID = "";
-  const client = await connect(SOCKET_PATH, { classes, auth: name.value, room }).catch(fail);
-  if (!client) return;
-  if (request !== latest) return client.close();
-  current = client;
+  await client.ready.catch(fail);
+  if (client.status === "closed") return;
   if (atTable) tableID = client.roomID ?? "";
 
   const draw = (): void => {
