@@ -7,6 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^synchronisable$/, replacement: source("index.ts") },
+      { find: "synchronisable/datagrams", replacement: source("node/datagrams/index.ts") },
       { find: /^synchronisable\/(\w+)$/, replacement: source("$1/index.ts") },
     ],
   },

@@ -8,6 +8,7 @@ import { collections } from "./suites/collections.js";
 import { containment } from "./suites/containment.js";
 import { io } from "./suites/io.js";
 import { load } from "./suites/load.js";
+import { loss } from "./suites/loss.js";
 import { matches as smallMatches } from "./suites/matches.js";
 import { memory } from "./suites/memory.js";
 import { messages } from "./suites/messages.js";
@@ -33,6 +34,7 @@ const suites: Suite[] = [
   churn,
   load,
   io,
+  loss,
   rooms,
   saving,
   versions,

@@ -33,8 +33,10 @@ export type { Interest, InterestIndex, View } from "./server/visibility/interest
 export { type SpawnOptions, World } from "./server/world.js";
 export { filter, type Transforms } from "./transport/async-filter.js";
 export { type CompressionOptions, compression } from "./transport/compression.js";
+export type { Lane } from "./transport/datagrams/lane.js";
+export type { Datagrams } from "./transport/datagrams/options.js";
 export { type Filter, filtered } from "./transport/filter.js";
 export type { Limits } from "./transport/limits.js";
-export type { Dial, Link, LinkInfo } from "./transport/link.js";
+export type { DatagramStats, Dial, Link, LinkInfo } from "./transport/link.js";
 export type { ConnectionStats } from "./transport/traffic.js";
 export type { Clock } from "./util/clock.js";

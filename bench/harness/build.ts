@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import type { BuildOptions, Plugin } from "esbuild";
 
 const root = new URL("../../", import.meta.url);
-const manifest: { exports: Record<string, { default: string }> } = JSON.parse(
+const manifest: { exports: Record<string, { default: string; node?: string }> } = JSON.parse(
   readFileSync(new URL("package.json", root), "utf8"),
 );
 
@@ -13,7 +13,8 @@ export function buildOptions(entry: URL, library: "bundled" | "external"): Build
     name: "built-package",
     setup(build): void {
       build.onResolve({ filter: /^synchronisable(\/|$)/ }, ({ path, kind }) => {
-        const file = manifest.exports[path.replace("synchronisable", ".")].default;
+        const targets = manifest.exports[path.replace("synchronisable", ".")];
+        const file = (library === "external" && targets.node) || targets.default;
         if (library === "external") return { path: new URL(file, root).href, external: true };
         return build.resolve(file, { kind, resolveDir: fileURLToPath(root) });
       });

@@ -1,7 +1,12 @@
 import { createConnection, isIP } from "node:net";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import { Client } from "../client/client.js";
-import { type ConnectOptions as CoreOptions, dialWebSocket, HANDSHAKE_MS } from "../client/connection/websocket.js";
+import {
+  type ConnectOptions as CoreOptions,
+  dialWebSocket,
+  HANDSHAKE_MS,
+  withDatagrams,
+} from "../client/connection/websocket.js";
 import { checkOption, SyncError } from "../errors.js";
 import type { Messages } from "../schema/decorators/message.js";
 import { checkFilters, filtered } from "../transport/filter.js";
@@ -71,12 +76,16 @@ export async function dialUrl(given: string | URL, { tls, filters }: DialOptions
 /** Connects over any transport, and resolves when the first state is in. */
 export async function connect<M extends Messages = Messages>(
   url: string | URL,
-  { tls, filters, ...options }: ConnectOptions<M> = {},
+  { tls, filters, datagrams, ...options }: ConnectOptions<M> = {},
 ): Promise<Client<M>> {
   const { protocol } = parseUrl(url);
   checkOption(!tls || SECURE.includes(protocol), `${protocol} is not encrypted: with tls, use ${SECURE.join(" ")}`);
   checkFilters(filters);
-  const client = new Client({ ...options, dial: (redirect) => dialUrl(redirect ?? url, { tls, filters }) });
+  const race = withDatagrams({ datagrams, filters });
+  const client = new Client({
+    ...options,
+    dial: async (redirect) => race(await dialUrl(redirect ?? url, { tls, filters }), redirect ?? url),
+  });
   await client.ready;
   return client;
 }

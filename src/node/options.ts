@@ -2,9 +2,11 @@ import type { Server as HttpServer } from "node:http";
 import { Server as NetServer } from "node:net";
 import type { TlsOptions } from "node:tls";
 import { checkKeys, checkOption } from "../errors.js";
+import { checkLaneFilters } from "../transport/datagrams/options.js";
 import { checkFilters, FILTER_BYTES, type Filter } from "../transport/filter.js";
 import type { Limits } from "../transport/limits.js";
 import { checkHost } from "./bind.js";
+import { checkDatagramOptions, type ServeDatagramOptions } from "./datagrams/listener.js";
 import { checkCertificate } from "./transports/certificate.js";
 import { checkOrigins } from "./transports/origins.js";
 import type { ListenerConfig, TransportName } from "./transports/transport.js";
@@ -28,6 +30,8 @@ export interface ServeOptions {
   filters?: readonly Filter[];
   /** Moves sockets, TLS, framing and compression to a thread of their own. */
   worker?: boolean;
+  /** Also takes datagrams, on a UDP port of the same host. It needs the package `node-datachannel`. */
+  datagrams?: ServeDatagramOptions;
 }
 
 /** By transport: plain, then with TLS. */
@@ -49,7 +53,18 @@ export function packetBytes(limits: Limits): number {
 
 /** Checks the options, and puts them together with the limits. */
 export function configure(options: ServeOptions, limits: Limits): ListenerConfig {
-  checkKeys("serve", options, ["port", "host", "transport", "tls", "server", "path", "origins", "filters", "worker"]);
+  checkKeys("serve", options, [
+    "port",
+    "host",
+    "transport",
+    "tls",
+    "server",
+    "path",
+    "origins",
+    "filters",
+    "worker",
+    "datagrams",
+  ]);
   const { port = 8080, host = "localhost", transport = "websocket", origins = [], filters = [] } = options;
   const { tls, server, path, worker = false } = options;
   checkOption(Object.hasOwn(SCHEMES, transport), `transport must be one of ${Object.keys(SCHEMES).join(", ")}`);
@@ -57,6 +72,10 @@ export function configure(options: ServeOptions, limits: Limits): ListenerConfig
   checkHost(host);
   checkOrigins(origins);
   checkFilters(filters);
+  if (options.datagrams !== undefined) {
+    checkLaneFilters(filters);
+    checkDatagramOptions(options.datagrams);
+  }
   checkOption(path === undefined || path.startsWith("/"), `path must start with a slash, unlike "${path}"`);
   checkOption(transport !== "tcp" || (path === undefined && origins.length === 0), "tcp has no path and no origins");
   if (server) {

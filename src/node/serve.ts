@@ -1,8 +1,12 @@
+import { lookup } from "node:dns/promises";
 import { Server as TlsServer } from "node:tls";
-import { SyncError } from "../errors.js";
+import { checkOption, SyncError } from "../errors.js";
 import type { Host, Servable } from "../server/host.js";
+import { acceptingLane } from "../transport/datagrams/signalling.js";
 import { filtered } from "../transport/filter.js";
 import type { Link } from "../transport/link.js";
+import { systemClock } from "../util/clock.js";
+import { listenForLanes } from "./datagrams/listener.js";
 import { listen, share } from "./listen.js";
 import { configure, packetBytes, SCHEMES, type ServeOptions } from "./options.js";
 import { divideFilters, listenInWorker } from "./thread/supervisor.js";
@@ -10,6 +14,8 @@ import type { Accept, Listener, ListenerConfig } from "./transports/transport.js
 
 export interface Server {
   readonly port: number;
+  /** The UDP port, if it takes datagrams. */
+  readonly datagramPort: number | undefined;
   /** Where clients connect. */
   readonly url: string;
   /** Tells its clients why, and resolves when every socket is closed. The last server of a world stops the world. */
@@ -41,15 +47,32 @@ function urlOf(config: ListenerConfig, { server }: ServeOptions, listener: Liste
   return `${SCHEMES[config.transport][Number(secure)]}://${host}:${port}${config.path ?? ""}`;
 }
 
+/** The IP address that the socket is bound to. */
+async function addressOf({ host }: ListenerConfig, { server }: ServeOptions): Promise<string> {
+  if (!server) return host === "localhost" ? "127.0.0.1" : (await lookup(host)).address;
+  const bound = server.address();
+  checkOption(
+    typeof bound === "object" && bound !== null,
+    "With datagrams, a server of your own must be listening on a port already",
+  );
+  // A client sends to 127.0.0.1 for "localhost", whichever loopback address its socket has reached.
+  return bound.address === "::1" ? "127.0.0.1" : bound.address;
+}
+
 /** Serves a world on one listener, and starts it. */
 export async function serve(world: Servable, options: ServeOptions = {}): Promise<Server> {
   const { host } = world;
   const config = configure(options, host.limits);
   const links = new Set<Link>();
-  const listener = await open(config, options, host, (link, closed) => {
+  const lanes = options.datagrams && (await listenForLanes(options.datagrams, await addressOf(config, options)));
+  const listener = await open(config, options, host, (socket, closed) => {
+    const link = lanes ? acceptingLane(socket, lanes.accept, systemClock, 2 * host.limits.perSecond) : socket;
     links.add(link);
     void closed.then(() => links.delete(link));
     world.accept(link);
+  }).catch((error) => {
+    lanes?.close();
+    throw error;
   });
   serverCounts.set(world, (serverCounts.get(world) ?? 0) + 1);
 
@@ -61,6 +84,7 @@ export async function serve(world: Servable, options: ServeOptions = {}): Promis
     try {
       await (others === 0 ? host.stop(reason) : host.close(reason, links));
     } finally {
+      lanes?.close();
       await listener.close();
     }
   };
@@ -69,6 +93,7 @@ export async function serve(world: Servable, options: ServeOptions = {}): Promis
     get port() {
       return listener.address()?.port ?? 0;
     },
+    datagramPort: lanes?.port,
     get url() {
       return urlOf(config, options, listener);
     },

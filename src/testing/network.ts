@@ -1,7 +1,9 @@
 import { checkOption, SyncError } from "../errors.js";
+import { acceptingLane, offeringLane } from "../transport/datagrams/signalling.js";
 import type { Link, LinkHandlers } from "../transport/link.js";
 import { Packet } from "../transport/packet.js";
 import type { Clock } from "../util/clock.js";
+import { simulatedLanes } from "./lanes.js";
 
 export interface Conditions {
   /** Milliseconds each way. */
@@ -10,7 +12,32 @@ export interface Conditions {
   jitter?: number;
   /** Bytes a second each way. */
   bandwidth?: number;
+  /** The part of the packets that is lost each way, below 1. The socket sends those again, which delays all behind them. */
+  loss?: number;
+  /** The part that is overtaken, by taking up to 50 ms longer. On the socket those behind it wait. */
+  reorder?: number;
+  /** Of datagrams alone: the parts that arrive twice, and with a wrong byte. */
+  duplicate?: number;
+  damage?: number;
+  /** Whether the link has a second lane for datagrams, from the next dial on. */
+  datagrams?: boolean;
 }
+
+export const CONDITIONS = [
+  "delay",
+  "jitter",
+  "bandwidth",
+  "loss",
+  "reorder",
+  "duplicate",
+  "damage",
+  "datagrams",
+] as const;
+
+/** What one packet of TCP carries, and how long beyond a round trip it takes to notice a loss. */
+const SEGMENT_BYTES = 1400;
+const NOTICE_MS = 40;
+const OVERTAKEN_MS = 50;
 
 export type Way = "up" | "down";
 
@@ -40,9 +67,21 @@ class Pipe {
     this.closed ||= !bytes;
     const now = clock.now();
     this.busyUntil = Math.max(this.busyUntil, now) + ((bytes?.length ?? 0) * 1000) / network.bandwidth;
-    this.lastAt = Math.max(this.lastAt, this.busyUntil + network.delay + network.random() * network.jitter);
+    this.lastAt = Math.max(this.lastAt, this.busyUntil + network.travelMs() + this.resendMs(bytes?.length ?? 0));
     this.queue.push({ bytes, at: this.lastAt });
     clock.after(this.lastAt - now, () => this.deliver());
+  }
+
+  /** How much later the last of a packet's segments arrives for having been lost. Each further loss doubles the wait. */
+  private resendMs(length: number): number {
+    const { network } = this;
+    let most = 0;
+    for (let at = 0; at < length; at += SEGMENT_BYTES) {
+      let waited = 0;
+      while (network.happens(network.loss)) waited += waited + 2 * network.delay + NOTICE_MS;
+      most = Math.max(most, waited);
+    }
+    return most;
   }
 
   /** Loses what is in flight. */
@@ -73,6 +112,13 @@ export class Network implements Required<Conditions> {
   delay: number;
   jitter: number;
   bandwidth: number;
+  loss: number;
+  reorder: number;
+  duplicate: number;
+  damage: number;
+  datagrams: boolean;
+  /** While set, every datagram is lost, as on a network without UDP. */
+  udpBlocked = false;
   /** While set, dialling fails. */
   offline = false;
   /** @internal When it last carried anything but a heartbeat. */
@@ -80,6 +126,7 @@ export class Network implements Required<Conditions> {
   private pipes: Record<Way, Pipe> | null = null;
   private readonly allPipes = new Set<Pipe>();
   private readonly stalled = new Set<Way>();
+  private stallsDatagrams = true;
   private readonly taps = new Set<(way: Way, bytes: Uint8Array) => void>();
 
   /** @internal */
@@ -87,19 +134,37 @@ export class Network implements Required<Conditions> {
     readonly clock: Clock,
     readonly random: () => number,
     private readonly accept: (link: Link) => void,
-    { delay = 0, jitter = 0, bandwidth = Infinity }: Conditions,
+    private readonly perSecond: number,
+    {
+      delay = 0,
+      jitter = 0,
+      bandwidth = Infinity,
+      loss = 0,
+      reorder = 0,
+      duplicate = 0,
+      damage = 0,
+      datagrams = false,
+    }: Conditions,
   ) {
     for (const [name, ms] of Object.entries({ delay, jitter })) {
       checkOption(Number.isFinite(ms) && ms >= 0, `${name} must be a number of milliseconds, 0 or more`);
     }
     checkOption(typeof bandwidth === "number" && bandwidth > 0, "bandwidth must be bytes a second, more than 0");
+    for (const [name, part] of Object.entries({ loss, reorder, duplicate, damage }))
+      checkOption(part >= 0 && part < 1, `${name} must be at least 0 and below 1, such as 0.05`);
+    this.loss = loss;
+    this.reorder = reorder;
+    this.duplicate = duplicate;
+    this.damage = damage;
+    this.datagrams = datagrams;
     this.delay = delay;
     this.jitter = jitter;
     this.bandwidth = bandwidth;
   }
 
-  /** Holds back everything in one direction, or both, until `unstall`. */
-  stall(way?: Way): void {
+  /** Holds back everything in one direction, or both, until `unstall`. Datagrams are lost meanwhile, unless it is `socketOnly`. */
+  stall(way?: Way, { socketOnly = false } = {}): void {
+    this.stallsDatagrams = !socketOnly;
     for (const each of way ? [way] : (["up", "down"] as const)) this.stalled.add(each);
   }
 
@@ -149,6 +214,16 @@ export class Network implements Required<Conditions> {
   }
 
   /** @internal */
+  happens(part: number): boolean {
+    return part > 0 && this.random() < part;
+  }
+
+  /** @internal How long one packet takes. */
+  travelMs(): number {
+    return this.delay + this.random() * this.jitter + (this.happens(this.reorder) ? this.random() * OVERTAKEN_MS : 0);
+  }
+
+  /** @internal */
   noteSent(way: Way, bytes: Uint8Array): void {
     if (!HEARTBEATS.includes(bytes[0])) this.activeAt = this.clock.now();
     for (const tap of this.taps) tap(way, bytes);
@@ -167,7 +242,14 @@ export class Network implements Required<Conditions> {
       close: () => outgoing.send(null),
       listen: (handlers) => incoming.listen(handlers),
     });
-    this.accept(end(down, up));
-    return end(up, down);
+    if (!this.datagrams) {
+      this.accept(end(down, up));
+      return end(up, down);
+    }
+    const isBlocked = (way: Way): boolean =>
+      this.udpBlocked || up.discarding || (this.stallsDatagrams && this.isStalled(way));
+    const { dial, accept } = simulatedLanes(this, isBlocked);
+    this.accept(acceptingLane(end(down, up), accept, this.clock, 2 * this.perSecond));
+    return offeringLane(end(up, down), dial, this.clock);
   }
 }

@@ -6,7 +6,7 @@ import type { WorldOptions } from "../server/options.js";
 import type { GameAuth, Peer } from "../server/peer.js";
 import { World } from "../server/world.js";
 import { VirtualClock } from "./clock.js";
-import { type Conditions, Network } from "./network.js";
+import { CONDITIONS, type Conditions, Network } from "./network.js";
 import { seededRandom } from "./random.js";
 import { ReplicaCheck } from "./replica-check.js";
 
@@ -58,12 +58,22 @@ async function microtasks(): Promise<void> {
   for (let turn = 0; turn < 8; turn++) await null;
 }
 
+/** Returns the conditions that are given, and all else. */
+function takeConditions<Options extends Conditions>(options: Options): [Conditions, Omit<Options, keyof Conditions>] {
+  const isCondition = (name: string): boolean => (CONDITIONS as readonly string[]).includes(name);
+  const entries = Object.entries(options);
+  return [
+    Object.fromEntries(entries.filter(([name, value]) => isCondition(name) && value !== undefined)),
+    Object.fromEntries(entries.filter(([name]) => !isCondition(name))) as Omit<Options, keyof Conditions>,
+  ];
+}
+
 /** A world and its clients on a virtual clock and in-memory links. */
 export function simulate<M extends Messages = Messages, Auth extends GameAuth = GameAuth>(
   options?: SimulateOptions<M, Auth>,
 ): Simulation<M, Auth>;
 export function simulate(options: SimulateOptions = {}): Simulation {
-  const { seed = 1, clock = new VirtualClock(), delay, jitter, bandwidth, ...firstOptions } = options;
+  const [usual, { seed = 1, clock = new VirtualClock(), ...firstOptions }] = takeConditions(options);
   let worldOptions = firstOptions;
   let world = new World({ ...worldOptions, clock });
   let { engine } = world;
@@ -102,14 +112,11 @@ export function simulate(options: SimulateOptions = {}): Simulation {
   }
 
   function dial(joinOptions: JoinOptions = {}): Player {
-    const {
-      delay: ownDelay = delay,
-      jitter: ownJitter = jitter,
-      bandwidth: ownBandwidth = bandwidth,
-      ...rest
-    } = joinOptions;
-    const conditions = { delay: ownDelay, jitter: ownJitter, bandwidth: ownBandwidth };
-    const network = new Network(clock, random, (link) => world.accept(link), conditions);
+    const [own, rest] = takeConditions(joinOptions);
+    const network = new Network(clock, random, (link) => world.accept(link), engine.settings.limits.perSecond, {
+      ...usual,
+      ...own,
+    });
     const { classes, messages, version, compatibleWith, was } = worldOptions;
     const client = new Client({
       ...(rest.version === undefined && { version, compatibleWith, was: rest.classes ? undefined : was }),

@@ -130,6 +130,7 @@ export class Channel {
     this.window = new SendWindow(this.limits);
     for (const frame of this.unacked) frame.ahead = 0;
     this.line = line;
+    this.meter.link = line.link;
     this.heardAt = this.beatAt = this.clock.now();
     this.pulse.start(this.pulseMs);
     const again = this.unacked.flatMap(({ packets }, i) => [packets].flat().slice(i === 0 ? otherParts : 0));
@@ -139,6 +140,8 @@ export class Channel {
   }
 
   detach(): void {
+    // The meter may have passed to the next login by now.
+    if (this.meter.link === this.line?.link) this.meter.link = undefined;
     this.line = null;
     this.pings = [];
     this.ackTimer.stop();
@@ -224,7 +227,8 @@ export class Channel {
         throw tooLarge(this.limits.messageBytes);
       this.hasSent = true;
       if (whole) this.dispatch(whole);
-    } else {
+    } else if (kind !== Packet.lane) {
+      // An offer of datagrams is for the link, and one that takes none says nothing.
       malformed("a packet is out of turn");
     }
     return true;

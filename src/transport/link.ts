@@ -10,6 +10,18 @@ export interface Link {
   info?: LinkInfo;
   /** For a link that gathers arrivals: how long it has held the message that it is delivering. */
   readonly waitedMs?: number;
+  /** For a link whose frames also go as datagrams. */
+  readonly datagrams?: DatagramStats;
+}
+
+export interface DatagramStats {
+  /** Whether datagrams get through both ways. */
+  up: boolean;
+  /** The part of the other side's recent datagrams that has not arrived, from 0 to 1. */
+  loss: number;
+  /** Since the link was opened. */
+  bytesSent: number;
+  bytesReceived: number;
 }
 
 export interface LinkHandlers {

@@ -13,6 +13,7 @@ export const Packet = {
   firstPart: 8,
   part: 9,
   description: 10,
+  lane: 11,
 } as const;
 
 /** Why a line ends for good. The handshake adds to it. */

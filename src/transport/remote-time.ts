@@ -22,6 +22,11 @@ export class RemoteTime {
     this.readAt = now;
   }
 
+  /** Whether a ping has been answered. Until then it is late by an unknown delay. */
+  get isMeasured(): boolean {
+    return this.samples.length > 0;
+  }
+
   /** Returns whether the other clock has jumped. */
   add(sentAt: number, remote: number, now: number): boolean {
     const { samples } = this;

@@ -1,3 +1,5 @@
+import type { DatagramStats, Link } from "./link.js";
+
 /** What has crossed a connection. */
 export interface Traffic {
   bytesSent: number;
@@ -16,6 +18,7 @@ export interface ConnectionStats extends Traffic {
   /** The time that the counts cover. */
   seconds: number;
   roundTripMs: number;
+  datagrams: DatagramStats;
 }
 
 export function noTraffic(): Traffic {
@@ -47,6 +50,8 @@ export class Lap {
 export class Meter {
   readonly traffic = noTraffic();
   roundTripMs = 0;
+  /** The present one. */
+  link: Link | undefined;
   private readonly lap = new Lap();
   private readonly startedAt: number;
 
@@ -55,10 +60,13 @@ export class Meter {
   }
 
   total(): ConnectionStats {
-    return { ...this.traffic, seconds: (this.clock.now() - this.startedAt) / 1000, roundTripMs: this.roundTripMs };
+    const datagrams = { up: false, loss: 0, bytesSent: 0, bytesReceived: 0, ...this.link?.datagrams };
+    const seconds = (this.clock.now() - this.startedAt) / 1000;
+    return { ...this.traffic, seconds, roundTripMs: this.roundTripMs, datagrams };
   }
 
   take(): ConnectionStats {
-    return { ...this.lap.take(this.total()), roundTripMs: this.roundTripMs };
+    const { roundTripMs, datagrams, ...counts } = this.total();
+    return { ...this.lap.take(counts), roundTripMs, datagrams };
   }
 }

@@ -15,7 +15,7 @@ const LAYERS = [
   ["transport"],
   ["protocol"],
   ["motion"],
-  ["server", "client"],
+  ["server", "client", "datagrams"],
   ["node"],
   ["storage"],
   ["cluster"],

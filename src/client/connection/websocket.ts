@@ -1,6 +1,7 @@
 import Socket from "#websocket";
-import { SyncError } from "../../errors.js";
+import { checkOption, SyncError } from "../../errors.js";
 import type { Messages } from "../../schema/decorators/message.js";
+import type { Datagrams } from "../../transport/datagrams/options.js";
 import { checkFilters, type Filter, filtered } from "../../transport/filter.js";
 import { SERVER_PACKET_BYTES } from "../../transport/limits.js";
 import { type Link, type LinkHandlers, SUBPROTOCOL } from "../../transport/link.js";
@@ -11,6 +12,27 @@ import type { ClientOptions } from "../options.js";
 export interface ConnectOptions<M extends Messages = Messages> extends Omit<ClientOptions<M>, "dial"> {
   /** The same list as the server's. */
   filters?: readonly Filter[];
+  /** From `synchronisable/datagrams`. A server that takes none is played on over the socket alone. */
+  datagrams?: Datagrams;
+}
+
+/** Checks the option at once, and returns what applies it to each link. */
+export function withDatagrams({
+  datagrams,
+  filters,
+}: Pick<ConnectOptions, "datagrams" | "filters">): (link: Link, url: string | URL) => Link {
+  checkOption(
+    datagrams === undefined || typeof datagrams === "function",
+    'Import the datagrams of connect from "synchronisable/datagrams"',
+  );
+  return (link, url) => {
+    try {
+      return datagrams?.(link, url, { filters }) ?? link;
+    } catch (error) {
+      link.close();
+      throw error;
+    }
+  };
 }
 
 export const HANDSHAKE_MS = 10_000;
@@ -52,12 +74,13 @@ export function dialWebSocket(url: string | URL, options: object = {}): Promise<
 /** Connects over WebSocket, and resolves when the first state is in. */
 export async function connect<M extends Messages = Messages>(
   url: string | URL,
-  { filters, ...options }: ConnectOptions<M> = {},
+  { filters, datagrams, ...options }: ConnectOptions<M> = {},
 ): Promise<Client<M>> {
   checkFilters(filters);
+  const race = withDatagrams({ datagrams, filters });
   const client = new Client({
     ...options,
-    dial: async (redirect) => filtered(await dialWebSocket(redirect ?? url), filters),
+    dial: async (redirect) => race(filtered(await dialWebSocket(redirect ?? url), filters), redirect ?? url),
   });
   await client.ready;
   return client;

@@ -150,7 +150,7 @@ export class Claims {
     for (const held of claim.fields) {
       if (object.local?.[held.field.index] !== held) continue;
       object.local[held.field.index] = undefined;
-      if (object.alive) replica.show(object, held.field, true);
+      if (object.alive || object.created) replica.show(object, held.field, true);
     }
     if (!object.local?.some(Boolean)) object.local = null;
     if (!object.alive) claim.fields = [];

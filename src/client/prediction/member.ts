@@ -16,6 +16,16 @@ export type Row = Snapshot[];
 const NO_ROW: Row = [];
 const applier = /* @__PURE__ */ Object.assign(/* @__PURE__ */ new Applier(targetOf), { thorough: true });
 
+function assign({ instance }: ClientObject, { name }: Field, value: Snapshot): boolean {
+  try {
+    (instance as unknown as Members)[name] = value;
+    return true;
+  } catch {
+    // The game has frozen it. The general path reports that.
+    return false;
+  }
+}
+
 /** One object of a set that is being predicted. */
 export class Member {
   /** It is made when the member first has predicted values. */
@@ -27,15 +37,27 @@ export class Member {
   bornAt: number | null = null;
   shownBornAt: number | null = null;
   private readonly hasGetters: boolean;
+  /** Whether all of its fields are scalars in plain properties, which a replay then reads and assigns directly. */
+  private readonly hasOnlyScalars: boolean;
 
   constructor(readonly object: ClientObject) {
     this.hasGetters = object.schema.fields.some(({ getterOnly }) => getterOnly);
+    this.hasOnlyScalars =
+      !this.hasGetters &&
+      !object.schema.fields.some((field) => field.holdsComposites || field.holdsRefs || field.hasSetter);
   }
 
   /** Gives it the server's values. */
   rewind(): void {
-    restore(this.object);
-    if (this.hasGetters) uncoverGetters(this.object);
+    const { object } = this;
+    const { fields } = object.schema;
+    let done = 0;
+    for (; this.isPlain && done < fields.length; done++) {
+      const value = object.table.get(object.row, fields[done].firstSlot);
+      if (value === ABSENT || !assign(object, fields[done], value)) break;
+    }
+    if (done < fields.length) restore(object);
+    if (this.hasGetters) uncoverGetters(object);
   }
 
   /** Rounds what a tick has changed, and returns the result. */
@@ -57,6 +79,7 @@ export class Member {
     for (const field of object.schema.fields) {
       const value = row[field.index];
       if (!this.isPredicted(field) || Object.is(instance[field.name], value)) continue;
+      if (this.isPlain && assign(object, field, value)) continue;
       try {
         applyField(object, field, unlinked(value), applier);
       } catch {
@@ -70,7 +93,7 @@ export class Member {
     const { object } = this;
     const { replica, table } = object;
     return object.schema.fields.filter((field) => {
-      const actual = table.gather(object.row, field);
+      const actual = this.hasOnlyScalars ? table.get(object.row, field.firstSlot) : table.gather(object.row, field);
       const predicted = row[field.index];
       if (!this.isPredicted(field) || actual === ABSENT || equal(predicted, actual)) return false;
       // A reference may read null here, or be to a spawn that had no ID then.
@@ -84,6 +107,11 @@ export class Member {
       const [before, now] = [row[field.index], this.row[field.index]];
       return !equal(before, now) && !(field.holdsRefs && applier.matches(now, applier.copy(unlinked(before))));
     });
+  }
+
+  private get isPlain(): boolean {
+    const { local, expected, table } = this.object;
+    return this.hasOnlyScalars && !local && !expected && !table.unpaired;
   }
 
   private isPredicted(field: Field): boolean {

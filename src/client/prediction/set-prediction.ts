@@ -290,7 +290,8 @@ export class SetPrediction {
     const now = connection.clock.now();
     for (const [object, { read }] of parts.controls)
       if (this.schemas.has(object.schema) && (!read || !object.alive)) parts.controls.delete(object);
-    if (!this.clock && this.readers.length > 0 && connection.status === "connected") this.clock = this.begin(now);
+    const mayBegin = connection.status === "connected" && session.time.isMeasured;
+    if (!this.clock && mayBegin && this.readers.length > 0) this.clock = this.begin(now);
     if (this.clock && !this.hasInputs) this.stop();
     if (!this.clock) {
       if ([...parts.controls.keys()].some(({ schema }) => this.schemas.has(schema))) this.timer.start(tickMs);

@@ -298,6 +298,17 @@ describe("a predicted set", () => {
     await settle();
   });
 
+  test("control that begins with the first state is on time from its first input", async () => {
+    const { world, join, tick } = playRink({ delay: 150, jitter: 0 });
+    world.on("join", (peer) => world.spawn(new Skater(), { owner: peer }));
+    const { client } = await join();
+    const motion = new Motion(client);
+    motion.predict(rink);
+    motion.control(client.one(Skater), () => ({ move: Math.sin(world.tickNumber), fire: false, aim: 0 }));
+    await tick(60);
+    expect([motion.stats.frames > 30, motion.stats.lateInputs, motion.stats.corrections]).toEqual([true, 0, 0]);
+  });
+
   test("seenBy gives a predicting peer's members as they are", async () => {
     const { world, skater, tick } = playRink({ rewindMs: 500 });
     const puck = world.spawn(new Puck());

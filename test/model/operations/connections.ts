@@ -15,6 +15,13 @@ export const connections: Operations = {
         delay: dice.pick([0, 0, 100, 300]),
         jitter: dice.pick([0, 0, 300]),
         bandwidth: dice.pick([Infinity, Infinity, 5000]),
+        ...(dice.oneIn(2) && {
+          datagrams: true,
+          loss: dice.pick([0, 0.05, 0.2]),
+          reorder: 0.2,
+          duplicate: 0.1,
+          damage: 0.1,
+        }),
       });
     },
   ],
@@ -26,6 +33,14 @@ export const connections: Operations = {
     },
   ],
   leave: [1, (game, dice) => game.seats.length > 0 && leave(game, dice.pick(game.seats))],
-  stall: [3, (game, dice) => dice.pick(game.seats)?.player.network.stall(dice.pick(["up", "down", undefined]))],
+  stall: [
+    3,
+    (game, dice) =>
+      dice.pick(game.seats)?.player.network.stall(dice.pick(["up", "down", undefined]), { socketOnly: dice.oneIn(3) }),
+  ],
+  blockUdp: [
+    1,
+    (game, dice) => Object.assign(dice.pick(game.seats)?.player.network ?? {}, { udpBlocked: dice.oneIn(2) }),
+  ],
   unstall: [3, (game, dice) => dice.pick(game.seats)?.player.network.unstall()],
 };
