@@ -19,13 +19,14 @@ export function wholeNumber(name: string, fallback: number, max: number): number
   return Number(text);
 }
 
-async function bundle(entry: URL): Promise<string> {
+async function bundle(entry: URL, datagrams: boolean): Promise<string> {
   const { outputFiles } = await build({
     entryPoints: [fileURLToPath(entry)],
     bundle: true,
     format: "esm",
     // The default target would leave decorators as they are, and browsers cannot parse them.
     target: "es2022",
+    define: { SERVES_DATAGRAMS: `${datagrams}` },
     sourcemap: "inline",
     write: false,
   });
@@ -35,14 +36,18 @@ async function bundle(entry: URL): Promise<string> {
 /**
  * Serves `index.html`, `style.css` and, as `/main.js`, the bundled `main.ts` of the folder `page`, on `HOST` and
  * `PORT`. It serves from memory, so no URL reaches the file system. Pass `site` to `serve` as its `server`.
+ * `datagrams` tells the page whether to open a lane.
  */
-export async function openSite(page: URL): Promise<{ site: Server; address: string }> {
+export async function openSite(
+  page: URL,
+  { datagrams = false }: { datagrams?: boolean } = {},
+): Promise<{ site: Server; address: string }> {
   const host = process.env.HOST || "localhost";
   const port = wholeNumber("PORT", 8080, 65_535);
   const files = new Map([
     ["/", { type: "text/html", body: await readFile(new URL("index.html", page), "utf8") }],
     ["/style.css", { type: "text/css", body: await readFile(new URL("style.css", page), "utf8") }],
-    ["/main.js", { type: "text/javascript", body: await bundle(new URL("main.ts", page)) }],
+    ["/main.js", { type: "text/javascript", body: await bundle(new URL("main.ts", page), datagrams) }],
   ]);
   const site = createServer((request, response) => {
     const file = files.get(request.url?.split("?")[0] ?? "");
@@ -53,6 +58,8 @@ export async function openSite(page: URL): Promise<{ site: Server; address: stri
   await once(site.listen(port, host), "listening").catch((error: Error) =>
     fail(`${error.message}\nChoose another PORT or HOST; PORT=0 picks a free port.`),
   );
-  const address = `http://${host.includes(":") ? `[${host}]` : host}:${(site.address() as AddressInfo).port}`;
+  // A page that is opened at 0.0.0.0 gets no datagrams.
+  const name = host === "0.0.0.0" ? "localhost" : host;
+  const address = `http://${name.includes(":") ? `[${name}]` : name}:${(site.address() as AddressInfo).port}`;
   return { site, address };
 }

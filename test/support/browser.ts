@@ -27,6 +27,18 @@ export function findChromium(): string | undefined {
   return found;
 }
 
+/** Without Chromium the test is skipped, or fails if `REQUIRE_BROWSER` is set. */
+export function needChromium(test: TestContext): string {
+  const executablePath = findChromium();
+  if (!executablePath) {
+    if (process.env.REQUIRE_BROWSER) throw new Error(ADVICE);
+    // The default reporter does not print the reason for a skip.
+    process.stderr.write(`Skipping "${test.task.name}". ${ADVICE}\n`);
+    test.skip(ADVICE);
+  }
+  return executablePath;
+}
+
 /**
  * Call once at the top of a test file, whose tests then share one Chromium. Returns the function that opens a page
  * for a test. The page has storage of its own and closes with the test, which fails if the page threw or logged an
@@ -37,13 +49,7 @@ export function useBrowser(): (test: TestContext, url: string, device?: BrowserC
   afterAll(async () => (await browser)?.close());
 
   return async (test: TestContext, url: string, device?: BrowserContextOptions): Promise<Page> => {
-    const executablePath = findChromium();
-    if (!executablePath) {
-      if (process.env.REQUIRE_BROWSER) throw new Error(ADVICE);
-      // The default reporter does not print the reason for a skip.
-      process.stderr.write(`Skipping "${test.task.name}". ${ADVICE}\n`);
-      test.skip(ADVICE);
-    }
+    const executablePath = needChromium(test);
     browser ??= chromium.launch({ executablePath });
     const page = await (await browser).newPage({ viewport: { width: 900, height: 560 }, ...device });
 

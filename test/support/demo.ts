@@ -10,10 +10,15 @@ export async function runDemo(context: TestContext, name: string, env: Record<st
   return (await startDemo(context, name, env)).address;
 }
 
-export async function startDemo(context: TestContext, name: string, env: Record<string, string> = {}) {
+export async function startDemo(
+  context: Pick<TestContext, "onTestFinished">,
+  name: string,
+  env: Record<string, string> = {},
+) {
   const demo = spawn(process.execPath, ["--import", "tsx", `demo/${name}/main.ts`], {
     cwd: fileURLToPath(new URL("../..", import.meta.url)),
-    env: { ...process.env, HOST: "", PORT: "0", ...env },
+    // WebRTC would gather candidates on the real network, so datagrams are tested only in a namespace.
+    env: { ...process.env, HOST: "", PORT: "0", DATAGRAMS: "0", ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(demo, "exit");
@@ -23,7 +28,7 @@ export async function startDemo(context: TestContext, name: string, env: Record<
   };
   context.onTestFinished(() => stop());
   for await (const line of createInterface(demo.stdout)) {
-    const address = line.match(/http:\/\/localhost:\d+/);
+    const address = line.match(/http:\/\/[\w.]+:\d+/);
     if (address) return { address: address[0], stop };
   }
   throw new Error("The demo ended without printing its address");

@@ -1,4 +1,4 @@
-import { Stick } from "../../snowballs/page/stick.js";
+import { Stick } from "../../common/stick.js";
 import { clamp } from "../shared/pitch.js";
 import type { Input } from "../shared/rules.js";
 import type { Camera } from "./camera.js";

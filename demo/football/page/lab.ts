@@ -1,9 +1,15 @@
-import type { PredictionStats } from "synchronisable";
-import { conditions } from "./dial.js";
+import type { Client, PredictionStats } from "synchronisable";
+import { describeLane, servesDatagrams } from "../../common/network.js";
+import type { Conditions } from "../../common/slow-link.js";
 import { byID, setText } from "./dom.js";
 
+export const conditions: Conditions = { latencyMs: 0, jitterMs: 0, lossPercent: 0, datagrams: true };
+
 export function bindLab(): void {
-  bindSlider("lag", "ms", (value) => (conditions.latencyMs = value));
+  bindSlider("lag", " ms", (value) => (conditions.latencyMs = value));
+  bindSlider("loss", "%", (value) => (conditions.lossPercent = value));
+  if (!servesDatagrams) Object.assign(byID("datagrams"), { checked: false, disabled: true });
+  bind("datagrams", (box) => (conditions.datagrams = box.checked));
 
   const toggle = byID("lab-toggle");
   const show = (open: boolean): void => {
@@ -17,18 +23,23 @@ export function bindLab(): void {
 }
 
 function bindSlider(id: string, unit: string, apply: (value: number) => void): void {
-  const slider = byID<HTMLInputElement>(id);
-  const read = (): void => {
+  bind(id, (slider) => {
     apply(slider.valueAsNumber);
-    setText(`${id}-value`, `${slider.value} ${unit}`);
-  };
-  slider.oninput = read;
-  // After Back, the browser restores the slider without an "input" event.
+    setText(`${id}-value`, `${slider.value}${unit}`);
+  });
+}
+
+function bind(id: string, apply: (input: HTMLInputElement) => void): void {
+  const input = byID<HTMLInputElement>(id);
+  const read = (): void => apply(input);
+  input.oninput = read;
+  // After Back, the browser restores the control without an "input" event.
   addEventListener("pageshow", read);
   read();
 }
 
-export function showStats(stats: PredictionStats): void {
+export function showStats(client: Client, stats: PredictionStats): void {
+  setText("lane", describeLane(client));
   for (const name of ["ticksAhead", "frames", "replays", "replayedTicks", "corrections", "lateInputs"] as const)
     setText(name, `${Math.round(stats[name])}`);
 }

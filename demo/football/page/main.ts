@@ -1,17 +1,18 @@
 import { Client, Motion } from "synchronisable";
+import { dialSite } from "../../common/network.js";
+import { SOCKET_PATH } from "../shared/pitch.js";
 import { Car, classes, football } from "../shared/rules.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
-import { dial } from "./dial.js";
 import { byID } from "./dom.js";
 import { showHud } from "./hud.js";
-import { bindLab, showStats } from "./lab.js";
+import { bindLab, conditions, showStats } from "./lab.js";
 import { drawScene } from "./scene.js";
 
 bindLab();
 const camera = new Camera(byID<HTMLCanvasElement>("pitch"));
 const controls = new Controls(camera);
-const client = new Client({ classes, dial });
+const client = new Client({ classes, dial: () => dialSite(SOCKET_PATH, conditions) });
 // The banner tells the player of a failure, from the client's status.
 client.ready.catch(console.warn);
 
@@ -23,6 +24,6 @@ client.each(Car, (car) => motion.control(car, () => controls.read()));
 requestAnimationFrame(function frame(): void {
   drawScene(client, motion, camera);
   showHud(client, motion, camera);
-  showStats(motion.stats);
+  showStats(client, motion.stats);
   requestAnimationFrame(frame);
 });

@@ -1,4 +1,5 @@
-import { Client, dialWebSocket, Motion } from "synchronisable";
+import { Client, Motion } from "synchronisable";
+import { dialSite } from "../../common/network.js";
 import { type GameMessages, messages } from "../shared/messages.js";
 import { classes, Player } from "../shared/objects.js";
 import { SOCKET_PATH } from "../shared/rules.js";
@@ -16,7 +17,6 @@ import { showStatus } from "./hud/status.js";
 import { showTraffic } from "./hud/traffic.js";
 import { Scene } from "./scene.js";
 import { settings } from "./settings.js";
-import { slowLink } from "./slow-link.js";
 
 function play(client: Client<GameMessages>): void {
   const canvas = byID<HTMLCanvasElement>("field");
@@ -58,12 +58,11 @@ function play(client: Client<GameMessages>): void {
   });
 }
 
-const url = location.origin.replace(/^http/, "ws") + SOCKET_PATH;
 showLab();
 const client = new Client({
   classes,
   messages,
-  dial: async () => slowLink(await dialWebSocket(url), settings),
+  dial: () => dialSite(SOCKET_PATH, settings),
 });
 client.ready.then(
   () => play(client),

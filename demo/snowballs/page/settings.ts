@@ -2,6 +2,8 @@
 export const settings = {
   latencyMs: 0,
   jitterMs: 0,
+  lossPercent: 0,
+  datagrams: true,
   prediction: true,
   interpolation: true,
   reckoning: true,

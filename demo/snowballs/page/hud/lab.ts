@@ -1,15 +1,17 @@
+import { servesDatagrams } from "../../../common/network.js";
 import { settings } from "../settings.js";
 import { byID, setText } from "./dom.js";
 
 /** Binds the network panel's sliders and switches to `settings`. */
 export function showLab(): void {
-  for (const name of ["latencyMs", "jitterMs"] as const) {
+  for (const name of ["latencyMs", "jitterMs", "lossPercent"] as const) {
     bind(name, (slider) => {
       settings[name] = slider.valueAsNumber;
-      setText(`${name}-value`, `${slider.value} ms`);
+      setText(`${name}-value`, `${slider.value}${name === "lossPercent" ? "%" : " ms"}`);
     });
   }
-  for (const name of ["prediction", "interpolation", "reckoning", "compensation", "ghost"] as const) {
+  if (!servesDatagrams) Object.assign(byID("datagrams"), { checked: false, disabled: true });
+  for (const name of ["datagrams", "prediction", "interpolation", "reckoning", "compensation", "ghost"] as const) {
     bind(name, (box) => {
       settings[name] = box.checked;
     });

@@ -1,11 +1,12 @@
 import type { Client } from "synchronisable";
+import { describeLane } from "../../../common/network.js";
 import { outline, type Pen } from "../art/pen.js";
 import { byID, penOf, setText } from "./dom.js";
 
 const SAMPLE_MS = 500;
 const SAMPLES = 48;
 
-/** Shows the bytes a second in each direction, as numbers and as a plot. */
+/** Shows the bytes a second in each direction, as numbers and as a plot, and the state of the lane. */
 export function showTraffic(client: Client): void {
   const pen = penOf(byID<HTMLCanvasElement>("plot"));
   const down = new Array<number>(SAMPLES).fill(0);
@@ -17,6 +18,7 @@ export function showTraffic(client: Client): void {
     record("down", down, bytesReceived / seconds);
     record("up", up, bytesSent / seconds);
     setText("ping", client.status === "connected" && !client.stalled ? `${Math.round(roundTripMs)} ms` : "–");
+    setText("lane", describeLane(client));
     plot(pen, down, up);
   }, SAMPLE_MS);
 }

@@ -1,7 +1,5 @@
-import type { Point } from "../shared/geometry.js";
-
 /** A thumb stick. `x` and `y` are within the unit circle. */
-export class Stick implements Point {
+export class Stick {
   x = 0;
   y = 0;
 
@@ -16,7 +14,7 @@ export class Stick implements Point {
     base.onpointerup = base.onpointercancel = (): void => this.tilt(0, 0);
   }
 
-  private follow(thumb: Point): void {
+  private follow(thumb: PointerEvent): void {
     const { left, top, width } = this.base.getBoundingClientRect();
     const x = thumb.x - left - width / 2;
     const y = thumb.y - top - width / 2;
