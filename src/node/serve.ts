@@ -59,8 +59,15 @@ async function addressOf({ host }: ListenerConfig, { server }: ServeOptions): Pr
   return bound.address === "::1" ? "127.0.0.1" : bound.address;
 }
 
+/** The Vite plugin puts itself here while it runs a game's code, to serve that on its own port. */
+export const redirection: { serve?: typeof serveHere } = {};
+
 /** Serves a world on one listener, and starts it. */
-export async function serve(world: Servable, options: ServeOptions = {}): Promise<Server> {
+export function serve(world: Servable, options: ServeOptions = {}): Promise<Server> {
+  return (redirection.serve ?? serveHere)(world, options);
+}
+
+export async function serveHere(world: Servable, options: ServeOptions): Promise<Server> {
   const { host } = world;
   const config = configure(options, host.limits);
   const links = new Set<Link>();

@@ -298,6 +298,7 @@ export class Engine {
     this.saving = saving;
     const { loop, beginning, identities, clientSpawns } = this;
     this.savedParts = {
+      events,
       registry,
       settings,
       problems,

@@ -1,5 +1,6 @@
 import { checkKeys, checkOption, SyncError } from "../errors.js";
 import type { BodyAnd, Messages, ReplyOf, RequestOptions } from "../schema/decorators/message.js";
+import type { GameTypes } from "../schema/game-types.js";
 import type { GroupName } from "../schema/group.js";
 import type { Identity } from "../schema/synchronisable.js";
 import type { Limits } from "../transport/limits.js";
@@ -13,9 +14,6 @@ export interface PeerData {
   [name: string]: unknown;
 }
 
-/** Merge an `auth` member into it, and `peer.auth` has that type wherever a peer turns up, as in an audience. */
-// biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
-export interface GameTypes {}
 export type GameAuth = GameTypes extends { auth: infer Auth } ? Auth : unknown;
 
 /** What a peer needs of its world. */

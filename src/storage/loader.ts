@@ -10,7 +10,7 @@ import type { Field } from "../schema/field.js";
 import { group } from "../schema/group.js";
 import { adoptValues, applyField } from "../schema/own-values.js";
 import type { Audience } from "../schema/synchronisable.js";
-import { bind } from "../schema/synchronisable.js";
+import { bind, type Synchronisable } from "../schema/synchronisable.js";
 import { checkPriority } from "../server/budget/priorities.js";
 import type { Peer } from "../server/peer.js";
 import type { SavedParts } from "../server/saving/parts.js";
@@ -62,6 +62,8 @@ export class Loader {
     private readonly parts: SavedParts,
     private readonly key: string,
     private readonly stored: Stored,
+    /** By ID: instances to fill, in place of new ones. */
+    private readonly instances?: ReadonlyMap<number, Synchronisable>,
   ) {
     for (const object of stored.objects) this.construct(object);
     for (const loaded of this.loaded.values()) this.fill(loaded);
@@ -76,7 +78,11 @@ export class Loader {
   }
 
   /** Spawns the objects under their own IDs, and brings back the peers. */
-  install(objectRows: ObjectRows, peerRows: PeerRows, resumeMs: number): void {
+  install(
+    objectRows: Pick<ObjectRows, "assumeStored" | "kept">,
+    peerRows: Pick<PeerRows, "restore">,
+    resumeMs: number,
+  ): void {
     const { objects, families, problems, peers, time } = this.parts;
     const { progress } = this.stored;
     // Objects that are not saved have been given IDs that are taken.
@@ -145,7 +151,7 @@ export class Loader {
     }
     const { schema, fields } = plan.saved;
     this.attempt(`A new ${schema.name}`, schema.name, () => {
-      const instance = new schema.Class();
+      const instance = this.instances?.get(stored.id) ?? new schema.Class();
       const binding = { instance, schema, holders: null, alive: false, ref: new Ref(stored.id, instance) } as Binding;
       adoptValues(binding, fields as unknown as Field[]);
       bind(instance, binding);
@@ -255,7 +261,7 @@ export class Loader {
     );
   }
 
-  private spawn({ stored, plan, binding }: Loaded, peers: Map<number, Peer>, { kept }: ObjectRows): void {
+  private spawn({ stored, plan, binding }: Loaded, peers: Map<number, Peer>, { kept }: Pick<ObjectRows, "kept">): void {
     const { objects, identities, priorities, clientSpawns } = this.parts;
     const { id, owner, parent = 0, priority, onOwnerLeave, spawnedFor = 0, madeBy } = stored;
     const title = identities.titleOf(isObject(owner) && "peer" in owner ? (peers.get(owner.peer) ?? null) : owner);

@@ -49,6 +49,7 @@ export class ObjectRows implements RowContext {
     const rowsOf = (object: ServerObject): ClassRows | undefined =>
       saving.saves(object) ? this.classes[object.classID - 1] : undefined;
     const reshape = (object: ServerObject): void => rowsOf(object)?.reshape(object);
+    for (const object of objects.population.byID.values()) rowsOf(object)?.add(object);
     objects.spawned.add((object) => rowsOf(object)?.add(object));
     objects.despawning.add((object) => rowsOf(object)?.remove(object) && this.gone.push(object.id));
     for (const hook of [objects.ownershipChanged, objects.sleepChanged, families.moved, priorities.changed])

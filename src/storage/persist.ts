@@ -28,6 +28,9 @@ export interface PersistOptions extends SaveOptions {
   leaseMs?: number;
 }
 
+/** The Vite plugin listens here, to close the saves of code that fails before it is served. */
+export const openings: { opened?(save: Save): void } = {};
+
 export const SAVE_OPTIONS = ["migrations", "maxUnsavedMs", "restartResumeMs"];
 
 export function checkSaveOptions({ migrations = {}, maxUnsavedMs = 1000, restartResumeMs = 0 }: SaveOptions): void {
@@ -54,6 +57,7 @@ export async function persist(world: World, options: PersistOptions): Promise<Sa
     giveUp(world, saver, error),
   );
   await openSave(world, saver, lease as SaveLease, options);
+  openings.opened?.(saver);
   return saver;
 }
 

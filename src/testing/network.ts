@@ -1,5 +1,6 @@
 import { checkOption, SyncError } from "../errors.js";
 import { acceptingLane, offeringLane } from "../transport/datagrams/signalling.js";
+import { DEFAULT_LIMITS } from "../transport/limits.js";
 import type { Link, LinkHandlers } from "../transport/link.js";
 import { Packet } from "../transport/packet.js";
 import type { Clock } from "../util/clock.js";
@@ -134,7 +135,6 @@ export class Network implements Required<Conditions> {
     readonly clock: Clock,
     readonly random: () => number,
     private readonly accept: (link: Link) => void,
-    private readonly perSecond: number,
     {
       delay = 0,
       jitter = 0,
@@ -145,6 +145,7 @@ export class Network implements Required<Conditions> {
       damage = 0,
       datagrams = false,
     }: Conditions,
+    private readonly perSecond = DEFAULT_LIMITS.perSecond,
   ) {
     for (const [name, ms] of Object.entries({ delay, jitter })) {
       checkOption(Number.isFinite(ms) && ms >= 0, `${name} must be a number of milliseconds, 0 or more`);

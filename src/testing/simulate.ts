@@ -113,10 +113,16 @@ export function simulate(options: SimulateOptions = {}): Simulation {
 
   function dial(joinOptions: JoinOptions = {}): Player {
     const [own, rest] = takeConditions(joinOptions);
-    const network = new Network(clock, random, (link) => world.accept(link), engine.settings.limits.perSecond, {
-      ...usual,
-      ...own,
-    });
+    const network = new Network(
+      clock,
+      random,
+      (link) => world.accept(link),
+      {
+        ...usual,
+        ...own,
+      },
+      engine.settings.limits.perSecond,
+    );
     const { classes, messages, version, compatibleWith, was } = worldOptions;
     const client = new Client({
       ...(rest.version === undefined && { version, compatibleWith, was: rest.classes ? undefined : was }),

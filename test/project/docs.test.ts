@@ -111,6 +111,8 @@ test.for(programs.map((program) => [program.title, program] as const))("%s runs"
     tsconfig: join(checkout, "tsconfig.json"),
     bundle: true,
     platform: "node",
+    external: ["vite", "node-datachannel"],
+    alias: { "synchronisable/datagrams": join(checkout, "src/node/datagrams/index.ts") },
     format: "esm",
     target: "es2022",
     // `ws` is CommonJS, and needs `require` for Node's own modules.
@@ -157,7 +159,7 @@ function exportsOf(path: string): string[] {
   });
 }
 
-test.for(["", "/node", "/storage", "/cluster", "/testing"])(
+test.for(["", "/node", "/storage", "/cluster", "/testing", "/datagrams", "/react", "/vite", "/inspect"])(
   "docs/api.md indexes exactly what synchronisable%s exports",
   (entry) => {
     const section = read("docs/api.md").split(`### \`synchronisable${entry}\`\n`)[1].split("\n#")[0];

@@ -16,12 +16,12 @@ const LAYERS = [
   ["protocol"],
   ["motion"],
   ["server", "client", "datagrams"],
-  ["node"],
+  ["node", "react", "inspect"],
   ["storage"],
   ["cluster"],
-  ["testing"],
+  ["testing", "vite"],
 ];
-const NODE_ONLY = ["node", "storage", "cluster"];
+const NODE_ONLY = ["node", "storage", "cluster", "vite"];
 
 function importsUnder(folder) {
   const files = readdirSync(join(root, folder), { recursive: true, encoding: "utf8" });
@@ -91,7 +91,12 @@ test("only World has the engine, and only the simulation looks into it", () => {
 
 test("what browsers load imports nothing of Node's, and no package but its own dependencies", () => {
   const outer = imports.filter(({ file, target }) => !target.startsWith("src/") && !NODE_ONLY.includes(folderOf(file)));
-  expect([...new Set(outer.map(({ target }) => target))].sort()).toEqual(["#websocket", "reflect-metadata/lite"]);
+  expect([...new Set(outer.map(({ target }) => target))].sort()).toEqual([
+    "#websocket",
+    "react",
+    "reflect-metadata/lite",
+  ]);
+  expect(outer.filter(({ file, target }) => target === "react" && folderOf(file) !== "react")).toEqual([]);
 });
 
 test("the demos use the package by its public names alone", () => {

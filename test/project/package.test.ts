@@ -100,11 +100,11 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
 
   test("a browser bundle of a game without Motion, messages or calls holds none of their modules", async () => {
     const { sources } = await bundleClient();
-    const modules = /motion|prediction|reckoning|message|pending-requests|stubs/;
+    const modules = /motion|prediction|reckoning|message|pending-requests|stubs|datagrams|react|inspect/;
     expect(sources.filter((path) => modules.test(path.replace(/.*\/dist/, "")))).toEqual([]);
   });
 
   test("a minified browser bundle of a client stays within its budget", async () => {
-    expect((await bundleClient()).gzipped).toBeLessThan(60_000);
+    expect((await bundleClient()).gzipped).toBeLessThan(61_500);
   });
 });

@@ -16,9 +16,9 @@ export function read(path: string): string {
 /** The TypeScript blocks of a Markdown page. */
 export function examplesOf(page: string): Example[] {
   const text = read(page);
-  return Array.from(text.matchAll(/^ *```(?:ts|typescript)\n(.*?)^ *```$/gms), ({ index, 1: code }) => ({
+  return Array.from(text.matchAll(/^ *```(?:tsx?|typescript)\n(.*?)^ *```$/gms), ({ index, 1: code }) => ({
     line: text.slice(0, index).split("\n").length,
-    file: /^ *\/\/ ([\w-]+\.ts)\b/.exec(code)?.[1],
+    file: /^ *\/\/ ([\w.-]+\.tsx?)\b/.exec(code)?.[1],
     code,
   }));
 }

@@ -12,7 +12,7 @@ import type { Replica } from "../state/replica.js";
 const capture = new Capture(LOCAL_REFERENCES, LENIENT);
 const copier = new Applier(targetOf);
 
-const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];
+export const OWNERSHIP = ["isOwner", "ownerID", "objectMode"];
 
 export function observe(object: ClientObject, observer: Observer): () => void {
   object.observers ??= new Set();

@@ -7,6 +7,7 @@ import type { Line } from "../../transport/line.js";
 import { asProtocolError, decodeJson, encodeJson, Packet } from "../../transport/packet.js";
 import { Meter } from "../../transport/traffic.js";
 import { type Clock, systemClock } from "../../util/clock.js";
+import { inDevelopment } from "../../util/development.js";
 import type { Events } from "../../util/events.js";
 import { Hook } from "../../util/hook.js";
 import { randomToken } from "../../util/token.js";
@@ -84,8 +85,8 @@ export class Connection implements SessionHost, DiallerHost {
     this.meter = new Meter(this.clock);
     this.stall = new StallWatch(this.clock, (stalled) => events.emit("stall", stalled));
     this.fingerprint = fingerprint(registry.description);
-    // A reload into another version is the same player.
-    this.guest = new Guest(options.version === undefined ? this.fingerprint : "versioned");
+    // A reload into another version, or after an edit, is the same player.
+    this.guest = new Guest(options.version === undefined && !inDevelopment() ? this.fingerprint : "versioned");
     this.room = options.room;
     this.ready = new Promise((resolve, reject) => {
       this.settleReady = { resolve, reject };

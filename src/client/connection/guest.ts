@@ -12,7 +12,11 @@ const inUse = new Set<string>();
  */
 function load(): [string, string][] {
   const kept: [string, string][] = [];
-  const save = (): void => void (kept.length > 0 && sessionStorage.setItem(KEY, JSON.stringify(kept)));
+  const save = (): void => {
+    // The next page's first client is to be one that is playing now, not one that has been closed.
+    kept.sort(([, a], [, b]) => Number(inUse.has(b)) - Number(inUse.has(a)));
+    if (kept.length > 0) sessionStorage.setItem(KEY, JSON.stringify(kept));
+  };
   const hide = (): void => sessionStorage.removeItem(KEY);
   try {
     kept.push(...JSON.parse(sessionStorage.getItem(KEY) ?? "[]"));

@@ -1,6 +1,7 @@
 import type { Unfit } from "../../codec/codec.js";
 import { malformed, type SyncError } from "../../errors.js";
 import type { Welcome } from "../../protocol/handshake.js";
+import type { WireMessage } from "../../protocol/message.js";
 import type { Encoded } from "../../protocol/sections.js";
 import { Channel, type ChannelHandlers } from "../../transport/channel.js";
 import { DEFAULT_LIMITS, type Limits } from "../../transport/limits.js";
@@ -69,6 +70,8 @@ export class Session {
   readonly ended = new Hook();
   /** Sends writes and audits the replica. */
   readonly ticker: Timer;
+  /** Set while an inspector is open: told of each message, call and answer that is sent or has come. */
+  messageTap: ((way: "sent" | "received", label: string, content: Uint8Array | WireMessage) => void) | null = null;
   /** Whether the first state is in. */
   hasState = false;
   /** Until then, under a budget: how many of its objects are still to come. */
@@ -139,6 +142,7 @@ export class Session {
     }
     this.enqueue(section, 1);
     this.host.meter.traffic.messagesSent++;
+    this.messageTap?.("sent", label, section.bytes);
     if (this.flushQueued) return;
     this.flushQueued = true;
     soon(() => {

@@ -4,7 +4,7 @@ import type { Messages } from "../../schema/decorators/message.js";
 import type { Datagrams } from "../../transport/datagrams/options.js";
 import { checkFilters, type Filter, filtered } from "../../transport/filter.js";
 import { SERVER_PACKET_BYTES } from "../../transport/limits.js";
-import { type Link, type LinkHandlers, SUBPROTOCOL } from "../../transport/link.js";
+import { type Dial, type Link, type LinkHandlers, SUBPROTOCOL } from "../../transport/link.js";
 import { pooled } from "../../transport/pooled.js";
 import { Client } from "../client.js";
 import type { ClientOptions } from "../options.js";
@@ -71,17 +71,18 @@ export function dialWebSocket(url: string | URL, options: object = {}): Promise<
   });
 }
 
+export function dialFor(url: string | URL, options: Pick<ConnectOptions, "datagrams" | "filters">): Dial {
+  checkFilters(options.filters);
+  const race = withDatagrams(options);
+  return async (redirect) => race(filtered(await dialWebSocket(redirect ?? url), options.filters), redirect ?? url);
+}
+
 /** Connects over WebSocket, and resolves when the first state is in. */
 export async function connect<M extends Messages = Messages>(
   url: string | URL,
   { filters, datagrams, ...options }: ConnectOptions<M> = {},
 ): Promise<Client<M>> {
-  checkFilters(filters);
-  const race = withDatagrams({ datagrams, filters });
-  const client = new Client({
-    ...options,
-    dial: async (redirect) => race(filtered(await dialWebSocket(redirect ?? url), filters), redirect ?? url),
-  });
+  const client = new Client({ ...options, dial: dialFor(url, { filters, datagrams }) });
   await client.ready;
   return client;
 }

@@ -100,6 +100,8 @@ export class SessionMessages implements MessageContext {
     const { session, held } = this;
     const messages = this.received.splice(0);
     session.host.meter.traffic.messagesReceived += messages.length;
+    if (session.messageTap)
+      for (const message of messages) session.messageTap("received", message.procedure.label, message);
     for (const message of messages) held.offer(message, this.prepare(message));
     if (first) held.startTurn();
     else if (session.hasState) held.release();

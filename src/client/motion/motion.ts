@@ -8,14 +8,12 @@ import type { OwnerWrites } from "../ownership/owner-writes.js";
 import type { ClientObject } from "../state/client-object.js";
 import type { DisplayedObject } from "./displayed-object.js";
 import { MotionSession } from "./motion-session.js";
-import type { PredictionStats } from "./predictor.js";
+import { motions, type PredictionStats } from "./predictor.js";
 
 export interface MotionOptions {
   /** A fixed distance behind the server's time, in place of one that adapts to the link. */
   delayMs?: number;
 }
-
-const attached = new WeakSet<object>();
 
 /** Smooths what a client displays, and predicts what it controls. It lasts as long as its client. */
 export class Motion {
@@ -44,8 +42,8 @@ export class Motion {
     checkKeys("new Motion", options, ["delayMs"]);
     const { delayMs = 0 } = options;
     checkOption(Number.isFinite(delayMs) && delayMs >= 0, "delayMs must be a number of milliseconds, 0 or more");
-    checkOption("connection" in Object(client) && !attached.has(client), "new Motion takes a Client that has none yet");
-    attached.add(client);
+    checkOption("connection" in Object(client) && !motions.has(client), "new Motion takes a Client that has none yet");
+    motions.set(client, this);
     this.connection = (client as Client).connection;
     this.ownerWrites = (client as Client).ownerWrites;
     this.connection.replica.lingers = (object) => this.onScreen.has(object);

@@ -43,3 +43,9 @@ export interface Predictor {
 
 /** Set when a game declares a `@predicted` method. Other games carry none of that code. */
 export const predictors: { make?: (stage: Stage) => Predictor } = {};
+
+/** The `Motion` of each client that has one. */
+export const motions = /* @__PURE__ */ new WeakMap<
+  object,
+  { readonly stats: PredictionStats; readonly delayMs: number }
+>();

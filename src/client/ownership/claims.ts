@@ -97,7 +97,7 @@ export class Claims {
         if (equal(value, held.value)) continue;
         new WriteLimits(this.session.limits).check(codec, value);
         Object.assign(held, { value, written: true, unsent: true });
-        replica.markChanged(object);
+        replica.markWritten(object);
       } catch {
         // It is reported and undone as any write is, once the claim has been granted.
       }

@@ -258,7 +258,7 @@ export class OwnerWrites {
       grant.value = value;
       grant.version++;
       if (field.holdsRefs) this.replica.references.update(object, field, value);
-      this.replica.markChanged(object);
+      this.replica.markWritten(object);
     }
     if (grant.replaced.anyEdited(grant.value)) {
       const message = `A value of ${field.label} was edited after the server's had replaced it, so the edit is not sent`;

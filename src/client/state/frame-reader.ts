@@ -16,6 +16,7 @@ import {
   readValue,
 } from "../../protocol/record.js";
 import { Section } from "../../protocol/sections.js";
+import type { Slot } from "../../schema/field.js";
 import { openFrame } from "../../transport/channel.js";
 import { IndexList } from "../../util/arrays.js";
 import { ClientObject } from "./client-object.js";
@@ -27,6 +28,8 @@ import type { ClientTable } from "./table.js";
 export class FrameReader {
   readonly sections = new Map<number, (reader: BitReader) => unknown>();
   readonly frame = new DecodedFrame();
+  /** Set while an inspector is open: told how many bits each value has taken. */
+  meter: ((slot: Slot, bits: number) => void) | null = null;
   private readonly reader = new BitReader();
   /**
    * Objects that have an instance before their arrival: predicted spawns, and those from before a restart of the server,
@@ -92,7 +95,7 @@ export class FrameReader {
     let firstGap = count;
     let at = 0;
     for (;;) {
-      at = this.readStreak(reader, items, at, count);
+      if (this.meter === null) at = this.readStreak(reader, items, at, count);
       at += 2 * reader.small();
       const kind = readKind(reader);
       if (kind === END) break;
@@ -171,9 +174,17 @@ export class FrameReader {
     let numeric = 0;
     for (let rest = mask; rest !== 0; rest &= rest - 1) {
       const slot = 31 - Math.clz32(rest & -rest);
-      if (readSlotChange(reader, table, row, slot, true)) numeric |= 1 << slot;
+      if (this.readSlot(reader, table, row, slot, true)) numeric |= 1 << slot;
     }
     return numeric;
+  }
+
+  private readSlot(reader: BitReader, table: ClientTable, row: number, slot: number, carried: boolean): boolean {
+    if (this.meter === null) return readSlotChange(reader, table, row, slot, carried);
+    const before = reader.remaining;
+    const isNumber = readSlotChange(reader, table, row, slot, carried);
+    this.meter(table.schema.slots[slot], before - reader.remaining);
+    return isNumber;
   }
 
   private readListed(reader: BitReader, table: ClientTable, row: number): void {
@@ -189,7 +200,7 @@ export class FrameReader {
     for (let i = 0; i < count; i++) {
       const slot = table.list[i];
       const bit = slot < MASK_SLOTS ? 1 << slot : 0;
-      if (readSlotChange(reader, table, row, slot, (carried & bit) !== 0)) numeric |= bit;
+      if (this.readSlot(reader, table, row, slot, (carried & bit) !== 0)) numeric |= bit;
       if (bit === 0) this.frame.addField(table.objectAt(row), table.schema.slots[slot].field);
       mask |= bit;
     }
@@ -214,7 +225,9 @@ export class FrameReader {
     const count = readList(reader, table.list);
     for (let i = 0; i < count; i++) {
       const slot = table.list[i];
+      const before = reader.remaining;
       readValue(reader, table, row, slot);
+      this.meter?.(table.schema.slots[slot], before - reader.remaining);
       // An arrival is applied whole.
       if (object.created) this.frame.addField(object, table.schema.slots[slot].field);
     }

@@ -196,6 +196,11 @@ export class Replica implements References {
     }
   }
 
+  markWritten(object: ClientObject): void {
+    this.markChanged(object);
+    for (const observer of object.observers ?? []) observer.written?.();
+  }
+
   markChanged(object: ClientObject): void {
     if (!object.observers || object.changed) return;
     object.changed = true;

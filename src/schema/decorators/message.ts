@@ -1,5 +1,6 @@
 import { checkCodec, type Type } from "../../codec/codec.js";
 import { checkKeys } from "../../errors.js";
+import type { GameTypes } from "../game-types.js";
 
 /** The declaration of a named message, shared by both sides. */
 export interface Message<Body = unknown, Reply = unknown> {
@@ -9,6 +10,7 @@ export interface Message<Body = unknown, Reply = unknown> {
 }
 
 export type Messages = Record<string, Message>;
+export type GameMessages = GameTypes extends { messages: infer M extends Messages } ? M : Messages;
 export type BodyOf<M> = M extends Message<infer Body> ? Body : never;
 export type ReplyOf<M> = M extends Message<unknown, infer Reply> ? Reply : never;
 

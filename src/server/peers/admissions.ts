@@ -67,6 +67,11 @@ export class Admissions implements HandshakeHost {
     return true;
   }
 
+  /** For development, where an edit reloads the pages. */
+  admitGuests(): void {
+    this.options = { ...this.options, guests: true };
+  }
+
   accept(link: Link): void {
     new Handshake(link, this).start();
   }

@@ -8,6 +8,8 @@ import type { Admission } from "../peers/login.js";
 export interface Keeper {
   /** Tells clients that this is the world that they knew before a restart. */
   readonly id: string;
+  /** Set by one that keeps the world within this process, and so can keep code too. */
+  readonly keepsCode?: boolean;
   /** Whether the world has to stand still. */
   readonly paused: boolean;
   /** Whether storage is known to be away. */

@@ -1,6 +1,8 @@
 import type { Registry } from "../../schema/registry.js";
+import type { Events } from "../../util/events.js";
 import type { Priorities } from "../budget/priorities.js";
 import type { Families } from "../containment/families.js";
+import type { WorldEvents } from "../events.js";
 import type { Settings } from "../options.js";
 import type { ClientSpawns } from "../ownership/client-spawns.js";
 import type { Identities } from "../ownership/identities.js";
@@ -15,6 +17,7 @@ import type { Saving } from "./saving.js";
 
 /** The parts of a world that saving reads, and loading fills. */
 export interface SavedParts {
+  readonly events: Events<WorldEvents>;
   readonly registry: Registry;
   readonly settings: Settings;
   readonly problems: Problems;

@@ -12,7 +12,7 @@ import type { Keeper } from "./keeper.js";
 export class Saving {
   keeper: Keeper | null = null;
   /** The audiences that are saved by name. */
-  readonly audiences: ReadonlyMap<string, Audience>;
+  readonly audiences: Map<string, Audience>;
   /** By class: its earlier names. */
   readonly was: ReadonlyMap<string, string[]>;
   /** While an object is being spawned: whether it is to be saved. */
@@ -64,13 +64,13 @@ export class Saving {
 
   checkAudience(className: string, audience: Audience = "everyone"): void {
     const isCode = typeof (audience instanceof Group ? audience.name : audience) === "function";
-    if (!this.keeper || !isCode || this.nameOf(audience) !== undefined) return;
+    if (!this.keeper || this.keeper.keepsCode || !isCode || this.nameOf(audience) !== undefined) return;
     const advice = 'list it in the "audiences" of new World, or spawn the object with saved: false';
     throw new SyncError("not-saveable", `The audience of a ${className} is code, which is saved by name: ${advice}`);
   }
 
   checkParent(className: string, parent: ServerObject | null): void {
-    if (!this.keeper || !parent || this.saves(parent)) return;
+    if (!this.keeper || this.keeper.keepsCode || !parent || this.saves(parent)) return;
     const advice = "save both, or spawn the child with saved: false too";
     throw new SyncError(
       "not-saveable",

@@ -8,7 +8,7 @@ import type { Lane } from "./lane.js";
 import { LossMeter } from "./loss-meter.js";
 
 /** A datagram holds the newest frame, and up to so many in all. */
-const FRAMES_PER_DATAGRAM = 4;
+const FRAMES_PER_DATAGRAM = 3;
 /** A side that has sent nothing for this long sends a datagram anyway, and one that has heard none for `QUIET_MS` is down. */
 const BEAT_MS = 400;
 const QUIET_MS = 2000;
@@ -110,7 +110,7 @@ export class RacingLink implements Link {
   }
 
   /** Takes a lane in place of any that it has. */
-  useLane(lane: Lane | null): void {
+  setLane(lane: Lane | null): void {
     const before = this.lane;
     this.lane = this.open ? lane : null;
     this.heardAt = -Infinity;
@@ -120,7 +120,7 @@ export class RacingLink implements Link {
     if (!lane || !this.open) return;
     lane.listen({
       message: (bytes) => lane === this.lane && this.receiveDatagram(bytes),
-      close: () => lane === this.lane && this.useLane(null),
+      close: () => lane === this.lane && this.setLane(null),
     });
     this.beat.start(0);
   }
@@ -132,7 +132,7 @@ export class RacingLink implements Link {
   private end(): void {
     if (!this.open) return;
     this.open = false;
-    this.useLane(null);
+    this.setLane(null);
     this.signalling.closed?.();
   }
 

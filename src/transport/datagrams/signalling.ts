@@ -21,11 +21,11 @@ export function offeringLane(socket: Link, dial: DialLane, clock: Clock): Link {
   let retryMs = FIRST_RETRY_MS;
   let wasUp = false;
   // Whatever goes wrong with the lane, the game goes on over the socket.
-  const giveUp = (): void => link.useLane(null);
+  const giveUp = (): void => link.setLane(null);
   const offer = async (): Promise<void> => {
     const attempt = await dial();
     answered = attempt.answered;
-    link.useLane(attempt.lane);
+    link.setLane(attempt.lane);
     link.sendSignal(attempt.offer);
   };
   const timer = new Timer(clock, () => {
@@ -64,11 +64,11 @@ export function acceptingLane(socket: Link, accept: AcceptLane, clock: Clock, da
         link.sendSignal("");
         return true;
       }
-      link.useLane(null);
+      link.setLane(null);
       try {
         const { lane, answer } = accept(offer);
         link.sendSignal(answer);
-        link.useLane(lane);
+        link.setLane(lane);
       } catch {
         // An offer that cannot be used gets no answer, and the game goes on over the socket.
       }

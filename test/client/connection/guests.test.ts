@@ -8,7 +8,7 @@ import { useBrowser } from "../../support/browser.js";
 
 const openPage = useBrowser();
 const script = `import { connect } from "synchronisable";
-  window.peerIDs = (async () => [(await connect("/play")).peerID, (await connect("/play")).peerID])();`;
+  window.peerIDs = (async () => (window.clients = [await connect("/play"), await connect("/play")]).map((c) => c.peerID))();`;
 
 test("in Chromium, each client of a page keeps its peer through a reload, and a duplicate gets its own", async (test) => {
   const { outputFiles } = await build({
@@ -43,4 +43,8 @@ test("in Chromium, each client of a page keeps its peer through a reload, and a 
   expect(await peerIDs(twin)).toEqual([3, 4]);
   await twin.reload();
   expect([await peerIDs(twin), world.peers.size]).toEqual([[3, 4], 4]);
+  // The client that was still playing is the first to come back.
+  await twin.evaluate(() => window.clients[0].close());
+  await twin.reload();
+  expect((await peerIDs(twin))[0]).toBe(4);
 });

@@ -1,0 +1,110 @@
+import {
+  createContext,
+  createElement,
+  type ReactNode,
+  useCallback,
+  useContext,
+  useEffect,
+  useRef,
+  useState,
+  useSyncExternalStore,
+} from "react";
+import { Client } from "../client/client.js";
+import { type ConnectOptions, dialFor } from "../client/connection/websocket.js";
+import type { Status } from "../client/options.js";
+import { checkOption, type SyncError } from "../errors.js";
+import type { GameMessages, Messages } from "../schema/decorators/message.js";
+import type { Dial } from "../transport/link.js";
+import { soon } from "../util/clock.js";
+
+export type UseConnectOptions<M extends Messages = Messages> = ConnectOptions<M>;
+
+/** `undefined` stands for no provider, and `null` for one that has no client yet. */
+const Context = /* @__PURE__ */ createContext<Client | null | undefined>(undefined);
+
+/** Gives the other hooks their client. Until there is one, they find no objects. */
+export function ClientProvider<M extends Messages>({
+  client,
+  children,
+}: {
+  client: Client<M> | null | undefined;
+  children?: ReactNode;
+}): ReactNode {
+  return createElement(Context.Provider, { value: (client as Client | undefined) ?? null }, children);
+}
+
+export function useClient(): Client<GameMessages> | null {
+  const client = useContext(Context);
+  checkOption(client !== undefined, "This hook needs a <ClientProvider client={…}> around its component");
+  return client as Client<GameMessages> | null;
+}
+
+/**
+ * Connects while the component is mounted, and again when `url`, `room`, `guest` or `auth` changes. The client is there
+ * from before its login, so that handlers are in place for the first messages. `error` is why it has ended.
+ */
+export function useConnect<M extends Messages = Messages>(
+  url: string | URL | Dial | null,
+  options: UseConnectOptions<M> = {},
+): { client: Client<M> | null; error: SyncError | undefined; retry(): void } {
+  const [attempt, setAttempt] = useState(0);
+  const { room, guest, auth } = options;
+  const key = JSON.stringify([typeof url === "function" || url, room, guest, auth, attempt]);
+  const [state, setState] = useState<{ key: string; client?: Client<M>; error?: SyncError }>();
+  // Options are written inline, so they are new at every render.
+  const latest = useRef({ url, options });
+  useEffect(() => {
+    latest.current = { url, options };
+  });
+  useEffect(() => {
+    let client: Client<M> | undefined;
+    let cancelled = false;
+    const open = (): void => {
+      const { url, options } = latest.current;
+      if (cancelled || url === null) return;
+      const { filters, datagrams, auth, ...rest } = options;
+      const dial =
+        typeof url === "function"
+          ? (redirect?: string) => (latest.current.url as Dial)(redirect)
+          : dialFor(url, { filters, datagrams });
+      const readAuth = (): unknown => (latest.current.options.auth as () => unknown)();
+      client = new Client({ ...rest, auth: typeof auth === "function" ? readAuth : auth, dial });
+      client.on("status", (status, error) => status === "closed" && !cancelled && setState({ key, client, error }));
+      setState({ key, client });
+    };
+    // StrictMode unmounts again at once, and that must not make a player.
+    soon(() => {
+      try {
+        open();
+      } catch (error) {
+        setState({ key, error: error as SyncError });
+      }
+    });
+    return () => {
+      cancelled = true;
+      client?.close();
+      setState(undefined);
+    };
+  }, [key]);
+  const retry = useCallback(() => setAttempt((count) => count + 1), []);
+  const current = state?.key === key ? state : undefined;
+  return { client: current?.client ?? null, error: current?.error, retry };
+}
+
+function useClientState<T>(event: "status" | "stall", read: (client: Client) => T, without: T): T {
+  const client = useClient() as Client | null;
+  const subscribe = useCallback((changed: () => void) => client?.on(event, changed) ?? (() => {}), [client, event]);
+  return useSyncExternalStore(
+    subscribe,
+    () => (client ? read(client) : without),
+    () => without,
+  );
+}
+
+export function useStatus(): Status {
+  return useClientState<Status>("status", ({ status }) => status, "connecting");
+}
+
+export function useStalled(): boolean {
+  return useClientState("stall", ({ stalled }) => stalled, false);
+}

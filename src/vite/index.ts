@@ -1,0 +1,107 @@
+import type { Server as HttpServer } from "node:http";
+import { resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { type ErrorPayload, normalizePath, type Plugin, type ViteDevServer } from "vite";
+import { Rooms } from "../cluster/rooms/rooms.js";
+import { checkKeys, checkOption, explain } from "../errors.js";
+import { SERVER_PATH } from "../inspect/report.js";
+import { World } from "../server/world.js";
+import { DEVELOPMENT_FLAG } from "../util/development.js";
+import { GameRunner } from "./game-runner.js";
+import { answerInspector } from "./inspection.js";
+import type { Lag } from "./lag.js";
+
+export type GameServerOptions = Lag;
+
+function overlayFor(error: unknown): ErrorPayload {
+  const { stack = "", id, frame, loc } = Object(error) as Partial<ErrorPayload["err"]>;
+  // Compilers colour their messages for a terminal.
+  const plain = (text = ""): string => stripVTControlCharacters(text);
+  const message = `The game's server code has failed, so the last good code runs on.\n${plain(explain(error))}`;
+  return {
+    type: "error",
+    err: { message, stack: plain(stack), id, frame: plain(frame), loc, plugin: "synchronisable" },
+  };
+}
+
+/** Runs `entry`, the game's ordinary server program, inside Vite's development server and on its port, and reloads it at each edit. */
+export function gameServer(entry: string, options: GameServerOptions = {}): Plugin {
+  checkOption(typeof entry === "string", 'gameServer takes the path of the server\'s program, such as "src/server.ts"');
+  checkKeys("gameServer", options, ["lagMs", "jitterMs"]);
+  checkOption(
+    Object.values(options).every((ms) => ms === undefined || (ms >= 0 && ms <= 10_000)),
+    "lagMs and jitterMs are from 0 to 10,000",
+  );
+  let vite: ViteDevServer;
+  let runner: GameRunner | undefined;
+  let failure: ErrorPayload | undefined;
+  let reloading: Promise<void> = Promise.resolve();
+
+  async function reload(): Promise<void> {
+    const { logger } = vite.config;
+    const startedAt = performance.now();
+    try {
+      await runner?.reload();
+      logger.info(`game server ready in ${Math.round(performance.now() - startedAt)} ms`, { timestamp: true });
+      // An update, even an empty one, takes the overlay away.
+      if (failure) vite.ws.send({ type: "update", updates: [] });
+      failure = undefined;
+    } catch (error) {
+      failure = overlayFor(error);
+      logger.error(`${failure.err.message}\n${failure.err.frame || failure.err.stack}`, { timestamp: true });
+      vite.ws.send(failure);
+    }
+  }
+
+  function findWorld(roomID: string | null): World | undefined {
+    for (const served of runner?.served ?? []) {
+      const world = served instanceof Rooms ? served.get(roomID ?? "")?.world : served;
+      if (world instanceof World) return world;
+    }
+    return undefined;
+  }
+
+  return {
+    name: "synchronisable",
+    // Vitest reads the same config file, and wants no game server.
+    apply: (_config, { command, mode }) => command === "serve" && mode !== "test",
+    // The game has to use this very copy of the package, even if that is linked from elsewhere.
+    config: () => ({ ssr: { external: ["synchronisable"] } }),
+    transformIndexHtml: () => [
+      { tag: "script", children: `globalThis.${DEVELOPMENT_FLAG} = true;`, injectTo: "head-prepend" },
+    ],
+
+    configureServer(server) {
+      const { httpServer, config, environments } = server;
+      checkOption(!!httpServer, "gameServer needs Vite's own HTTP server, which middleware mode lacks");
+      const file = normalizePath(resolve(config.root, entry));
+      vite = server;
+      runner = new GameRunner(file, environments.ssr, httpServer as HttpServer, options, (message) =>
+        config.logger.warn(message, { timestamp: true }),
+      );
+      // When Vite restarts, this comes after the old server has closed.
+      httpServer.once("listening", () => (reloading = reloading.then(reload)));
+      server.ws.on("vite:client:connect", (_data, client) => failure && client.send(failure));
+      server.middlewares.use(SERVER_PATH, (request, response) => answerInspector(findWorld, request, response));
+    },
+
+    /** Vite waits for this before it reloads the pages, so they find the new server. It asks for the pages' environment first. */
+    async hotUpdate({ file, type }) {
+      if (this.environment.name !== "client") return undefined;
+      const { moduleGraph } = vite.environments.ssr;
+      // A file that was missing is in no graph yet.
+      if (!moduleGraph.getModulesByFile(file)?.size && !(failure && type === "create")) return undefined;
+      moduleGraph.onFileChange(file);
+      reloading = reloading.then(reload);
+      await reloading;
+      // The pages go on with the last good code too.
+      return failure ? [] : undefined;
+    },
+
+    async closeBundle() {
+      if (this.environment.name !== "client") return;
+      await reloading;
+      await runner?.close();
+    },
+  };
+}

@@ -1,0 +1,174 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdir, symlink } from "node:fs/promises";
+import { request } from "node:http";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { describe, expect, test } from "vitest";
+import { useBrowser } from "../support/browser.js";
+import { INSTALL_MS, packed, packedProject, writeFiles } from "../support/packed.js";
+import { freePort } from "../support/port.js";
+
+const openPage = useBrowser();
+const modules = fileURLToPath(new URL("../../node_modules/", import.meta.url));
+
+const game = (more = "") => `import { message, rpc, Synchronisable, sync, t, toClient, toServer } from "synchronisable";
+  export class Counter extends Synchronisable { @sync(toClient) count = 0; @sync(toClient) step = 0; ${more} }
+  export class Hero extends Synchronisable {
+    @sync(toClient) name = "<img src=x onerror=window.hacked=1>";
+    @sync(toClient) age = 0;
+    @sync(toClient) gold = 0;
+    @rpc(toServer, [t.string()]) earn(_why: string) { this.gold += 5; }
+  }
+  export class Secret extends Synchronisable { @sync(toClient) code = 41; }
+  export const classes = { Counter, Hero, Secret };
+  export const messages = { hello: message(t.string()) };`;
+
+/** As people write it: objects in variables, listeners in closures, an audience in place. */
+const server = (step, before = "") => `import { World } from "synchronisable";
+  import { serve } from "synchronisable/node";
+  import { classes, Counter, Hero, messages, Secret } from "./game.js";
+  const world = new World({ classes, messages });
+  ${before}
+  const counter = world.spawn(new Counter());
+  world.spawn(new Secret(), { audience: () => false });
+  world.on("tick", () => Object.assign(counter, { count: counter.count + 1, step: ${step} }));
+  world.on("join", (peer) => {
+    const hero = world.spawn(new Hero(), { owner: peer });
+    peer.data.timer = () => {};
+    world.on("tick", () => hero.age++);
+  });
+  await serve(world, { port: 1, path: "/play" });`;
+
+const page = `import { connect, Motion } from "synchronisable";
+  import { inspect } from "synchronisable/inspect";
+  import { classes, Counter, Hero, messages } from "./game.js";
+  const client = await connect("/play", { classes, messages });
+  new Motion(client);
+  const look = () => ({ peerID: client.peerID, counters: client.all(Counter).size, heroes: client.all(Hero).size, ...client.one(Counter), ...client.one(Hero) });
+  Object.assign(window, { client, look, hero: client.one(Hero), inspector: inspect(client, { open: false }) });`;
+
+async function startVite(context, files = {}, options = {}) {
+  const folder = await packedProject({
+    "package.json": '{ "type": "module" }',
+    "index.html":
+      '<!doctype html><link rel="icon" href="data:,"><body><script type="module" src="/src/page.ts"></script>',
+    "vite.config.ts": `import { gameServer } from "synchronisable/vite"; export default { plugins: [gameServer("src/server.ts", ${JSON.stringify(options)})] };`,
+    "src/game.ts": game(),
+    "src/server.ts": server(1),
+    "src/page.ts": page,
+    ...files,
+  });
+  const installed = join((await packed()).folder, "node_modules");
+  await mkdir(installed, { recursive: true });
+  await symlink(join(modules, "vite"), join(installed, "vite"), "junction").catch(() => {});
+  const port = await freePort();
+  const vite = spawn(
+    process.execPath,
+    [join(modules, "vite/bin/vite.js"), "--port", `${port}`, "--host", "127.0.0.1"],
+    { cwd: folder, env: { ...process.env, NO_COLOR: "1", NODE_ENV: "development" } },
+  );
+  const exited = once(vite, "exit");
+  context.onTestFinished(async () => {
+    vite.kill();
+    await exited;
+  });
+  const lines = [];
+  for (const stream of [vite.stdout, vite.stderr]) createInterface(stream).on("line", (line) => lines.push(line));
+  await expect.poll(() => lines.join("\n"), { timeout: 30_000 }).toContain("game server ready");
+  const tab = await openPage(context, `http://localhost:${port}/`);
+  const look = () => tab.evaluate(() => window.look?.()).catch(() => undefined);
+  const until = (expected) => expect.poll(look, { timeout: 20_000 }).toMatchObject(expected);
+  await until({ step: 1 });
+  return { port, tab, look, until, lines, edit: (name, text) => writeFiles(folder, { [`src/${name}`]: text }) };
+}
+
+describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
+  test("edits keep the world and its players, and a mistake leaves the last good code running", async (context) => {
+    const { tab, look, until, edit, lines } = await startVite(context);
+    const hasOverlay = () =>
+      tab.evaluate(() => document.querySelector("vite-error-overlay")?.shadowRoot.textContent ?? "");
+    const goesOn = async () => {
+      const { count, age } = await look();
+      await expect.poll(async () => (await look()).count > count && (await look()).age > age).toBe(true);
+    };
+    await tab.evaluate(() => window.hero.earn("work"));
+    await until({ gold: 5 });
+    const kept = { peerID: (await look()).peerID, gold: 5, counters: 1, heroes: 1 };
+
+    const { count } = await look();
+    await edit("server.ts", server(2));
+    await until({ ...kept, step: 2 });
+    expect((await look()).count).toBeGreaterThan(count);
+    expect(await tab.evaluate(() => window.client.has(window.hero))).toBe(true);
+    await goesOn();
+
+    await edit("server.ts", server("3 +"));
+    await expect.poll(hasOverlay).toContain("server.ts");
+    await goesOn();
+    await edit("server.ts", server(4, 'throw new Error("A slip");'));
+    await expect.poll(hasOverlay, { timeout: 10_000 }).toContain("A slip");
+    await tab.waitForFunction(() => window.client.status === "connected");
+    await goesOn();
+    await until({ ...kept, step: 2 });
+
+    await edit("server.ts", server(5));
+    await until({ ...kept, step: 5 });
+    await expect.poll(hasOverlay).toBe("");
+
+    await edit("game.ts", game('@sync(toClient) added = "new";'));
+    await until({ ...kept, step: 5, added: "new" });
+    await edit("game.ts", game("@sync(toClient, t.array(t.int())) added = [7];"));
+    await until({ ...kept, added: [7] });
+    await edit("server.ts", server(6).replace("await serve", "world.spawn(new Counter()); await serve"));
+    await until({ ...kept, step: 6, counters: 2 });
+    await edit("server.ts", server(7));
+    await until({ ...kept, step: 7 });
+    await goesOn();
+    expect(lines.filter((line) => /not-saveable|cannot be saved|world starts afresh/.test(line))).toEqual([]);
+  });
+
+  test("it adds lag, and the inspector shows both sides as text, to this machine alone", async (context) => {
+    const { tab, port } = await startVite(context, {}, { lagMs: 150 });
+    await expect.poll(() => tab.evaluate(() => window.client.stats.roundTripMs)).toBeGreaterThanOrEqual(145);
+    const listens = () =>
+      tab.evaluate(() => [
+        !!window.client.connection.session.frames.meter,
+        !!window.client.connection.session.messageTap,
+      ]);
+    const show = async (name, text) => {
+      await tab.getByRole("button", { name, exact: true }).click();
+      await expect.poll(() => tab.locator("main").textContent(), { timeout: 10_000 }).toMatch(text);
+      if (process.env.SCREENSHOTS) await tab.screenshot({ path: join(process.env.SCREENSHOTS, `inspect-${name}.png`) });
+    };
+    expect(await listens()).toEqual([false, false]);
+    await show("Inspect", /Hero \d.*<img src=x/);
+    await tab.evaluate(() => window.hero.earn("<b>work</b>"));
+    await show("Messages", /received.*answer.*sent.*Hero.earn\(\).*"<b>work<\/b>"/);
+    await show("Traffic", /Counter.count\d+ B\/s/);
+    await show("Prediction", /Round trip1\d\d ms.*Corrected/);
+    await show("Server", /Secret \d.*Hidden: .*code 41/);
+    expect([await tab.locator("main img, main b").count(), await tab.evaluate(() => window.hacked)]).toEqual([
+      0,
+      undefined,
+    ]);
+    await tab.getByRole("button", { name: "Close" }).click();
+    expect(await listens()).toEqual([false, false]);
+
+    const statusFor = async (headers) => {
+      const [response] = await once(
+        request({ host: "127.0.0.1", port, path: "/__synchronisable", headers }).end(),
+        "response",
+      );
+      return response.resume().statusCode;
+    };
+    const strangers = [
+      { host: "192.168.0.5" },
+      { "x-forwarded-for": "203.0.113.1" },
+      { "sec-fetch-site": "same-site" },
+      { origin: "http://localhost:1" },
+    ];
+    expect(await Promise.all([{}, ...strangers].map(statusFor))).toEqual([200, 403, 403, 403, 403]);
+  });
+});
