@@ -1,4 +1,4 @@
-import { type Capture, type Codec, type CompositeCodec, checkLength } from "./codec.js";
+import { type Capture, type Codec, type CompositeCodec, checkLength, Unfit } from "./codec.js";
 import { Composite, equal, NO_ITEMS, Ref, type Snapshot, same } from "./snapshot.js";
 
 /** An array, set, map or record. Only the last two have a `key`. */
@@ -136,9 +136,15 @@ function visitAll(walk: Walk, kind: Collection["kind"], source: object): void {
   }
 }
 
+const LOST_ENTRY = /* @__PURE__ */ new Unfit(
+  "extra-member",
+  "has keys that its type makes equal, so only the last of their values is sent",
+);
+
 /** Keys that differ in the game can be equal once rounded. They become one entry, as they would on the receiver. */
-function mergeEqualKeys({ type, items, keys }: Composite, old: Composite | undefined): Composite {
+function mergeEqualKeys({ type, items, keys }: Composite, old: Composite | undefined, capture: Capture): Composite {
   const entries = new Map((keys ?? items).map((key, i) => [key, items[i]]));
+  if (keys?.some((key, i) => !equal(entries.get(key), items[i]))) capture.repair ??= LOST_ENTRY;
   const merged = new Composite(type, [...entries.values()], keys && [...entries.keys()]);
   return old && equal(old, merged) ? old : merged;
 }
@@ -203,7 +209,7 @@ export function captureCollection(codec: Collection, source: object, before: Sna
     visitAll(walk, kind, source);
     if (walk.items === null && (!old || walk.count < old.items.length)) walk.diverge();
     let snapshot = walk.items ? new Composite(codec, walk.items, walk.keys) : (old as Composite);
-    if (walk.items && walk.altered && kind !== "array") snapshot = mergeEqualKeys(snapshot, old);
+    if (walk.items && walk.altered && kind !== "array") snapshot = mergeEqualKeys(snapshot, old, capture);
     if (kind === "record") checkLength(snapshot.items.length, max, capture.limits);
     // One that grows or shrinks at every send would never use it.
     const isSteady = !old || old.items.length === snapshot.items.length;

@@ -66,21 +66,39 @@ export function roundField(binding: Binding, field: Field, before?: Snapshot): S
   }
 }
 
-/** Rounds an object's fields, or all those of several, around a step. */
-export function withRounding(bindings: Iterable<Binding>, step: () => void): void {
+function quietly(run: () => unknown): void {
+  try {
+    run();
+  } catch {
+    // A value that does not fit is reported when it is sent.
+  }
+}
+
+/** Most fields are, and the last step has left them rounded, so they need nothing to be remembered. */
+function isPlainNumber({ rounds, holdsComposites, hasSetter, getterOnly }: Field): boolean {
+  return rounds && !holdsComposites && !hasSetter && !getterOnly;
+}
+
+/** Rounds the fields of some objects around a step. */
+export function withRounding(bindings: readonly Binding[], step: () => void): void {
   const finishes: (() => void)[] = [];
-  const quietly = (run: () => unknown): void => {
-    try {
-      run();
-    } catch {
-      // A value that does not fit is reported when it is sent.
-    }
-  };
   for (const binding of bindings) {
-    for (const field of binding.schema.fields)
-      if (field.rounds && !field.getterOnly) quietly(() => finishes.push(roundForStep(binding, field)));
+    const instance = binding.instance as unknown as Members;
+    for (const field of binding.schema.fields) {
+      if (!field.rounds || field.getterOnly) continue;
+      if (!isPlainNumber(field)) {
+        quietly(() => finishes.push(roundForStep(binding, field)));
+        continue;
+      }
+      const exact = instance[field.name];
+      const rounded = roundField(binding, field);
+      if (!Object.is(exact, rounded) && rounded !== undefined)
+        finishes.push(() => Object.is(roundField(binding, field), rounded) && Reflect.set(instance, field.name, exact));
+    }
   }
   step();
+  for (const binding of bindings)
+    for (const field of binding.schema.fields) if (isPlainNumber(field)) roundField(binding, field);
   for (const finish of finishes) quietly(finish);
 }
 

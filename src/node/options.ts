@@ -31,7 +31,7 @@ export interface ServeOptions {
   /** Moves sockets, TLS, framing and compression to a thread of their own. */
   worker?: boolean;
   /** Also takes datagrams, on a UDP port of the same host. It needs the package `node-datachannel`. */
-  datagrams?: ServeDatagramOptions;
+  datagrams?: ServeDatagramOptions | false;
 }
 
 /** By transport: plain, then with TLS. */
@@ -72,7 +72,7 @@ export function configure(options: ServeOptions, limits: Limits): ListenerConfig
   checkHost(host);
   checkOrigins(origins);
   checkFilters(filters);
-  if (options.datagrams !== undefined) {
+  if (options.datagrams) {
     checkLaneFilters(filters);
     checkDatagramOptions(options.datagrams);
   }

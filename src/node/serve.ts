@@ -71,7 +71,9 @@ export async function serveHere(world: Servable, options: ServeOptions): Promise
   const { host } = world;
   const config = configure(options, host.limits);
   const links = new Set<Link>();
-  const lanes = options.datagrams && (await listenForLanes(options.datagrams, await addressOf(config, options)));
+  const lanes = options.datagrams
+    ? await listenForLanes(options.datagrams, await addressOf(config, options))
+    : undefined;
   const listener = await open(config, options, host, (socket, closed) => {
     const link = lanes ? acceptingLane(socket, lanes.accept, systemClock, 2 * host.limits.perSecond) : socket;
     links.add(link);

@@ -15,7 +15,7 @@ export interface Exported extends Stored {
   creator?: string;
 }
 
-export async function readSave(storage: SaveStorage, key: string, copy = false): Promise<Stored> {
+async function readSave(storage: SaveStorage, key: string, copy = false): Promise<Stored> {
   const contents = await storage.read(key, copy);
   checkOption(!!contents?.head, `There is no ${copy ? "copy of the " : ""}save ${JSON.stringify(key)}`);
   return parseSave(key, contents);

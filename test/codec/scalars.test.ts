@@ -30,8 +30,8 @@ test("half an emoji arrives as U+FFFD, and is sent once", async () => {
   expect(await cost(() => {})).toBe(0);
 });
 
-test("keys that differ only in half an emoji harm no other entry", async () => {
-  const { copy, cost, join, box } = await boxed(t.map(t.string(), t.int()), () => new Map());
+test("keys that differ only in half an emoji are reported, and harm no other entry", async () => {
+  const { copy, cost, join, box, takeErrors } = await boxed(t.map(t.string(), t.int()), () => new Map());
   await cost((map) => map.set("\ud83d", 1).set("a", 2).set("\ud83e", 3).set("b", 4));
   await cost((map) => map.set("b", 5));
   expect([...copy.value]).toEqual([
@@ -40,6 +40,7 @@ test("keys that differ only in half an emoji harm no other entry", async () => {
     ["b", 5],
   ]);
   expect([...(await join()).see(box).value]).toEqual([...copy.value]);
+  expect(takeErrors()).toEqual([expect.stringMatching(/^extra-member: Box.value has keys that its type makes equal/)]);
 });
 
 test("set items that round to the same number arrive as one, and are sent once", async () => {

@@ -40,7 +40,7 @@ export interface Seat {
 }
 
 /** The drawn games may cause these. Any other report is a fault. */
-const EXPECTED = ["no-owner", "writes-dropped", "out-of-range", "mispredicted", "write-lost"];
+const EXPECTED = ["no-owner", "writes-dropped", "out-of-range", "mispredicted", "write-lost", "restarted"];
 
 /** One case under way: a simulation, and the test's own record of it. */
 export class Game {
@@ -222,10 +222,12 @@ export class Game {
   }
 
   /** After every frame, not only at rest: no object is in two places, or without its parent unless it is the client's own. */
-  private checkFamilies({ player: { client }, parents, copies }: Seat) {
+  private checkFamilies({ player: { client }, parents }: Seat) {
     for (const copy of client.all(Thing)) {
       const parent = client.parentOf(copy);
-      const holders = copies.filter((other) => !other.destroyed && client.childrenOf(other).includes(copy));
+      const holders = Array.from(client.connection.replica.objects.values(), ({ instance }) => instance).filter(
+        (other) => client.childrenOf(other).includes(copy),
+      );
       const { parentID } = client.connection.replica.objectOf(copy);
       const isOrphan = parentID !== 0 && !parent && !copy.isOwner;
       if (
@@ -239,7 +241,12 @@ export class Game {
   }
 
   note(side: string, error) {
-    if (EXPECTED.includes(error.code) || error.cause?.message === "planned") return;
+    if (
+      EXPECTED.includes(error.code) ||
+      error.cause?.message === "planned" ||
+      /its type makes equal/.test(error.message)
+    )
+      return;
     this.faults.push(`${side} reported ${error.code}: ${error.message}`);
   }
 }

@@ -54,8 +54,8 @@ test("rooms share it too", async () => {
 });
 
 test("either side may do without", async () => {
-  const [plain, raced] = [await open(beaconWorld(), { datagrams: undefined }), await open(beaconWorld())];
-  const clients = [await join(plain.url), await join(raced.url, { datagrams: undefined })];
+  const [plain, raced] = [await open(beaconWorld(), { datagrams: false }), await open(beaconWorld())];
+  const clients = [await join(plain.url), await join(raced.url, { datagrams: false })];
   await until(() => clients.every((client) => client.one(Beacon).tick > 30));
   expect(clients.map(({ status, stats }) => [status, stats.datagrams.up])).toEqual(Array(2).fill(["connected", false]));
 });

@@ -48,9 +48,9 @@ async function expectMovingShip(folder: string): Promise<void> {
   expect(await nextX()).toBeGreaterThan(first);
 }
 
-async function bundleClient(): Promise<{ sources: string[]; gzipped: number }> {
+async function bundleClient(more = ""): Promise<{ sources: string[]; gzipped: number }> {
   const { metafile, outputFiles } = await build({
-    absWorkingDir: await packedProject(readme),
+    absWorkingDir: await packedProject({ ...readme, "client.ts": readme["client.ts"] + more }),
     entryPoints: ["client.ts"],
     bundle: true,
     minify: true,
@@ -102,6 +102,18 @@ describe("installed outside the checkout", { timeout: INSTALL_MS }, () => {
     const { sources } = await bundleClient();
     const modules = /motion|prediction|reckoning|message|pending-requests|stubs|datagrams|react|inspect/;
     expect(sources.filter((path) => modules.test(path.replace(/.*\/dist/, "")))).toEqual([]);
+  });
+
+  test.each([
+    ["Motion", /client\/prediction|predicted-set|input-rules/, "motion.js"],
+    ["Motion, predicted", /prediction\/set-|predicted-set|optimistic/, "lone-prediction.js"],
+    ["message", /client\/prediction/, "session-messages.js"],
+  ])("a game that imports %s carries no more of prediction than it can use", async (names, absent, present) => {
+    const { sources } = await bundleClient(`import { ${names} } from "synchronisable"; console.log(${names});`);
+    expect([sources.some((path) => path.endsWith(present)), sources.filter((path) => absent.test(path))]).toEqual([
+      true,
+      [],
+    ]);
   });
 
   test("a minified browser bundle of a client stays within its budget", async () => {

@@ -255,3 +255,17 @@ test("closing answers what has run, and fails if the world cannot be stored", as
   await game.tick(320);
   expect([failed.value, game.takeErrors().length]).toEqual(["storage-unavailable", 1]);
 });
+
+test("a message that was sent while the server was away is reported as dropped", async () => {
+  const game = await savedGame(memoryStorage(), { messages: { chat: message(t.string()) } });
+  const { client, network } = await game.join();
+  network.offline = true;
+  await game.deploy();
+  await game.tick(3);
+  client.send("chat", "Anyone there?");
+  network.offline = false;
+  await game.settle();
+  expect(game.takeErrors()).toEqual([
+    expect.stringMatching(/^restarted: message "chat" was sent while the server was away/),
+  ]);
+});

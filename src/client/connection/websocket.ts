@@ -13,7 +13,7 @@ export interface ConnectOptions<M extends Messages = Messages> extends Omit<Clie
   /** The same list as the server's. */
   filters?: readonly Filter[];
   /** From `synchronisable/datagrams`. A server that takes none is played on over the socket alone. */
-  datagrams?: Datagrams;
+  datagrams?: Datagrams | false;
 }
 
 /** Checks the option at once, and returns what applies it to each link. */
@@ -22,12 +22,12 @@ export function withDatagrams({
   filters,
 }: Pick<ConnectOptions, "datagrams" | "filters">): (link: Link, url: string | URL) => Link {
   checkOption(
-    datagrams === undefined || typeof datagrams === "function",
+    !datagrams || typeof datagrams === "function",
     'Import the datagrams of connect from "synchronisable/datagrams"',
   );
   return (link, url) => {
     try {
-      return datagrams?.(link, url, { filters }) ?? link;
+      return datagrams ? datagrams(link, url, { filters }) : link;
     } catch (error) {
       link.close();
       throw error;

@@ -1,7 +1,7 @@
 import { Applier } from "../../codec/apply.js";
 import { Capture, type Unfit } from "../../codec/codec.js";
 import type { Snapshot } from "../../codec/snapshot.js";
-import type { Report, SyncError } from "../../errors.js";
+import { type Report, SyncError } from "../../errors.js";
 import { objectGone, unheeded } from "../../protocol/failure.js";
 import type { Handlers } from "../../protocol/handlers.js";
 import { ASK, readMessage, type WireMessage } from "../../protocol/message.js";
@@ -28,6 +28,8 @@ export class SessionMessages implements MessageContext {
   private readonly applier: Applier;
   private readonly held: HeldMessages;
   private readonly optimistic: OptimisticFeature | undefined;
+  /** The first message that waits for a link. Unlike a request, it has no promise to say that it was lost. */
+  private sentOffline: Procedure | undefined;
   /** Those of the frame at hand. */
   private readonly received: WireMessage[] = [];
 
@@ -53,11 +55,18 @@ export class SessionMessages implements MessageContext {
     session.frames.sections.set(Section.message, (reader) =>
       this.received.push(translated ? translated.read(reader) : readMessage(reader, procedures)),
     );
-    session.receiving.add(() => session.hasState && this.held.release());
+    session.receiving.add(() => {
+      this.sentOffline = undefined;
+      if (session.hasState) this.held.release();
+    });
     session.delivering.add((first) => (first || this.received.length > 0) && this.deliver(first));
     session.ending.add((reason) => {
       this.held.end();
       this.requests.end(reason);
+      if (this.sentOffline && reason.code === "outcome-unknown") {
+        const message = `${this.sentOffline.label} was sent while the server was away. That has restarted, so it has been dropped, with any after it`;
+        this.report(new SyncError("restarted", message));
+      }
     });
   }
 
@@ -67,6 +76,7 @@ export class SessionMessages implements MessageContext {
 
   send(procedure: Procedure, body: unknown): void {
     if (this.translated?.refusalOf(procedure)) return;
+    if (!this.session.channel.line) this.sentOffline ??= procedure;
     this.session.message(
       encodeMessage(this, { kind: ASK, procedure, requestID: 0, objectID: 0 }, [body]),
       procedure.label,

@@ -8,8 +8,6 @@ export class OwnInputs {
   private readonly sent: { tick: number; value: Snapshot }[] = [];
   /** Those that the server has not dealt with, each with the tick that it has run in here. */
   private presses: { tick: number; bits: number; ranAt: number; hasRun: boolean }[] = [];
-  /** How many of them the ticks since the last frame have taken. */
-  private taken = 0;
 
   constructor(
     private readonly rules: InputRules,
@@ -32,13 +30,11 @@ export class OwnInputs {
     const { sent, presses } = this;
     while (sent.length > 1 && sent[1].tick <= frameTick) sent.shift();
     this.presses = presses.filter(({ tick }) => tick > lastPress);
-    this.taken = Math.max(0, this.taken - (presses.length - this.presses.length));
     return presses.every(({ tick, ranAt }) => ranAt <= frameTick === tick <= lastPress);
   }
 
   /** A replay begins. */
   rewind(): void {
-    this.taken = 0;
     for (const press of this.presses) press.ranAt = Infinity;
   }
 
@@ -61,9 +57,10 @@ export class OwnInputs {
     while (at >= 0 && sent[at].tick > tick) at--;
     const last = at < 0 ? before : sent[at].value;
     const value = at >= 0 && tick - sent[at].tick > this.repeatTicks ? rules.idleAfter(last) : last;
-    const press = this.presses[this.taken];
-    if (!press || press.tick > tick) return { value, key: inputKey(tick, false) };
-    this.taken++;
+    const waiting = this.presses.filter((press) => press.ranAt === Infinity && press.tick <= tick);
+    // A new press is shown at once, though the server will take it after those that have piled up.
+    const press = waiting.find(({ hasRun }) => !hasRun) ?? waiting[0];
+    if (!press) return { value, key: inputKey(tick, false) };
     const isNew = !press.hasRun;
     Object.assign(press, { ranAt: tick, hasRun: true });
     return { value: rules.withPresses(value, press.bits), key: inputKey(press.tick, true), isNew };

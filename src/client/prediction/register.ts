@@ -5,6 +5,8 @@ import { predictors } from "../motion/predictor.js";
 import { Controls } from "./controls.js";
 import { SetPrediction } from "./set-prediction.js";
 
+const sets: { Prediction?: typeof SetPrediction } = {};
+
 /** Marks the one method that moves an object by its owner's input. It runs on the server, on the owner, and in replay. */
 export const predicted = /* @__PURE__ */ registering(declareMethod, () => {
   predictors.make = (stage) => new Controls(stage, sets.Prediction);
@@ -14,5 +16,3 @@ export const predicted = /* @__PURE__ */ registering(declareMethod, () => {
 export const predictedSet = /* @__PURE__ */ registering(declareSet, () => {
   sets.Prediction = SetPrediction;
 });
-
-const sets: { Prediction?: typeof SetPrediction } = {};

@@ -14,12 +14,11 @@ import { Timer } from "../../util/clock.js";
 import type { Session } from "../connection/session.js";
 import type { ClientObject } from "../state/client-object.js";
 import { InputClock } from "./input-clock.js";
-import type { Member } from "./member.js";
+import type { Member, Row } from "./member.js";
 import { OwnInputs } from "./own-inputs.js";
 import { type PredictionParts, takesInputs } from "./parts.js";
-import { PredictedDisplay } from "./predicted-display.js";
-import { restore } from "./rewinding.js";
 import { SetDiagnosis } from "./set-diagnosis.js";
+import { SetScreen } from "./set-screen.js";
 import { SetSimulation } from "./set-simulation.js";
 
 /** Until the first inputs have been timed, they are made for this many ticks after their expected arrival. */
@@ -30,6 +29,7 @@ export class SetPrediction {
   private readonly session: Session;
   private readonly simulation: SetSimulation;
   private readonly diagnosis: SetDiagnosis;
+  private readonly screen: SetScreen;
   private readonly timer: Timer;
   private readonly tickMs: number;
   private readonly repeatTicks: number;
@@ -61,6 +61,7 @@ export class SetPrediction {
     this.checkClasses(set);
     this.simulation = new SetSimulation(set, schemas, parts);
     this.diagnosis = new SetDiagnosis(session, this.simulation);
+    this.screen = new SetScreen(this.simulation, schemas, parts);
     this.timer = new Timer(connection.clock, () =>
       connection.inTurn(() => {
         parts.exclusively(() => this.wake());
@@ -76,12 +77,6 @@ export class SetPrediction {
       spawn.input % 2 === 0 &&
       spawn.input < input &&
       (isConfirming || !this.simulation.spawned.has(spawn));
-    parts.spawns.confirmed.add((object, tick) => {
-      const member = this.simulation.members.get(object);
-      if (member) member.bornAt = tick;
-      else parts.presence.setHidden(object, false);
-      object.ahead = !!member;
-    });
   }
 
   get isRunning(): boolean {
@@ -143,8 +138,13 @@ export class SetPrediction {
   }
 
   private get hasInputs(): boolean {
+    return this.readers.length > 0 || this.awaitsFrames;
+  }
+
+  /** Whether the server has yet to send the frame that includes all of this client's inputs. */
+  private get awaitsFrames(): boolean {
     const { members, base } = this.simulation;
-    return this.readers.length > 0 || [...members.values()].some(({ inputs }) => inputs && !inputs.isOverBy(base));
+    return [...members.values()].some(({ inputs }) => inputs && !inputs.isOverBy(base));
   }
 
   /** The members whose inputs are to be read now. */
@@ -202,59 +202,13 @@ export class SetPrediction {
     this.flipsSeen = session.host.replica.references.flips;
     stats.replays++;
     stats.replayedTicks += simulation.outcomes.length;
-    let corrected: Field | undefined;
-    for (const member of simulation.present) {
-      const { object, display, bornAt, shownBornAt } = member;
-      const row = shown.get(member);
-      if (row) corrected ??= member.changedFrom(row);
-      const laterTicks = bornAt === null || shownBornAt === null ? 0 : bornAt - shownBornAt - (simulation.tick - tick);
-      display?.corrected(now, (!row && laterTicks <= 0) || object.teleportedAt === base, laterTicks);
-    }
+    this.screen.noteReplay(now, shown, simulation.tick - tick);
+    const corrected = simulation.present
+      .map((member) => shown.has(member) && member.changedFrom(shown.get(member) as Row))
+      .find(Boolean);
     if (corrected && base <= tick)
       Object.assign(stats, { corrections: stats.corrections + 1, lastCorrected: corrected.label });
-    this.show(confirmed);
-  }
-
-  /** Brings the screen, and what the game finds, into line with the members of the newest tick. */
-  private show(confirmed?: Member[]): void {
-    const { simulation } = this;
-    const { stage, presence, spawns } = this.parts;
-    const present = new Set(simulation.present);
-    const known = new Set([...(confirmed ?? simulation.members.values()), ...present]);
-    // Presses that have piled up run one a tick, so the newest may be put off beyond the present. Its spawn stands and waits.
-    const waiting = new Set(
-      [...spawns.pending].flatMap((spawn) =>
-        simulation.members.get(spawn.source)?.inputs?.isPutOff(spawn.input) ? [spawn.object] : [],
-      ),
-    );
-    for (const member of simulation.members.values()) {
-      const { object } = member;
-      if (!object.alive || (object.id > 0 && !known.has(member))) {
-        this.release(member);
-        continue;
-      }
-      object.ahead = true;
-      if (present.has(member)) member.shownBornAt = member.bornAt;
-      member.display ??= new PredictedDisplay(object, this.tickMs);
-      stage.displayedOf(object).prediction = member.display;
-      presence.setHidden(object, !present.has(member) && !waiting.has(object));
-      object.replica.markChanged(object);
-    }
-    for (const spawn of spawns.pending) {
-      const { source, object } = spawn;
-      if (this.schemas.has(source.schema) && !this.schemas.has(object.schema))
-        presence.setHidden(object, !simulation.spawned.has(spawn) && !waiting.has(object));
-    }
-  }
-
-  /** One that has left keeps its display, so that it leaves the screen at once. */
-  private release({ object }: Member): void {
-    this.simulation.members.delete(object);
-    if (!object.alive) return;
-    object.ahead = false;
-    restore(object);
-    this.parts.presence.setHidden(object, false);
-    this.parts.stage.displayedOf(object).prediction = null;
+    this.screen.show(confirmed);
   }
 
   private stop(): void {
@@ -262,7 +216,7 @@ export class SetPrediction {
     this.clock = null;
     this.sentAt.clear();
     parts.spawns.drop(({ source }) => this.schemas.has(source.schema));
-    for (const member of simulation.members.values()) this.release(member);
+    this.screen.clear();
     simulation.present = [];
     simulation.outcomes = [];
     parts.stage.stats.ticksAhead = 0;
@@ -277,7 +231,7 @@ export class SetPrediction {
     const first = Math.max(Math.ceil(present + oneWay + FIRST_MARGIN), this.newestSent + 1, base + 1);
     const confirmed = simulation.confirmed;
     simulation.replay(base, base, confirmed);
-    this.show(confirmed);
+    this.screen.show(confirmed);
     simulation.replay(base, first - 1, confirmed);
     for (const { display } of simulation.present) display?.corrected(now, false);
     this.flipsSeen = session.host.replica.references.flips;
@@ -290,6 +244,9 @@ export class SetPrediction {
     const now = connection.clock.now();
     for (const [object, { read }] of parts.controls)
       if (this.schemas.has(object.schema) && (!read || !object.alive)) parts.controls.delete(object);
+    const mostAhead = aheadTicks(session.tickRate, session.ticksPerSend);
+    // A tab that has slept in a world at rest has had no frames, and none will come until it sends inputs again.
+    if (this.clock && this.clock.read(now) > simulation.base + mostAhead && !this.awaitsFrames) this.stop();
     const mayBegin = connection.status === "connected" && session.time.isMeasured;
     if (!this.clock && mayBegin && this.readers.length > 0) this.clock = this.begin(now);
     if (this.clock && !this.hasInputs) this.stop();
@@ -300,7 +257,7 @@ export class SetPrediction {
     const position = this.clock.read(now);
     const due = Math.floor(position + 1e-6);
     this.timer.start(((due + 1 - position) * tickMs) / this.clock.rate);
-    const furthest = simulation.base + aheadTicks(session.tickRate, session.ticksPerSend);
+    const furthest = simulation.base + mostAhead;
     // Inputs that have waited out a long silence say nothing of the link.
     if (due > furthest) this.sentAt.clear();
     parts.stage.clock.update(now);
@@ -309,11 +266,8 @@ export class SetPrediction {
       // The server has given up repeating by then, so there is nothing to gain from an older input.
       if (tick >= due - this.repeatTicks && tick > this.newestSent) this.sendInputs(tick, now);
       simulation.run(true);
-      for (const { display, bornAt, shownBornAt } of simulation.present) {
-        if (bornAt === tick && shownBornAt !== null) display?.corrected(now, false, tick - shownBornAt);
-        else display?.stepped(now - (position - tick) * tickMs);
-      }
-      this.show();
+      this.screen.noteStep(now, now - (position - tick) * tickMs);
+      this.screen.show();
     }
   }
 

@@ -1,6 +1,6 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { isIPv6 } from "node:net";
+import { isIP, isIPv6 } from "node:net";
 import { checkKeys, checkOption, explain, SyncError } from "../../errors.js";
 import type { AcceptLane, Lane } from "../../transport/datagrams/lane.js";
 import { type LaneAnswer, withoutCandidates } from "../../transport/datagrams/sdp.js";
@@ -23,10 +23,13 @@ export interface LaneListener {
 const portsInUse = new Set<number>();
 
 export function checkDatagramOptions(options: ServeDatagramOptions): void {
-  checkKeys("datagrams", options, ["port", "address"]);
+  checkKeys("datagrams, such as { port: 8081 },", options, ["port", "address"]);
   const { port, address = "any" } = options;
   checkOption(Number.isInteger(port) && port >= 0 && port <= 65_535, "datagrams.port must be a port, or 0");
-  checkOption(/^[\w.:-]+$/.test(address), "datagrams.address must be an IP address or a host's name");
+  checkOption(
+    isIP(address) > 0 || /^[\w.-]+$/.test(address),
+    "datagrams.address must be an IP address or a host's name, with no port",
+  );
   checkThread();
   checkInstalled();
 }

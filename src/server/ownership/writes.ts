@@ -34,8 +34,6 @@ import type { WrittenObjects } from "./written-objects.js";
 const DROPPED_SECONDS = 2;
 /** The items that an edit leaves as they were are only compared and copied, which is this much less work. */
 const KEPT_PER_ITEM = 16;
-/** A write is passed on to the object's viewers. Up to this size it is the ordinary traffic of a game. */
-const ORDINARY_BYTES = 32;
 
 /** Applies what owners write. A write that is not simply stored always leads to a record that puts its sender right. */
 export class Writes {
@@ -133,7 +131,7 @@ export class Writes {
     written.value = overrides.read(written);
     if (field.holdsComposites) this.stored.note(peer, object, field, written.items - itemsBefore);
     const size = write.value instanceof Uint8Array || typeof write.value === "string" ? write.value.length : 0;
-    if (field.direction & toClient) share.chargeRelayed(size - ORDINARY_BYTES);
+    if (field.direction & toClient) share.chargePassedOn(size);
     if (merge) this.tellLosers(object, written, peer, seenTick, merge);
     // A value that crossed this write has been merged into the writer's own, which is then no longer what it wrote.
     const crossed = merge && (grant.lastSent?.tick ?? 0) > seenTick;

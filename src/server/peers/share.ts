@@ -8,6 +8,8 @@ import type { Peer } from "../peer.js";
 const EDITED_PER_BYTE = 2;
 /** `limits.relayedBytesPerSecond` is averaged over this long. */
 const RELAY_WINDOW_SECONDS = 10;
+/** A write or an input up to this size is the ordinary traffic of a game. */
+const ORDINARY_BYTES = 32;
 
 let lastTurn = 0;
 
@@ -56,6 +58,11 @@ export class Share {
     this.itemsInAll += count;
     this.items.charge(count, this.clock.now());
     this.charged = true;
+  }
+
+  /** For a write or an input, which is passed on to its object's viewers. */
+  chargePassedOn(bytes: number): void {
+    this.chargeRelayed(bytes - ORDINARY_BYTES);
   }
 
   chargeRelayed(bytes: number, to?: Peer): void {

@@ -27,9 +27,6 @@ import type { ServerControls } from "./server-controls.js";
 import type { Sights } from "./sights.js";
 import type { StepRunner } from "./step-runner.js";
 
-/** An input is passed on to the member's viewers. Up to this size it is the ordinary traffic of a game. */
-const ORDINARY_BYTES = 32;
-
 /** Steps a world's predicted set: each member's method with one input, and then the set's own `step`. */
 export class SetRunner {
   readonly relay: InputRelay;
@@ -120,7 +117,7 @@ export class SetRunner {
     const isServers = this.controls.readers.has(object);
     const value = isServers ? this.controls.read(object) : taken ? taken.value : rules.initial;
     const bytes = this.relay.noteInput(object, rules, value);
-    if (inputs && !isServers) this.shares.of(inputs.session.peer).chargeRelayed(bytes - ORDINARY_BYTES);
+    if (inputs && !isServers) this.shares.of(inputs.session.peer).chargePassedOn(bytes);
     this.objects.handOut(object);
     this.runner.run(object, value, isServers ? undefined : taken?.predictor);
   }

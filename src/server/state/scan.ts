@@ -22,7 +22,7 @@ export type Scan = (
   probe: boolean,
 ) => boolean;
 
-export const plainScan: Scan = (table, comparer, first, stride, state, probe) => {
+const plainScan: Scan = (table, comparer, first, stride, state, probe) => {
   for (let row = first; row < table.rows; row += stride) {
     const count = table.states[row] === state ? comparer.row(table, row) : 0;
     if (count > 0 && probe) return true;

@@ -3,7 +3,7 @@ import { rowsOf } from "./row-batch.js";
 import type { Claim, Commit, Contents, Entry, Query, SaveStorage } from "./storage.js";
 
 /** The version of the tables' layout. */
-export const LAYOUT = 1;
+const LAYOUT = 1;
 
 export type Value = string | number | null;
 

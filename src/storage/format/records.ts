@@ -72,7 +72,7 @@ export interface Stored {
   peers: StoredPeer[];
 }
 
-export function badSave(key: string, problem: string): SyncError {
+function badSave(key: string, problem: string): SyncError {
   return new SyncError("bad-save", `The save ${JSON.stringify(key)} ${problem}`);
 }
 

@@ -18,5 +18,5 @@ export function hostOf(url: string | URL): string {
 
 export function candidateFor(host: string, port: number): string {
   if (!/^[\w.:-]+$/.test(host) || !Number.isInteger(port)) malformed("an answer names no address");
-  return `candidate:1 1 UDP 2122317823 ${host === "localhost" ? "127.0.0.1" : host} ${port} typ host`;
+  return `candidate:1 1 UDP 2122317823 ${host === "localhost" || host === "0.0.0.0" ? "127.0.0.1" : host} ${port} typ host`;
 }

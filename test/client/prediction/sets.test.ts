@@ -1,7 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { grid, Motion, predicted, predictedSet, Synchronisable, sync, t, toClient, World } from "../../../src/index.js";
+import { memoryStorage } from "../../../src/storage/index.js";
 import { failure, framesTo, play, sizeOf } from "../../support/game.js";
 import { classes, Gem, LINK, Puck, playRink, rink, Shot, Skater } from "../../support/rink.js";
+import { savedGame } from "../../support/saved-game.js";
+import { mixed } from "../../support/versions.js";
 
 describe("a predicted set", () => {
   test.each([30, 15, 10, 5])(
@@ -296,6 +299,73 @@ describe("a predicted set", () => {
     await tick(200);
     expect(motion.stats).toMatchObject({ corrections: 0, lateInputs: 0 });
     await settle();
+  });
+
+  test("a tab that has slept in a world at rest takes control again", async () => {
+    class Cart extends Synchronisable {
+      @sync(toClient, t.int()) x = 0;
+      @predicted(t.int()) roll(by) {
+        this.x += by;
+      }
+    }
+    const carts = predictedSet({ classes: [Cart] });
+    const { world, join, tick } = play({ classes: { Cart }, predict: carts, ...LINK });
+    const { client, peer, see } = await join();
+    const cart = world.spawn(new Cart(), { owner: peer });
+    await tick(10);
+    const motion = new Motion(client);
+    let by = 0;
+    motion.predict(carts);
+    motion.control(see(cart), () => by);
+    await tick(30);
+    const { timer } = motion.current.predictor.set;
+    timer.stop();
+    await tick(300);
+    timer.start(0);
+    by = 1;
+    await tick(30);
+    expect(cart.x).toBeGreaterThan(20);
+  });
+
+  test("control, and a shot in flight, outlast a restart of the server", async () => {
+    const game = await savedGame(memoryStorage(), { classes, predict: rink, ...LINK });
+    const { client, peer, see } = await game.join();
+    const { objectID } = game.world.spawn(new Skater(), { owner: peer });
+    await game.tick(10);
+    const [motion, mine] = [new Motion(client), see({ objectID })];
+    let presses = 1;
+    motion.predict(rink);
+    motion.control(mine, () => ({ move: 1, fire: presses-- > 0, aim: 0 }));
+    await game.tick(15);
+    const shot = client.one(Shot);
+    await game.deploy();
+    const { x } = game.world.get(objectID);
+    await game.tick(45);
+    expect([
+      game.world.get(objectID).x > x + 30,
+      client.has(mine),
+      client.one(Shot) === shot,
+      motion.stats.ticksAhead > 0,
+    ]).toEqual([true, true, true, true]);
+    await game.settle();
+  });
+
+  test("a page of another version predicts the set and its shots", async () => {
+    class Added extends Synchronisable {
+      @sync(toClient) x = 0;
+    }
+    const game = mixed({ classes: { ...classes, Added }, predict: rink, ...LINK }, { classes });
+    const { client, peer, see } = await game.join();
+    const skater = game.world.spawn(new Skater(), { owner: peer });
+    await game.tick(10);
+    const motion = new Motion(client);
+    const shots = [];
+    client.each(Shot, (shot) => void shots.push(shot));
+    motion.predict(rink);
+    motion.control(see(skater), () => ({ move: 1, fire: game.world.tickNumber === 60, aim: 0 }));
+    await game.tick(70);
+    expect([shots.length, shots[0].objectID > 0, skater.shots, motion.stats.corrections]).toEqual([1, true, 1, 0]);
+    await game.settle();
   });
 
   test("control that begins with the first state is on time from its first input", async () => {

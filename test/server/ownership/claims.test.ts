@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { bidirectional, Motion, Refusal, rpc, Synchronisable, sync, t, toServer } from "../../../src/index.js";
 import { failure, play } from "../../support/game.js";
 import { LINK } from "../../support/rink.js";
+import { mixed } from "../../support/versions.js";
 
 class Crate extends Synchronisable {
   @sync(bidirectional, t.int(), { smooth: "interpolate", validate: (x) => Math.min(x, 1000) }) x = 0;
@@ -137,4 +138,18 @@ test("closing rejects a claim", async () => {
   const claim = ada.client.claim(ada.see(crate));
   ada.client.close();
   await expect(claim).rejects.toEqual(failure("closed"));
+});
+
+test("a page of another version sends its writes once the claim is granted", async () => {
+  class Added extends Synchronisable {
+    @sync(bidirectional) x = 0;
+  }
+  const game = mixed({ classes: { Added, Crate }, ...LINK }, { classes: { Crate } });
+  game.world.allowClaim(Crate);
+  const crate = game.world.spawn(new Crate());
+  const { client, see } = await game.join();
+  client.claim(see(crate));
+  see(crate).x = 4;
+  await game.settle();
+  expect(crate.x).toBe(4);
 });
