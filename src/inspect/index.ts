@@ -19,7 +19,7 @@ export interface Inspector {
   remove(): void;
 }
 
-class Panel implements Inspector {
+class Panel {
   private readonly host = element("div");
   private readonly opener = element("button", "", "Inspect");
   private readonly filter = Object.assign(element("input"), { placeholder: "Class or ID", ariaLabel: "Filter" });
@@ -122,5 +122,5 @@ export function inspect<M extends Messages>(client: Client<M>, options: { open?:
   checkKeys("inspect", options, ["open"]);
   const panel = new Panel(client as Client);
   if (options.open !== false) panel.open();
-  return panel;
+  return { open: () => panel.open(), close: () => panel.close(), remove: () => panel.remove() };
 }

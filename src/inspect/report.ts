@@ -7,7 +7,7 @@ import type { Synchronisable } from "../schema/synchronisable.js";
 export const SERVER_PATH = "/__synchronisable";
 /** No list shows more rows than this, and no value more characters. */
 export const MOST_ROWS = 100;
-const LONGEST_TEXT = 200;
+const LONGEST_TEXT = 120;
 
 /** An object in words, as either side has it. */
 export interface ObjectReport {

@@ -38,6 +38,8 @@ export const CONDITIONS = [
 /** What one packet of TCP carries, and how long beyond a round trip it takes to notice a loss. */
 const SEGMENT_BYTES = 1400;
 const NOTICE_MS = 40;
+/** A seeded test should not hang on one run of bad luck. */
+const MOST_RESENDS = 3;
 const OVERTAKEN_MS = 50;
 
 export type Way = "up" | "down";
@@ -79,7 +81,8 @@ class Pipe {
     let most = 0;
     for (let at = 0; at < length; at += SEGMENT_BYTES) {
       let waited = 0;
-      while (network.happens(network.loss)) waited += waited + 2 * network.delay + NOTICE_MS;
+      for (let lost = 0; lost < MOST_RESENDS && network.happens(network.loss); lost++)
+        waited += waited + 2 * network.delay + NOTICE_MS;
       most = Math.max(most, waited);
     }
     return most;

@@ -13,6 +13,8 @@ import { handOver } from "./hand-over.js";
 import { type Lag, lagging } from "./lag.js";
 import type { KeptWorld, WorldKeeper } from "./world-keeper.js";
 
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
 /** What Vite has answered for each module of one run, so that the run can be repeated once its files have changed. */
 type Code = Map<string, ReturnType<DevEnvironment["hot"]["handleInvoke"]>>;
 
@@ -88,7 +90,16 @@ export class GameRunner {
     const serving: Promise<Server>[] = [];
     redirection.serve = (world, options) => serving[serving.push(this.serve(world, options)) - 1];
     openings.opened = (save) => void this.saves.push(save);
-    await this.runner.import(this.entry);
+    const before = SIGNALS.map((signal) => process.listeners(signal));
+    try {
+      await this.runner.import(this.entry);
+    } finally {
+      // The plugin closes the game at a signal, and the program's own listeners would pile up with each run.
+      SIGNALS.forEach((signal, i) => {
+        for (const listener of process.listeners(signal))
+          if (!before[i].includes(listener)) process.off(signal, listener);
+      });
+    }
     await Promise.all(serving);
   }
 

@@ -1,5 +1,6 @@
 import type { Server as HttpServer } from "node:http";
 import { resolve } from "node:path";
+import querystring from "node:querystring";
 import { stripVTControlCharacters } from "node:util";
 import { type ErrorPayload, normalizePath, type Plugin, type ViteDevServer } from "vite";
 import { Rooms } from "../cluster/rooms/rooms.js";
@@ -12,6 +13,10 @@ import { answerInspector } from "./inspection.js";
 import type { Lag } from "./lag.js";
 
 export type GameServerOptions = Lag;
+
+function isSaveFile(url: string): boolean {
+  return /\.(db|sqlite3?)(-wal|-shm|-journal)?([^\w.-]|$)/i.test(querystring.unescape(url));
+}
 
 function overlayFor(error: unknown): ErrorPayload {
   const { stack = "", id, frame, loc } = Object(error) as Partial<ErrorPayload["err"]>;
@@ -81,6 +86,14 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
       );
       // When Vite restarts, this comes after the old server has closed.
       httpServer.once("listening", () => (reloading = reloading.then(reload)));
+      // Vite closes its server at SIGTERM but not at Ctrl-C, which would leave a save's last moment unstored, and its lease held.
+      const close = (): void => void server.close().finally(() => process.exit(130));
+      process.on("SIGINT", close);
+      httpServer.once("close", () => setImmediate(() => process.off("SIGINT", close)));
+      // Vite hands out any file of the project, and a save is one.
+      server.middlewares.use((request, response, next) =>
+        isSaveFile(request.url ?? "") ? response.writeHead(403).end() : next(),
+      );
       server.ws.on("vite:client:connect", (_data, client) => failure && client.send(failure));
       server.middlewares.use(SERVER_PATH, (request, response) => answerInspector(findWorld, request, response));
     },

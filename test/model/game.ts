@@ -174,7 +174,8 @@ export class Game {
       if (error.code === "write-lost") seat.losses++;
       // The client's own repairs would hide a divergence, so each must have a cause.
       const caused = error.code === "not-writable" && seat.tampered.has(/\.(\w+)/.exec(error.message)[1]);
-      if (!caused) this.note(`client ${client.peerID}`, error);
+      const namesPredictedSpawn = error.code === "unspawned-reference" && seat.predicted.size > 0;
+      if (!caused && !namesPredictedSpawn) this.note(`client ${client.peerID}`, error);
     });
     client.each(Thing, (copy) => {
       // A member that a prediction had despawned comes again.

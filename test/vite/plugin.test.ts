@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, symlink } from "node:fs/promises";
+import { mkdir, readFile, symlink } from "node:fs/promises";
 import { request } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -81,7 +81,17 @@ async function startVite(context, files = {}, options = {}) {
   const look = () => tab.evaluate(() => window.look?.()).catch(() => undefined);
   const until = (expected) => expect.poll(look, { timeout: 20_000 }).toMatchObject(expected);
   await until({ step: 1 });
-  return { port, tab, look, until, lines, edit: (name, text) => writeFiles(folder, { [`src/${name}`]: text }) };
+  return {
+    port,
+    tab,
+    look,
+    until,
+    lines,
+    folder,
+    vite,
+    exited,
+    edit: (name, text) => writeFiles(folder, { [`src/${name}`]: text }),
+  };
 }
 
 describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
@@ -127,6 +137,34 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
     await until({ ...kept, step: 7 });
     await goesOn();
     expect(lines.filter((line) => /not-saveable|cannot be saved|world starts afresh/.test(line))).toEqual([]);
+  });
+
+  test("a game's own save is used, is not handed out, and is closed at Ctrl-C", async (context) => {
+    const saving = `import { writeFileSync } from "node:fs";
+      import { memoryStorage, persist } from "synchronisable/storage";
+      ${server(1)}`
+      .replace(
+        "const counter = world.spawn(new Counter());",
+        'let counter; world.on("create", () => (counter = world.spawn(new Counter()))); world.on("load", () => ([counter] = world.all(Counter)));',
+      )
+      .replace(/world.spawn\(new Secret.*/, "")
+      .replace("peer.data.timer = () => {};", "")
+      .replace(
+        "await serve",
+        `globalThis.memory ??= memoryStorage();
+        const write = (...values) => (writeFileSync("game.db", values.at(-1).progress ?? ""), globalThis.memory.write(...values));
+        await persist(world, { storage: { ...globalThis.memory, write } });
+        await serve`,
+      );
+    const { port, look, until, edit, folder, vite, exited } = await startVite(context, { "src/server.ts": saving });
+    const { peerID } = await look();
+    await edit("server.ts", saving.replace("step: 1", "step: 2"));
+    await until({ peerID, step: 2, counters: 1, heroes: 1 });
+    for (const path of ["game.db", "game.db?raw", "game%2Edb", `@fs${folder}/game.db`])
+      expect((await fetch(`http://127.0.0.1:${port}/${path}`)).status).toBe(403);
+    vite.kill("SIGINT");
+    await exited;
+    expect(JSON.parse(await readFile(join(folder, "game.db"), "utf8")).closed).toBe(true);
   });
 
   test("it adds lag, and the inspector shows both sides as text, to this machine alone", async (context) => {

@@ -11,7 +11,7 @@ const SLACK = 4;
 const table = new Plane(new Vector3(0, 1, 0));
 
 /** Lets the pointer pick up, drag, drop and remove toys. */
-export function useHand(client: Client, toys: Map<Toy, Model>): void {
+export function followHand(client: Client, toys: Map<Toy, Model>): void {
   let grip: { toy: Toy; from: PointerEvent; dragged: boolean } | undefined;
 
   function toyAt(event: MouseEvent): Toy | undefined {

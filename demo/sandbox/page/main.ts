@@ -1,6 +1,6 @@
 import { type Client, connect, Motion, type SyncError } from "synchronisable";
 import { classes, Mat, messages, SHAPES, Toy } from "../game.js";
-import { useHand } from "./hand.js";
+import { followHand } from "./hand.js";
 import { say, showConnection, showEnd } from "./notices.js";
 import { addMat, addToy, draw, type Model, move, paint, remove } from "./stage.js";
 
@@ -12,7 +12,7 @@ function play(client: Client<typeof messages>): void {
   const toys = new Map<Toy, Model>();
   showConnection(client);
   client.handle("notice", say);
-  useHand(client, toys);
+  followHand(client, toys);
   offerToys(client);
 
   client.each(Mat, (mat) => {

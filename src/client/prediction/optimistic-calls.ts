@@ -19,8 +19,8 @@ interface Call {
   procedure: Procedure;
   /** Its arguments, as the server gets them. */
   values: Snapshot[];
-  /** What it may change: its object, and then those that its arguments refer to. */
-  objects: ClientObject[];
+  /** What it may change: its object, and then those that its arguments refer to. By ID, as one may leave and come back. */
+  ids: number[];
 }
 
 /** Ties a snapshot to the instances of an equal one. */
@@ -55,11 +55,11 @@ export class OptimisticCalls implements OptimisticFeature {
   }
 
   add(requestID: number, object: ClientObject, procedure: Procedure, given: unknown[]): void {
-    const { replica, session } = this;
+    const { session } = this;
     const values = procedure.parameters.map((codec, i) => unlinked(this.capture.run(codec, given[i])));
-    const ids = values.reduce((found: number[], value) => collectRefs(value, found), []);
-    const objects = [object, ...ids.flatMap((id) => replica.objects.get(id) ?? [])];
-    const call = { requestID, procedure, values, objects };
+    const ids = values.reduce((found: number[], value) => collectRefs(value, found), [object.id]);
+    const call = { requestID, procedure, values, ids };
+    const objects = this.objectsOf(call);
     this.calls.push(call);
     // A predicted object is at a later tick than the one that the call starts from.
     if (objects.some(({ ahead }) => ahead)) this.runAll();
@@ -73,8 +73,12 @@ export class OptimisticCalls implements OptimisticFeature {
     });
   }
 
+  private objectsOf({ ids }: Call): ClientObject[] {
+    return ids.flatMap((id) => this.replica.objects.get(id) ?? []);
+  }
+
   private runAll(): void {
-    const objects = new Set([...this.affected, ...this.calls.flatMap((call) => call.objects)]);
+    const objects = new Set([...this.affected, ...this.calls.flatMap((call) => this.objectsOf(call))]);
     this.affected.clear();
     this.calls = this.calls.filter(({ requestID }) => requestID > this.dealtWith);
     this.run(this.calls, objects, true);
@@ -106,11 +110,12 @@ export class OptimisticCalls implements OptimisticFeature {
     replica.retrySetters();
   }
 
-  private runOne({ procedure, values, objects }: Call): void {
+  private runOne(call: Call): void {
     const { replica } = this;
-    const [object] = objects;
-    for (const each of objects) this.affected.add(each);
-    if (!object.alive || !(object.isOwner || procedure.callers === "everyone")) return;
+    const { procedure, values, ids } = call;
+    const object = replica.objects.get(ids[0]);
+    for (const each of this.objectsOf(call)) this.affected.add(each);
+    if (!object?.alive || !(object.isOwner || procedure.callers === "everyone")) return;
     const applier = new Applier((ref) => replica.resolve(ref));
     const instance = object.instance as unknown as Record<string, (...values: unknown[]) => unknown>;
     // A refusal here is only a guess at the server's.

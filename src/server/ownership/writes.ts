@@ -80,6 +80,10 @@ export class Writes {
     const grant = new Grant(seenTick);
     grant.noteSent(seenTick, undefined, true, 0);
     this.apply(session, write, seenTick, grant);
+    // It is outside the count of its sender's writes, which therefore cannot tell whether it was the last.
+    const object = this.objects.get(write.objectID);
+    const written = object?.schema === write.schema && this.written.fieldOf(object, write.field);
+    if (written) written.knownTo = null;
   }
 
   /** `seenTick` is the tick of the last frame that the peer had applied when it made the write. */

@@ -135,6 +135,19 @@ test("a call is not applied twice while its answer waits for storage", async () 
   expect([await answer, ...counts]).toEqual([4, 4]);
 });
 
+test("an argument that leaves and comes back meanwhile takes the call once", async () => {
+  const { world, ada, from, to, kinds, tick, settle } = await chests();
+  ada.network.stall("up");
+  ada.see(from).give(ada.see(to));
+  world.setAudience(to, "owner");
+  await tick(5);
+  world.setAudience(to, "everyone");
+  await tick(15);
+  expect(kinds()).toEqual(["apple", "sword"]);
+  ada.network.unstall();
+  await settle();
+});
+
 test("it lasts through a cut", async () => {
   const { ada, from, to, kinds, tick, settle } = await chests();
   ada.see(from).give(ada.see(to));
