@@ -32,7 +32,7 @@ section { display: flex; flex-direction: column; box-sizing: border-box; width: 
 nav { display: flex; flex-wrap: wrap; gap: 4px; padding: 6px 6px 0; }
 .close { margin-left: auto; }
 main { flex: 1; overflow: auto; padding: 6px; }
-table { width: 100%; border-collapse: collapse; margin-bottom: 8px; }
+table { font: inherit; color: inherit; width: 100%; border-collapse: collapse; margin-bottom: 8px; }
 th, td { padding: 2px 6px; text-align: left; vertical-align: top; border-bottom: 1px solid #2a3040; unicode-bidi: isolate; }
 td:last-child { overflow-wrap: anywhere; }
 th, .note, .name { color: #8f9bb3; font-weight: normal; }

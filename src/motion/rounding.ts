@@ -4,6 +4,7 @@ import { isShared, owners } from "../codec/holders.js";
 import { Composite, isObject, type Snapshot, targetOf, unlinked } from "../codec/snapshot.js";
 import { StructCodec } from "../codec/types/struct.js";
 import { type Binding, LOCAL_REFERENCES } from "../schema/binding.js";
+import { toServer } from "../schema/direction.js";
 import type { Field } from "../schema/field.js";
 import { applyField, holderOf } from "../schema/own-values.js";
 
@@ -38,10 +39,12 @@ function findFractions(snapshot: Snapshot, parent: object, key: unknown, found: 
 /** Rounds a field to its type, and returns its snapshot. Nothing that is not the field's own is edited. */
 function round(binding: Binding, field: Field, before?: Snapshot, fractions?: Fraction[]): Snapshot {
   const value = get(binding.instance, field.name);
+  // What a client's step has put out of a field is still the field's own, as the next replay brings it back.
+  const forgets = binding.calls === toServer && before instanceof Composite && before.live !== value;
   const snapshot = capture.run(
     field.codec,
     value,
-    before,
+    forgets ? undefined : before,
     field,
     isObject(value) ? holderOf(binding, field) : undefined,
   );
@@ -51,17 +54,21 @@ function round(binding: Binding, field: Field, before?: Snapshot, fractions?: Fr
   return snapshot;
 }
 
-/** Rounds a field to its type, and returns its snapshot, or `undefined` for a value that does not fit. */
-export function roundField(binding: Binding, field: Field, before?: Snapshot): Snapshot {
+/** Rounds a field to its type, and returns its snapshot. Throws `Unfit` for a value that does not fit. */
+export function roundOrThrow(binding: Binding, field: Field, before?: Snapshot): Snapshot {
+  if (field.holdsComposites || field.holdsRefs) return round(binding, field, before);
   const instance = binding.instance as unknown as Members;
+  const value = instance[field.name];
+  const rounded = field.codec.capture(value, undefined, capture);
+  if (!Object.is(rounded, value)) instance[field.name] = rounded;
+  return rounded;
+}
+
+/** The same, but a value that does not fit is left to be reported when it is sent, and gives `undefined`. */
+export function roundField(binding: Binding, field: Field): Snapshot {
   try {
-    const value = instance[field.name];
-    if (field.holdsComposites || field.holdsRefs) return round(binding, field, before);
-    const rounded = field.codec.capture(value, undefined, capture);
-    if (!Object.is(rounded, value)) instance[field.name] = rounded;
-    return rounded;
+    return roundOrThrow(binding, field);
   } catch {
-    // It is reported when it is sent.
     return undefined;
   }
 }

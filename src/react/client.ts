@@ -19,6 +19,13 @@ import { soon } from "../util/clock.js";
 
 export type UseConnectOptions<M extends Messages = Messages> = ConnectOptions<M>;
 
+/** One client's life in a component. */
+interface Attempt<M extends Messages> {
+  readonly key: string;
+  mounted: boolean;
+  client?: Client<M>;
+}
+
 /** `undefined` stands for no provider, and `null` for one that has no client yet. */
 const Context = /* @__PURE__ */ createContext<Client | null | undefined>(undefined);
 
@@ -47,32 +54,37 @@ export function useConnect<M extends Messages = Messages>(
   url: string | URL | Dial | null,
   options: UseConnectOptions<M> = {},
 ): { client: Client<M> | null; error: SyncError | undefined; retry(): void } {
-  const [attempt, setAttempt] = useState(0);
+  const [retries, setRetries] = useState(0);
   const { room, guest, auth } = options;
-  const key = JSON.stringify([typeof url === "function" || url, room, guest, auth, attempt]);
+  const key = JSON.stringify([typeof url === "function" || url, room, guest, auth, retries]);
   const [state, setState] = useState<{ key: string; client?: Client<M>; error?: SyncError }>();
   // Options are written inline, so they are new at every render.
   const latest = useRef({ url, options });
   useEffect(() => {
     latest.current = { url, options };
   });
+  const attempts = useRef<Attempt<M>>(undefined);
   useEffect(() => {
-    let client: Client<M> | undefined;
-    let cancelled = false;
+    // StrictMode and Fast Refresh end an effect and start it again at once, and that must not make another player.
+    const attempt: Attempt<M> = attempts.current?.key === key ? attempts.current : { key, mounted: true };
     const open = (): void => {
       const { url, options } = latest.current;
-      if (cancelled || url === null) return;
+      if (!attempt.mounted || attempt.client || url === null) return;
       const { filters, datagrams, auth, ...rest } = options;
       const dial =
         typeof url === "function"
           ? (redirect?: string) => (latest.current.url as Dial)(redirect)
           : dialFor(url, { filters, datagrams });
       const readAuth = (): unknown => (latest.current.options.auth as () => unknown)();
-      client = new Client({ ...rest, auth: typeof auth === "function" ? readAuth : auth, dial });
-      client.on("status", (status, error) => status === "closed" && !cancelled && setState({ key, client, error }));
+      const client = new Client({ ...rest, auth: typeof auth === "function" ? readAuth : auth, dial });
+      attempt.client = client;
+      client.on(
+        "status",
+        (status, error) => status === "closed" && attempt.mounted && setState({ key, client, error }),
+      );
       setState({ key, client });
     };
-    // StrictMode unmounts again at once, and that must not make a player.
+    attempts.current = Object.assign(attempt, { mounted: true });
     soon(() => {
       try {
         open();
@@ -81,12 +93,16 @@ export function useConnect<M extends Messages = Messages>(
       }
     });
     return () => {
-      cancelled = true;
-      client?.close();
-      setState(undefined);
+      attempt.mounted = false;
+      soon(() => {
+        if (attempt.mounted) return;
+        if (attempts.current === attempt) attempts.current = undefined;
+        attempt.client?.close();
+        setState((shown) => (shown?.key === key ? undefined : shown));
+      });
     };
   }, [key]);
-  const retry = useCallback(() => setAttempt((count) => count + 1), []);
+  const retry = useCallback(() => setRetries((count) => count + 1), []);
   const current = state?.key === key ? state : undefined;
   return { client: current?.client ?? null, error: current?.error, retry };
 }

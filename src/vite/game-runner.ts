@@ -32,6 +32,8 @@ export class GameRunner {
   /** Sockets that arrive between two runs wait here. */
   private readonly parked: [IncomingMessage, Socket, Buffer][] = [];
   private stopParking: (() => void) | undefined;
+  private paths: (string | undefined)[] = [];
+  private stopRefusing: (() => void) | undefined;
 
   constructor(
     private readonly entry: string,
@@ -101,10 +103,14 @@ export class GameRunner {
       });
     }
     await Promise.all(serving);
+    if (!this.stopParking && !this.paths.includes(undefined)) this.refuseOtherPaths();
   }
 
   private async serve(world: Servable, options: ServeOptions): Promise<Server> {
     const { path, origins, filters = [], datagrams, transport = "websocket" } = options;
+    // A program that has been given a second server later on may want any path.
+    this.stopRefusing?.();
+    this.stopRefusing = undefined;
     const isFirst = !this.served.includes(world);
     if (isFirst) {
       const place = this.served.push(world) - 1;
@@ -127,12 +133,16 @@ export class GameRunner {
     stopParking?.();
     const server = await serveHere(world, isForPages ? shared : options);
     this.servers.push(server);
+    if (isForPages) this.paths.push(path);
     if (isForPages) for (const upgrade of this.parked.splice(0)) this.http.emit("upgrade", ...upgrade);
     return server;
   }
 
   private async stop(): Promise<void> {
     const closing = this.servers.splice(0).map((server) => server.close());
+    this.stopRefusing?.();
+    this.stopRefusing = undefined;
+    this.paths = [];
     this.park();
     await Promise.all(closing);
     await Promise.all(this.saves.splice(0).map((save) => save.close()));
@@ -140,6 +150,14 @@ export class GameRunner {
     this.keepers = [];
     this.served = [];
     await this.runner?.close();
+  }
+
+  /** Vite would leave such a socket hanging. */
+  private refuseOtherPaths(): void {
+    this.stopRefusing = takeUpgrades(this.http, undefined, ({ url }, socket) => {
+      this.warn(`A page has dialled ${JSON.stringify(url)}, but the game is served at ${this.paths.join(" and ")}`);
+      socket.on("error", () => {}).end("HTTP/1.1 404 Not Found\r\n\r\n");
+    });
   }
 
   private park(): void {

@@ -65,6 +65,13 @@ function pruned(
  */
 export function handOver(parts: SavedParts, kept: KeptWorld | undefined, warn: (message: string) => void): WorldKeeper {
   const { objects, peers, events } = parts;
+  // Half a set-up would pass for code that no longer spawns the rest.
+  const failures: Error[] = [];
+  const stopListening = kept ? events.on("error", (error) => failures.push(error)) : undefined;
+  const checkSetUp = (): void => {
+    stopListening?.();
+    if (failures.length > 0) throw failures[0];
+  };
   parts.beginning.create();
   const keeper = new WorldKeeper(parts);
   const made = labelled(parts, "set-up", 0);
@@ -78,8 +85,10 @@ export function handOver(parts: SavedParts, kept: KeptWorld | undefined, warn: (
       events.emit("join", peer);
       made.push(...labelled(parts, `peer ${peer.id}`, lastID));
     }
+    checkSetUp();
     load(keeper, kept, made, restored, strictly);
   } else {
+    checkSetUp();
     for (const [label, { id }] of made) keeper.origins.set(label, id);
   }
   let idBefore = 0;
@@ -106,7 +115,7 @@ function strictnessFor(
       return strictly;
     } catch (problem) {
       warn(
-        `${strictly ? "The world starts afresh" : "Fields whose type has changed start afresh"}. ${explain(problem)}`,
+        `${strictly ? "The world starts afresh" : "Fields whose type has changed start afresh"}:${explain(problem).replace(/^.*?\n/, "\n")}`,
       );
     }
   }

@@ -22,7 +22,7 @@ function overlayFor(error: unknown): ErrorPayload {
   const { stack = "", id, frame, loc } = Object(error) as Partial<ErrorPayload["err"]>;
   // Compilers colour their messages for a terminal.
   const plain = (text = ""): string => stripVTControlCharacters(text);
-  const message = `The game's server code has failed, so the last good code runs on.\n${plain(explain(error))}`;
+  const message = `The game's server code has failed. The last good code, if there is any, runs on.\n${plain(explain(error))}`;
   return {
     type: "error",
     err: { message, stack: plain(stack), id, frame: plain(frame), loc, plugin: "synchronisable" },
@@ -40,6 +40,8 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
   let vite: ViteDevServer;
   let runner: GameRunner | undefined;
   let failure: ErrorPayload | undefined;
+  /** Whether a file that the pages share with the server has changed since they were loaded. */
+  let pagesAreStale = false;
   let reloading: Promise<void> = Promise.resolve();
 
   async function reload(): Promise<void> {
@@ -52,10 +54,14 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
       if (failure) vite.ws.send({ type: "update", updates: [] });
       failure = undefined;
     } catch (error) {
-      failure = overlayFor(error);
-      logger.error(`${failure.err.message}\n${failure.err.frame || failure.err.stack}`, { timestamp: true });
-      vite.ws.send(failure);
+      show(error);
     }
+  }
+
+  function show(error: unknown): void {
+    failure = overlayFor(error);
+    vite.config.logger.error(`${failure.err.message}\n${failure.err.frame || failure.err.stack}`, { timestamp: true });
+    vite.ws.send(failure);
   }
 
   function findWorld(roomID: string | null): World | undefined {
@@ -89,7 +95,9 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
       // Vite closes its server at SIGTERM but not at Ctrl-C, which would leave a save's last moment unstored, and its lease held.
       const close = (): void => void server.close().finally(() => process.exit(130));
       process.on("SIGINT", close);
-      httpServer.once("close", () => setImmediate(() => process.off("SIGINT", close)));
+      // The game runs in Vite's process, and a slip in a timer or a promise of its own must not end both.
+      process.on("uncaughtException", show);
+      httpServer.once("close", () => setImmediate(() => process.off("SIGINT", close).off("uncaughtException", show)));
       // Vite hands out any file of the project, and a save is one.
       server.middlewares.use((request, response, next) =>
         isSaveFile(request.url ?? "") ? response.writeHead(403).end() : next(),
@@ -99,16 +107,19 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
     },
 
     /** Vite waits for this before it reloads the pages, so they find the new server. It asks for the pages' environment first. */
-    async hotUpdate({ file, type }) {
-      if (this.environment.name !== "client") return undefined;
+    async hotUpdate({ file, type, modules }) {
       const { moduleGraph } = vite.environments.ssr;
       // A file that was missing is in no graph yet.
       if (!moduleGraph.getModulesByFile(file)?.size && !(failure && type === "create")) return undefined;
+      if (this.environment.name !== "client") return [];
       moduleGraph.onFileChange(file);
+      pagesAreStale ||= modules.length > 0;
       reloading = reloading.then(reload);
       await reloading;
-      // The pages go on with the last good code too.
-      return failure ? [] : undefined;
+      // After a failure the pages go on with the last good code too. A hot update would leave a client with the old classes.
+      if (pagesAreStale && !failure) vite.ws.send({ type: "full-reload" });
+      pagesAreStale &&= !!failure;
+      return [];
     },
 
     async closeBundle() {

@@ -5,6 +5,7 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { connect } from "synchronisable/node";
 import { describe, expect, test } from "vitest";
 import { useBrowser } from "../support/browser.js";
 import { INSTALL_MS, packed, packedProject, writeFiles } from "../support/packed.js";
@@ -44,6 +45,7 @@ const server = (step, before = "") => `import { World } from "synchronisable";
 const page = `import { connect, Motion } from "synchronisable";
   import { inspect } from "synchronisable/inspect";
   import { classes, Counter, Hero, messages } from "./game.js";
+  import.meta.hot.accept();
   const client = await connect("/play", { classes, messages });
   new Motion(client);
   const look = () => ({ peerID: client.peerID, counters: client.all(Counter).size, heroes: client.all(Hero).size, ...client.one(Counter), ...client.one(Hero) });
@@ -127,7 +129,21 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
     await until({ ...kept, step: 5 });
     await expect.poll(hasOverlay).toBe("");
 
+    await edit("server.ts", server(5).replace("const hero", 'if (peer) throw new Error("In join"); const hero'));
+    await expect.poll(hasOverlay, { timeout: 10_000 }).toContain("In join");
+    await edit("server.ts", server(5, 'Promise.reject(new Error("Later"));'));
+    await expect.poll(() => lines.join()).toContain("Later");
+    await edit("server.ts", server(8));
+    await until({ ...kept, step: 8 });
+
+    // The page's part of this edit has to wait for the server to be mended.
+    await edit("server.ts", server("5 +"));
+    await expect.poll(hasOverlay, { timeout: 10_000 }).toContain("server.ts");
+    const failures = () => lines.filter((line) => line.includes("has failed")).length;
+    const before = failures();
     await edit("game.ts", game('@sync(toClient) added = "new";'));
+    await expect.poll(failures).toBeGreaterThan(before);
+    await edit("server.ts", server(5));
     await until({ ...kept, step: 5, added: "new" });
     await edit("game.ts", game("@sync(toClient, t.array(t.int())) added = [7];"));
     await until({ ...kept, added: [7] });
@@ -168,7 +184,7 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
   });
 
   test("it adds lag, and the inspector shows both sides as text, to this machine alone", async (context) => {
-    const { tab, port } = await startVite(context, {}, { lagMs: 150 });
+    const { tab, port, lines } = await startVite(context, {}, { lagMs: 150 });
     await expect.poll(() => tab.evaluate(() => window.client.stats.roundTripMs)).toBeGreaterThanOrEqual(145);
     const listens = () =>
       tab.evaluate(() => [
@@ -193,6 +209,9 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
     ]);
     await tab.getByRole("button", { name: "Close" }).click();
     expect(await listens()).toEqual([false, false]);
+
+    await expect(connect(`ws://127.0.0.1:${port}/elsewhere`)).rejects.toMatchObject({ code: "connect-failed" });
+    await expect.poll(() => lines.join()).toContain('dialled "/elsewhere", but the game is served at /play');
 
     const statusFor = async (headers) => {
       const [response] = await once(

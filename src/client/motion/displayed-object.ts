@@ -19,8 +19,9 @@ const EXPECTED = 2;
 export class DisplayedObject implements Observer {
   /** Whether the screen has reached its arrival, and not yet its departure. */
   visible = false;
-  /** While it is predicted: what gives its smoothed numbers. */
-  prediction: { read(clock: DisplayClock, out: Float64Array): void } | null = null;
+  readonly lasts = true;
+  /** While it is predicted: what gives its smoothed numbers, for good or `until` a time. */
+  prediction: { readonly until?: number; read(clock: DisplayClock, out: Float64Array): void } | null = null;
   private readonly layout: Layout;
   private readonly timeline: Timeline;
   private readonly corrections: Corrections | null;
@@ -47,6 +48,7 @@ export class DisplayedObject implements Observer {
   check(): void {
     const { object, timeline, clock, session } = this;
     const tick = session.outbox.seenTick;
+    this.dropPastPrediction();
     const jump = object.teleportedAt === tick;
     timeline.trim(clock.tick);
     const since = object.changingSince < 0 ? tick - session.ticksPerSend : object.changingSince;
@@ -98,6 +100,7 @@ export class DisplayedObject implements Observer {
 
   /** `appearances` counts the comings and goings on the screen, which decide what references read. */
   display(appearances: number): object {
+    this.dropPastPrediction();
     const { object, layout, clock, prediction } = this;
     this.standIn ??= new StandIn(layout, object.instance, this.resolve);
     const { standIn } = this;
@@ -111,6 +114,17 @@ export class DisplayedObject implements Observer {
     return object.local || object.expected || prediction || object.table.unpaired
       ? this.withOwnFields(standIn.instance)
       : standIn.instance;
+  }
+
+  /** By slot, its numbers as they would be displayed without a prediction. */
+  readLate(): Float64Array {
+    const numbers = new Float64Array(this.layout.width);
+    this.timeline.read(this.moment, numbers);
+    return numbers;
+  }
+
+  private dropPastPrediction(): void {
+    if (this.prediction !== null && (this.prediction.until ?? Infinity) <= this.clock.now) this.prediction = null;
   }
 
   private markOf(index: number): number {

@@ -153,6 +153,7 @@ export class Claims {
       if (object.alive || object.created) replica.show(object, held.field, true);
     }
     if (!object.local?.some(Boolean)) object.local = null;
+    replica.retrySetters();
     if (!object.alive) claim.fields = [];
     replica.markChanged(object);
   }

@@ -57,7 +57,9 @@ export class Controls implements Predictor, PredictionParts {
     session.delivering.add(() => this.presence.announce());
     session.expectationChanged.add(() => {
       this.set?.invalidate();
-      if (!session.applying) this.exclusively(() => this.replay());
+      if (session.applying) return;
+      this.exclusively(() => this.replay());
+      connection.inTurn(() => this.presence.announce());
     });
     // The server drops what was pressed before a link broke, except in a set.
     session.interrupted.add(() => this.releaseAll());

@@ -1,6 +1,8 @@
 import { Applier } from "../../codec/apply.js";
+import { Unfit } from "../../codec/codec.js";
 import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
-import { roundField } from "../../motion/rounding.js";
+import { callbackFailed } from "../../errors.js";
+import { roundOrThrow } from "../../motion/rounding.js";
 import { ABSENT } from "../../protocol/state-table.js";
 import type { Field, Members } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
@@ -62,11 +64,11 @@ export class Member {
 
   /** Rounds what a tick has changed, and returns the result. */
   round(): Row {
-    const { object, row: before } = this;
-    const { fields } = object.schema;
+    const before = this.row;
+    const { fields } = this.object.schema;
     const row: Row = [];
     for (let i = 0; i < fields.length; i++)
-      row[i] = this.isPredicted(fields[i]) ? roundField(object, fields[i], before[i]) : undefined;
+      row[i] = this.isPredicted(fields[i]) ? this.roundField(fields[i], before[i]) : undefined;
     this.row = row;
     return row;
   }
@@ -107,6 +109,21 @@ export class Member {
       const [before, now] = [row[field.index], this.row[field.index]];
       return !equal(before, now) && !(field.holdsRefs && applier.matches(now, applier.copy(unlinked(before))));
     });
+  }
+
+  /** A value that does not fit gives way to the server's, as it does on the wire. */
+  private roundField(field: Field, before: Snapshot): Snapshot {
+    const { object } = this;
+    const { replica } = object;
+    try {
+      return roundOrThrow(object, field, before);
+    } catch (problem) {
+      replica.reportOnce(field, "step", () =>
+        problem instanceof Unfit ? problem.toError(field.label) : callbackFailed(`Reading ${field.label}`, problem),
+      );
+      replica.show(object, field, true);
+      return unlinked(replica.snapshotOf(object, field));
+    }
   }
 
   private get isPlain(): boolean {

@@ -1,14 +1,14 @@
 import { Applier } from "../../codec/apply.js";
 import { Capture } from "../../codec/codec.js";
 import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
-import { SyncError } from "../../errors.js";
+import { guard, SyncError } from "../../errors.js";
 import { roundField } from "../../motion/rounding.js";
 import type { Effects } from "../../motion/stepper.js";
 import { readSpawnRecord, type SpawnRecord } from "../../protocol/prediction.js";
 import { Section } from "../../protocol/sections.js";
 import { bindingOf, LOCAL_REFERENCES } from "../../schema/binding.js";
 import { bidirectional } from "../../schema/direction.js";
-import { type Members, readPath } from "../../schema/field.js";
+import { type Field, type Members, readPath } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
 import type { Schema } from "../../schema/schema.js";
 import { bind, type Synchronisable } from "../../schema/synchronisable.js";
@@ -24,6 +24,8 @@ export interface Spawn {
   readonly source: ClientObject;
   input: number;
   count: number;
+  /** Its writable fields as the step has left them. Anything else in them is the game's write. */
+  unwritten?: Snapshot[];
 }
 
 /** Makes the objects that steps spawn, keeps each one instance through replays, and has it become the server's copy. */
@@ -35,6 +37,8 @@ export class PredictedSpawns {
   mayPass: (spawn: Spawn, input: number, isConfirming: boolean) => boolean = () => false;
   /** Those that the frame at hand has given an ID. */
   private readonly arriving: ClientObject[] = [];
+  /** What the game has written to those, to be sent once the server's values and grants are in. */
+  private readonly writes: { object: ClientObject; field: Field; value: Snapshot }[] = [];
   private readonly capture = new Capture(LOCAL_REFERENCES);
   private readonly applier = Object.assign(new Applier(targetOf), { thorough: true });
   private lastID = 0;
@@ -51,6 +55,13 @@ export class PredictedSpawns {
         if (frames.awaited.delete(object)) presence.end(object);
         object.teleportedAt = -1;
       }
+    });
+    stage.session.applied.add(() => {
+      for (const { object, field, value } of this.writes.splice(0))
+        if (object.local?.[field.index])
+          guard(object.replica.report, `Setting ${field.label}`, () =>
+            applyField(object, field, unlinked(value), this.applier),
+          );
     });
   }
 
@@ -74,6 +85,7 @@ export class PredictedSpawns {
         for (const { spawn, fresh, values } of spawned) {
           if (fresh !== spawn.object.instance) this.copy(fresh, spawn.object, values);
           this.record(spawn.object);
+          spawn.unwritten ??= this.readWritable(spawn.object);
           made?.(spawn);
         }
       },
@@ -114,16 +126,27 @@ export class PredictedSpawns {
     return spawn;
   }
 
-  /** Gives an object those of an instance's values that differ from `before`, and returns them all. */
+  /** Gives an object those of an instance's values that differ from `before`, but none that its owner writes. Returns them all. */
   private copy(from: Synchronisable, object: ClientObject, before: Snapshot[]): Snapshot[] {
     return object.schema.fields.map((field) => {
       try {
         const value = this.capture.run(field.codec, (from as unknown as Members)[field.name]);
         const isNew = field.index >= before.length || !equal(value, before[field.index]);
-        if (isNew && !field.getterOnly) applyField(object, field, unlinked(value), this.applier);
+        if (isNew && !field.getterOnly && !field.writable) applyField(object, field, unlinked(value), this.applier);
         return value;
       } catch {
         // The server reports a value that does not fit.
+        return undefined;
+      }
+    });
+  }
+
+  private readWritable({ instance, schema }: ClientObject): Snapshot[] {
+    return schema.writable.map(({ codec, name }) => {
+      try {
+        return this.capture.run(codec, (instance as unknown as Members)[name]);
+      } catch {
+        // A value that cannot be sent gives way to the server's.
         return undefined;
       }
     });
@@ -153,6 +176,10 @@ export class PredictedSpawns {
     if (!spawn || objects.has(objectID)) return;
     const { object } = spawn;
     const before = object.id;
+    this.readWritable(object).forEach((value, i) => {
+      if (value !== undefined && !equal(value, spawn.unwritten?.[i]))
+        this.writes.push({ object, field: object.schema.writable[i], value });
+    });
     this.pending.delete(spawn);
     objects.delete(before);
     objects.set(objectID, object);

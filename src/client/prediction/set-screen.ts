@@ -1,4 +1,5 @@
 import type { Schema } from "../../schema/schema.js";
+import { handBack } from "./hand-back.js";
 import type { Member } from "./member.js";
 import type { PredictionParts } from "./parts.js";
 import { PredictedDisplay } from "./predicted-display.js";
@@ -80,12 +81,18 @@ export class SetScreen {
   }
 
   /** One that has left keeps its display, so that it leaves the screen at once. */
-  private release({ object }: Member): void {
+  private release({ object, display }: Member): void {
     this.simulation.members.delete(object);
     if (!object.alive) return;
     object.ahead = false;
     restore(object);
     this.parts.presence.setHidden(object, false);
-    this.parts.stage.displayedOf(object).prediction = null;
+    const { stage } = this.parts;
+    if (display)
+      handBack(
+        stage.displayedOf(object),
+        stage.clock,
+        this.simulation.outcomes.length * this.tickMs + stage.clock.delayMs + 1,
+      );
   }
 }

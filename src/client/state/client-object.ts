@@ -15,6 +15,8 @@ const NOT_MADE = {} as Synchronisable;
 /** Something that wants to know when a frame has changed an object. */
 export interface Observer {
   check(): void;
+  /** Whether it is the library's own, and stays while the object is out of the game's sight. */
+  readonly lasts?: boolean;
   /** This client's own write to it has just been found, which `check` hears of only with the next frame. */
   written?(): void;
   /** The object is going. */

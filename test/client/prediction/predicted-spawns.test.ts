@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import {
+  bidirectional,
   Motion,
   predicted,
   predictedSet,
@@ -119,6 +120,7 @@ describe("in a lone method", () => {
   class Arrow extends Synchronisable {
     @sync(toClient, t.int(), { smooth: "interpolate" }) x = 0;
     @sync(toClient, t.array(t.string())) tags = [];
+    @sync(bidirectional) name = "";
     destroyed = 0;
     @rpc(toServer) detonate() {}
     override destroy() {
@@ -190,6 +192,15 @@ describe("in a lone method", () => {
     await tick(12);
     expect([shown.length, shown[0].objectID > 0, shown[0].destroyed]).toEqual([1, true, 1]);
     await settle();
+  });
+
+  test("what its owner writes before the answer is kept, and sent", async () => {
+    const { archer, inputs, shown, tick, settle } = await archery();
+    inputs.push("shoot");
+    await tick(1);
+    shown[0].name = "Lucky";
+    await settle();
+    expect(archer.last.name).toBe("Lucky");
   });
 
   test("a cut leaves none behind, and makes none twice", async () => {

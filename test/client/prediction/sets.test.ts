@@ -227,6 +227,45 @@ describe("a predicted set", () => {
     await settle();
   });
 
+  test("a member that comes back is watched once", async () => {
+    const { world, skater, tick } = playRink();
+    const gem = world.spawn(Object.assign(new Gem(), { x: 10 }));
+    const ada = await skater();
+    const seen = [];
+    ada.client.each(Gem, (each) => void ada.client.watch(each, "x", (x) => seen.push(x)));
+    ada.keys.move = 1;
+    await tick(3);
+    gem.x = -500;
+    await tick(8);
+    seen.length = 0;
+    gem.x = -600;
+    await tick(8);
+    expect(seen).toEqual([-600]);
+  });
+
+  test("when the last controlled member dies, the others never go back on the screen", async () => {
+    const { world, skater, tick } = playRink();
+    const ada = await skater();
+    const shot = world.spawn(new Shot());
+    await tick(10);
+    world.despawn(ada.actual);
+    for (let i = 0, last = 0; i < 40; i++) {
+      const { x } = ada.motion.display(ada.see(shot));
+      expect(x).toBeGreaterThan(last);
+      last = x;
+      await tick();
+    }
+    expect(ada.motion.display(ada.see(shot)).x).toBeLessThan(shot.x);
+  });
+
+  test("a value that a step spoils is reported by name, and gives way to the server's", async () => {
+    const { skater, tick, takeErrors } = playRink();
+    const ada = await skater();
+    ada.mine.x = NaN;
+    await tick(1);
+    expect([ada.mine.x, ...takeErrors()]).toEqual([0, expect.stringMatching(/^wrong-type: Skater.x holds NaN/)]);
+  });
+
   test("members neither sleep nor wait for a budget", async () => {
     const { world, skater, tick } = playRink({ limits: { bytesPerSecond: 300 } });
     const pucks = Array.from({ length: 20 }, (_, i) => world.spawn(Object.assign(new Puck(), { x: 30 + 25 * i })));

@@ -27,7 +27,12 @@ export function write(
   const choices = game.seats.flatMap((seat) =>
     [...seat.player.client.all(Thing)].flatMap((copy) =>
       fieldsOf(copy)
-        .filter((field) => mayWrite(copy, field) === legal)
+        // What is predicted or claimed has no grants before the server's answer, so an alias there would go unseen.
+        .filter(
+          (field) =>
+            mayWrite(copy, field) === legal &&
+            (!value || (copy.objectID > 0 && !seat.player.client.connection.replica.objectOf(copy).claimed)),
+        )
         .map((field): [Seat, Thing, FieldPlan] => [seat, copy, field]),
     ),
   );
