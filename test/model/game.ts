@@ -59,6 +59,7 @@ export class Game {
   readonly controls: (() => void)[] = [];
   /** The identities that have logged in. */
   readonly names = new Set<number>();
+  readonly stragglers = new Set<number>();
   private readonly doomed = new Set<Thing>();
   private dialled = 0;
   readonly faults: string[] = [];
@@ -179,8 +180,9 @@ export class Game {
     });
     client.each(Thing, (copy) => {
       // A member that a prediction had despawned comes again.
-      if (seat.copies.includes(copy)) return;
-      seat.copies.push(copy);
+      if (seat.copies.includes(copy))
+        seat.mirrors.splice(0, Infinity, ...seat.mirrors.filter((mirror) => mirror.copy !== copy));
+      else seat.copies.push(copy);
       client.watchParent(copy, (parent) => seat.parents.set(copy, parent), { immediate: true });
       for (const field of fieldsOf(copy))
         if (field.kind.collection) seat.mirrors.push(new Mirror(seat, copy, field, copy.objectID % 2 === 0));

@@ -10,7 +10,7 @@ export class Mirror {
 
   constructor(
     private readonly seat: Seat,
-    private readonly copy: Thing,
+    readonly copy: Thing,
     private readonly field: FieldPlan,
     private readonly moves: boolean,
   ) {

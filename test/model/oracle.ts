@@ -94,6 +94,8 @@ export async function checkPromise(game: Game) {
 
 export function leave(game: Game, seat: Seat) {
   game.seats.splice(game.seats.indexOf(seat), 1);
+  // Its login may still be on its way, and would replace that of a later page.
+  if (seat.player.client.status !== "connected") game.stragglers.add(seat.name);
   seat.player.network.unstall();
   seat.player.client.close();
   checkCallbacks(seat);

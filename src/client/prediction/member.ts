@@ -3,7 +3,7 @@ import { Unfit } from "../../codec/codec.js";
 import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
 import { callbackFailed } from "../../errors.js";
 import { roundOrThrow } from "../../motion/rounding.js";
-import { ABSENT } from "../../protocol/state-table.js";
+import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 import type { Field, Members } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
 import type { ClientObject } from "../state/client-object.js";
@@ -12,8 +12,8 @@ import type { OwnInputs } from "./own-inputs.js";
 import type { PredictedDisplay } from "./predicted-display.js";
 import { restore, uncoverGetters } from "./rewinding.js";
 
-/** A member's values at the end of one tick, by field index. */
-export type Row = Snapshot[];
+/** A member's values at the end of one tick, by field index. Those that were not predicted then are `ABSENT`. */
+export type Row = SlotValue[];
 
 const NO_ROW: Row = [];
 const applier = /* @__PURE__ */ Object.assign(/* @__PURE__ */ new Applier(targetOf), { thorough: true });
@@ -68,7 +68,7 @@ export class Member {
     const { fields } = this.object.schema;
     const row: Row = [];
     for (let i = 0; i < fields.length; i++)
-      row[i] = this.isPredicted(fields[i]) ? this.roundField(fields[i], before[i]) : undefined;
+      row[i] = this.isPredicted(fields[i]) ? this.roundField(fields[i], before[i]) : ABSENT;
     this.row = row;
     return row;
   }
@@ -80,7 +80,7 @@ export class Member {
     if (this.hasGetters) this.rewind();
     for (const field of object.schema.fields) {
       const value = row[field.index];
-      if (!this.isPredicted(field) || Object.is(instance[field.name], value)) continue;
+      if (value === ABSENT || !this.isPredicted(field) || Object.is(instance[field.name], value)) continue;
       if (this.isPlain && assign(object, field, value)) continue;
       try {
         applyField(object, field, unlinked(value), applier);
@@ -97,7 +97,9 @@ export class Member {
     return object.schema.fields.filter((field) => {
       const actual = this.hasOnlyScalars ? table.get(object.row, field.firstSlot) : table.gather(object.row, field);
       const predicted = row[field.index];
-      if (!this.isPredicted(field) || actual === ABSENT || equal(predicted, actual)) return false;
+      if (!this.isPredicted(field) || actual === ABSENT) return false;
+      if (predicted === ABSENT) return true;
+      if (equal(predicted, actual)) return false;
       // A reference may read null here, or be to a spawn that had no ID then.
       return !field.holdsRefs || !replica.applier.matches(actual, applier.copy(unlinked(predicted)));
     });
@@ -106,17 +108,19 @@ export class Member {
   /** The first field in which its newest values differ from an earlier run's. */
   changedFrom(row: Row): Field | undefined {
     return this.object.schema.fields.find((field) => {
-      const [before, now] = [row[field.index], this.row[field.index]];
+      const before = row[field.index];
+      const now = this.row[field.index];
+      if (before === ABSENT || now === ABSENT) return false;
       return !equal(before, now) && !(field.holdsRefs && applier.matches(now, applier.copy(unlinked(before))));
     });
   }
 
   /** A value that does not fit gives way to the server's, as it does on the wire. */
-  private roundField(field: Field, before: Snapshot): Snapshot {
+  private roundField(field: Field, before: SlotValue): Snapshot {
     const { object } = this;
     const { replica } = object;
     try {
-      return roundOrThrow(object, field, before);
+      return roundOrThrow(object, field, before === ABSENT ? undefined : before);
     } catch (problem) {
       replica.reportOnce(field, "step", () =>
         problem instanceof Unfit ? problem.toError(field.label) : callbackFailed(`Reading ${field.label}`, problem),

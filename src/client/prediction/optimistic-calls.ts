@@ -1,6 +1,7 @@
 import { Applier } from "../../codec/apply.js";
 import { Capture } from "../../codec/codec.js";
 import { inherit } from "../../codec/diff.js";
+import { markRepeats } from "../../codec/holders.js";
 import { Composite, collectRefs, equal, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { callbackFailed, Refusal } from "../../errors.js";
 import { Section } from "../../protocol/sections.js";
@@ -138,7 +139,10 @@ export class OptimisticCalls implements OptimisticFeature {
   private readResult(object: ClientObject, field: Field): { value: Snapshot } | undefined {
     if (isLocal(object, field) || field.getterOnly || this.replica.holds(object, field)) return undefined;
     try {
-      return { value: this.capture.run(field.codec, (object.instance as unknown as Members)[field.name]) };
+      const value = this.capture.run(field.codec, (object.instance as unknown as Members)[field.name]);
+      // A call may have put one instance in two places, where the server's two can part.
+      markRepeats(value);
+      return { value };
     } catch {
       return undefined;
     }

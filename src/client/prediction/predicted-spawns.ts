@@ -60,7 +60,7 @@ export class PredictedSpawns {
       for (const { object, field, value } of this.writes.splice(0))
         if (object.local?.[field.index])
           guard(object.replica.report, `Setting ${field.label}`, () =>
-            applyField(object, field, unlinked(value), this.applier),
+            applyField(object, field, unlinked(value), object.replica.applier),
           );
     });
   }

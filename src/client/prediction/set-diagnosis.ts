@@ -1,4 +1,4 @@
-import { equal } from "../../codec/snapshot.js";
+import { equal, type Snapshot } from "../../codec/snapshot.js";
 import { SyncError } from "../../errors.js";
 import type { Field } from "../../schema/field.js";
 import type { Session } from "../connection/session.js";
@@ -58,7 +58,7 @@ export class SetDiagnosis {
   }
 
   private isStepped(field: Field, member: Member): boolean {
-    return !equal(member.row[field.index], member.object.replica.snapshotOf(member.object, field));
+    return !equal(member.row[field.index] as Snapshot, member.object.replica.snapshotOf(member.object, field));
   }
 
   /** Replays once more. Nothing else can change between the two, so a difference proves that the steps keep something to themselves. */

@@ -17,7 +17,8 @@ export const connections: Operations = {
         bandwidth: dice.pick([Infinity, Infinity, 5000]),
         ...(dice.oneIn(2) && {
           datagrams: true,
-          loss: dice.pick([0, 0.05, 0.2]),
+          // Resends can take longer than a short silence, and a peer would then go at moments that no step has chosen.
+          loss: dice.pick([0, 0.05, 0.2]) * Number(game.options.limits.silenceMs >= 1e6),
           reorder: 0.2,
           duplicate: 0.1,
           damage: 0.1,
@@ -28,7 +29,9 @@ export const connections: Operations = {
   comeBack: [
     1,
     (game, dice) => {
-      const auth = dice.pick([...game.names].filter((name) => game.seats.every((seat) => seat.name !== name)));
+      const auth = dice.pick(
+        [...game.names].filter((name) => !game.stragglers.has(name) && game.seats.every((seat) => seat.name !== name)),
+      );
       return auth && game.seats.length < 4 && game.dial({ auth });
     },
   ],
