@@ -1,4 +1,4 @@
-import { checkOption, type ErrorCode, SyncError } from "../errors.js";
+import { callbackFailed, checkOption, type ErrorCode, SyncError } from "../errors.js";
 import type { Applier } from "./apply.js";
 import { type BitReader, TRUSTED, type ValueLimits } from "./bit-reader.js";
 import type { BitWriter } from "./bit-writer.js";
@@ -133,6 +133,11 @@ export class Unfit {
   toError(where: string): SyncError {
     return new SyncError(this.code, `${where} ${this.problem}`);
   }
+}
+
+/** The error for what capturing a value has thrown: either it does not fit, or the game's code that gives it has failed. */
+export function captureError(problem: unknown, label: string, callback = `Reading ${label}`): SyncError {
+  return problem instanceof Unfit ? problem.toError(label) : callbackFailed(callback, problem);
 }
 
 export function wrongType(value: unknown, expected: string): never {

@@ -65,12 +65,17 @@ export function roundOrThrow(binding: Binding, field: Field, before?: Snapshot):
 }
 
 /** The same, but a value that does not fit is left to be reported when it is sent, and gives `undefined`. */
-export function roundField(binding: Binding, field: Field): Snapshot {
+function roundField(binding: Binding, field: Field): Snapshot {
   try {
     return roundOrThrow(binding, field);
   } catch {
     return undefined;
   }
+}
+
+/** For an object that a step has spawned: its owner goes on from these values, so they must be ones that it can have. */
+export function roundSpawned(binding: Binding): void {
+  for (const field of binding.schema.fields) if (!field.getterOnly) roundField(binding, field);
 }
 
 function quietly(run: () => unknown): void {

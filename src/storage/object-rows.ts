@@ -1,6 +1,6 @@
-import { Capture, Unfit } from "../codec/codec.js";
+import { Capture, captureError } from "../codec/codec.js";
 import type { Snapshot } from "../codec/snapshot.js";
-import { callbackFailed, SyncError } from "../errors.js";
+import { SyncError } from "../errors.js";
 import { ABSENT, type SlotValue } from "../protocol/state-table.js";
 import { bindingOf } from "../schema/binding.js";
 import { Group } from "../schema/group.js";
@@ -24,7 +24,7 @@ export function savingCapture({ objects }: SavedParts): Capture {
 
 export function reportUnsaved({ problems }: SavedParts, subject: object, label: string, problem: unknown): void {
   problems.once(subject, `unsaved ${label}`, () => {
-    const cause = problem instanceof Unfit ? problem.toError(label) : callbackFailed(`Reading ${label}`, problem);
+    const cause = captureError(problem, label);
     const outcome = cause.code === "extra-member" ? "The save leaves that out" : "The save keeps its last good value";
     return new SyncError("not-saveable", `${cause.message}. ${outcome}`, { cause });
   });

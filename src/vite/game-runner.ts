@@ -133,8 +133,10 @@ export class GameRunner {
     stopParking?.();
     const server = await serveHere(world, isForPages ? shared : options);
     this.servers.push(server);
-    if (isForPages) this.paths.push(path);
-    if (isForPages) for (const upgrade of this.parked.splice(0)) this.http.emit("upgrade", ...upgrade);
+    if (isForPages) {
+      this.paths.push(path);
+      for (const upgrade of this.parked.splice(0)) this.http.emit("upgrade", ...upgrade);
+    }
     return server;
   }
 

@@ -1,9 +1,9 @@
 import { type BitReader, LENIENT } from "../../codec/bit-reader.js";
 import { BitWriter } from "../../codec/bit-writer.js";
-import { Capture, Unfit } from "../../codec/codec.js";
+import { Capture, captureError, Unfit } from "../../codec/codec.js";
 import { markRepeats } from "../../codec/holders.js";
 import { isObject, type Snapshot } from "../../codec/snapshot.js";
-import { callbackFailed, malformed, SyncError } from "../../errors.js";
+import { malformed, SyncError } from "../../errors.js";
 import { Section } from "../../protocol/sections.js";
 import {
   type Edit,
@@ -278,7 +278,7 @@ export class OwnerWrites {
 
   private report({ field }: Grant, problem: unknown): void {
     this.replica.reportOnce(field, problem instanceof Unfit ? problem.code : "getter", () =>
-      problem instanceof Unfit ? problem.toError(field.label) : callbackFailed(`Reading ${field.label}`, problem),
+      captureError(problem, field.label),
     );
   }
 }

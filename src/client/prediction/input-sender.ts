@@ -1,7 +1,6 @@
 import { BitWriter } from "../../codec/bit-writer.js";
-import { Capture, Unfit } from "../../codec/codec.js";
+import { Capture, captureError } from "../../codec/codec.js";
 import { itemsIn, type Snapshot, unlinked } from "../../codec/snapshot.js";
-import { callbackFailed } from "../../errors.js";
 import { writeInput } from "../../protocol/motion.js";
 import type { Schema } from "../../schema/schema.js";
 import type { Session } from "../connection/session.js";
@@ -36,9 +35,7 @@ export class InputSender {
       session.enqueue(session.outbox.checkSize({ bytes: writer.finish(), items: itemsIn(value) }), 0);
       return { value };
     } catch (problem) {
-      replica.reportOnce(schema, "input", () =>
-        problem instanceof Unfit ? problem.toError(label) : callbackFailed(label, problem),
-      );
+      replica.reportOnce(schema, "input", () => captureError(problem, label, label));
       return undefined;
     }
   }

@@ -1,7 +1,6 @@
 import { Applier } from "../../codec/apply.js";
-import { Unfit } from "../../codec/codec.js";
+import { captureError } from "../../codec/codec.js";
 import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
-import { callbackFailed } from "../../errors.js";
 import { roundOrThrow } from "../../motion/rounding.js";
 import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 import type { Field, Members } from "../../schema/field.js";
@@ -122,9 +121,7 @@ export class Member {
     try {
       return roundOrThrow(object, field, before === ABSENT ? undefined : before);
     } catch (problem) {
-      replica.reportOnce(field, "step", () =>
-        problem instanceof Unfit ? problem.toError(field.label) : callbackFailed(`Reading ${field.label}`, problem),
-      );
+      replica.reportOnce(field, "step", () => captureError(problem, field.label));
       replica.show(object, field, true);
       return unlinked(replica.snapshotOf(object, field));
     }

@@ -92,10 +92,9 @@ export class OptimisticCalls implements OptimisticFeature {
     const present = [...objects].filter(({ alive }) => alive);
     const shown = present.map(({ expected }) => expected);
     const restoreWrites = present.map(keepWrites);
-    for (const object of present) {
-      if (afresh) object.expected = null;
-      if (afresh)
-        for (const field of object.schema.fields) if (!isLocal(object, field)) replica.show(object, field, true);
+    for (const object of afresh ? present : []) {
+      object.expected = null;
+      for (const field of object.schema.fields) if (!isLocal(object, field)) replica.show(object, field, true);
     }
     replica.retrySetters();
     for (const call of calls) this.runOne(call);

@@ -2,7 +2,7 @@ import { Applier } from "../../codec/apply.js";
 import { Capture } from "../../codec/codec.js";
 import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
 import { guard, SyncError } from "../../errors.js";
-import { roundField } from "../../motion/rounding.js";
+import { roundSpawned } from "../../motion/rounding.js";
 import type { Effects } from "../../motion/stepper.js";
 import { readSpawnRecord, type SpawnRecord } from "../../protocol/prediction.js";
 import { Section } from "../../protocol/sections.js";
@@ -155,7 +155,7 @@ export class PredictedSpawns {
   /** Rounds its values, and has its row stand for the server's. */
   private record(object: ClientObject): void {
     const { schema, table, row, instance } = object;
-    for (const field of schema.fields) if (!field.getterOnly) roundField(object, field);
+    roundSpawned(object);
     schema.slots.forEach(({ path, codec, initial }, slot) => {
       try {
         table.set(row, slot, path.length > 0 ? this.capture.run(codec, readPath(instance, path)) : initial);

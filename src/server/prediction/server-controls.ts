@@ -1,6 +1,6 @@
-import { Capture, Unfit } from "../../codec/codec.js";
+import { Capture, captureError } from "../../codec/codec.js";
 import type { Snapshot } from "../../codec/snapshot.js";
-import { callbackFailed, checkOption } from "../../errors.js";
+import { checkOption } from "../../errors.js";
 import { LOCAL_REFERENCES } from "../../schema/binding.js";
 import type { Schema } from "../../schema/schema.js";
 import type { Problems } from "../problems.js";
@@ -29,9 +29,7 @@ export class ServerControls {
       return this.capture.run(input, this.readers.get(object)?.(), undefined, { writable: true });
     } catch (problem) {
       const what = `The input of ${label}`;
-      this.problems.once(object.schema, "input", () =>
-        problem instanceof Unfit ? problem.toError(what) : callbackFailed(what, problem),
-      );
+      this.problems.once(object.schema, "input", () => captureError(problem, what, what));
       return rules.initial;
     }
   }

@@ -1,7 +1,7 @@
 import { Capture } from "../../codec/codec.js";
 import { equal, type Snapshot } from "../../codec/snapshot.js";
 import { SyncError } from "../../errors.js";
-import { roundField, withRounding } from "../../motion/rounding.js";
+import { roundSpawned, withRounding } from "../../motion/rounding.js";
 import type { Effects } from "../../motion/stepper.js";
 import type { Input } from "../../protocol/motion.js";
 import { aheadTicks, inputKey, repeatTicks } from "../../protocol/prediction.js";
@@ -38,7 +38,7 @@ export class SetRunner {
 
   constructor(
     private readonly set: PredictedSet,
-    readonly schemas: ReadonlySet<Schema>,
+    schemas: ReadonlySet<Schema>,
     private readonly objects: WorldObjects,
     send: Send,
     private readonly runner: StepRunner,
@@ -101,8 +101,7 @@ export class SetRunner {
       const instances = members.map((object) => objects.handOut(object));
       runner.stepper.runSet(this.set, instances, effects, (member) => objects.world.despawn(member));
     });
-    for (const object of born)
-      for (const field of object.schema.fields) if (!field.getterOnly) roundField(object, field);
+    for (const object of born) roundSpawned(object);
     for (const check of hidden) check();
   }
 

@@ -1,6 +1,6 @@
 import type { Snapshot } from "../../codec/snapshot.js";
 import { checkKeys } from "../../errors.js";
-import { roundField } from "../../motion/rounding.js";
+import { roundSpawned } from "../../motion/rounding.js";
 import type { Stepper } from "../../motion/stepper.js";
 import { type SpawnRecord, writeSpawnRecord } from "../../protocol/prediction.js";
 import type { StepSpawnOptions } from "../../schema/decorators/predicted.js";
@@ -62,9 +62,7 @@ export class StepRunner {
         return instance;
       },
       finish() {
-        // The owner goes on from these values, so they must be ones that it can have.
-        for (const made of spawned)
-          for (const field of made.schema.fields) if (!field.getterOnly) roundField(made, field);
+        for (const made of spawned) roundSpawned(made);
       },
     });
     if (predictor) sights.set(predictor.session, latest as Sight);
