@@ -1,8 +1,8 @@
+import { byID } from "../../common/dom.js";
 import { Stick } from "../../common/stick.js";
 import { clamp } from "../shared/pitch.js";
 import type { Input } from "../shared/rules.js";
 import type { Camera } from "./camera.js";
-import { byID } from "./dom.js";
 
 // Physical keys, so that the cluster is in the same place on every keyboard layout.
 const LEFT = ["KeyA", "ArrowLeft"];

@@ -1,8 +1,8 @@
 import type { Client, Motion } from "synchronisable";
+import { byID, setText } from "../../common/dom.js";
 import { TEAMS, type Team } from "../shared/pitch.js";
 import { Car, FULL_TANK, Match, TICK_RATE } from "../shared/rules.js";
 import type { Camera } from "./camera.js";
-import { byID, setText } from "./dom.js";
 
 const NAMES: Record<Team, string> = { blue: "Blue", orange: "Orange" };
 

@@ -1,7 +1,7 @@
 import type { Client, PredictionStats } from "synchronisable";
+import { byID, setText } from "../../common/dom.js";
 import { describeLane, servesDatagrams } from "../../common/network.js";
 import type { Conditions } from "../../common/slow-link.js";
-import { byID, setText } from "./dom.js";
 
 export const conditions: Conditions = { latencyMs: 0, jitterMs: 0, lossPercent: 0, datagrams: true };
 

@@ -1,10 +1,10 @@
 import { Client, Motion } from "synchronisable";
+import { byID } from "../../common/dom.js";
 import { dialSite } from "../../common/network.js";
 import { SOCKET_PATH } from "../shared/pitch.js";
 import { Car, classes, football } from "../shared/rules.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
-import { byID } from "./dom.js";
 import { showHud } from "./hud.js";
 import { bindLab, conditions, showStats } from "./lab.js";
 import { drawScene } from "./scene.js";

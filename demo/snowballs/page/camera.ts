@@ -1,6 +1,6 @@
+import { penOf } from "../../common/dom.js";
 import type { Point } from "../shared/geometry.js";
 import { MAX_SIGHT } from "../shared/rules.js";
-import { penOf } from "./hud/dom.js";
 
 /** Every window shows about this much of the arena, whatever its size and shape. */
 const VISIBLE_AREA = 1180 * 700;

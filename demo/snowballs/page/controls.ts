@@ -1,10 +1,10 @@
 import { Refusal } from "synchronisable";
+import { byID, meantForControl } from "../../common/dom.js";
 import { Stick } from "../../common/stick.js";
 import { bearing, clamp, type Point } from "../shared/geometry.js";
 import type { Input, Player } from "../shared/objects.js";
 import { FLIGHT_HEIGHT } from "./art/snowball.js";
 import type { Camera } from "./camera.js";
-import { byID, meantForControl } from "./hud/dom.js";
 import { showNotice } from "./hud/notice.js";
 
 // Physical keys, so that the cluster is in the same place on every keyboard layout.

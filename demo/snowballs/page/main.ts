@@ -1,4 +1,5 @@
 import { Client, Motion } from "synchronisable";
+import { byID } from "../../common/dom.js";
 import { dialSite } from "../../common/network.js";
 import { type GameMessages, messages } from "../shared/messages.js";
 import { classes, Player } from "../shared/objects.js";
@@ -6,7 +7,6 @@ import { SOCKET_PATH } from "../shared/rules.js";
 import { Camera } from "./camera.js";
 import { Controls } from "./controls.js";
 import { Chat } from "./hud/chat.js";
-import { byID } from "./hud/dom.js";
 import { showFeed } from "./hud/feed.js";
 import { showLab } from "./hud/lab.js";
 import { showMinimap } from "./hud/minimap.js";

@@ -1,4 +1,5 @@
 import type { Client, Motion } from "synchronisable";
+import { byID, element } from "../../common/dom.js";
 import { distance, type Point } from "../shared/geometry.js";
 import { Ghost, type Player } from "../shared/objects.js";
 import { COLOURS } from "../shared/rules.js";
@@ -6,7 +7,6 @@ import type { Drawable, Pen } from "./art/pen.js";
 import { drawAim, drawPlayer, drawShield, drawSnowman, drawWarmth } from "./art/player.js";
 import type { Camera } from "./camera.js";
 import type { Effects } from "./effects.js";
-import { byID, element } from "./hud/dom.js";
 import { settings } from "./settings.js";
 
 const STEP_LENGTH = 20;

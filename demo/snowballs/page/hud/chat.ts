@@ -1,8 +1,8 @@
 import type { Client, SyncError } from "synchronisable";
+import { byID, element, meantForControl } from "../../../common/dom.js";
 import type { GameMessages } from "../../shared/messages.js";
 import { Player } from "../../shared/objects.js";
 import { MAX_CHAT_LENGTH } from "../../shared/rules.js";
-import { byID, element, meantForControl } from "./dom.js";
 import { colouredName } from "./feed.js";
 import { showNotice } from "./notice.js";
 

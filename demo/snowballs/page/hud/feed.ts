@@ -1,7 +1,7 @@
 import type { Client } from "synchronisable";
+import { byID, element } from "../../../common/dom.js";
 import { Player } from "../../shared/objects.js";
 import { COLOURS } from "../../shared/rules.js";
-import { byID, element } from "./dom.js";
 
 const MAX_LINES = 4;
 

@@ -1,6 +1,6 @@
+import { byID, setText } from "../../../common/dom.js";
 import { servesDatagrams } from "../../../common/network.js";
 import { settings } from "../settings.js";
-import { byID, setText } from "./dom.js";
 
 /** Binds the network panel's sliders and switches to `settings`. */
 export function showLab(): void {

@@ -1,9 +1,9 @@
 import type { Client } from "synchronisable";
+import { byID, penOf, setText } from "../../../common/dom.js";
 import { HALF_HEIGHT, HALF_WIDTH, obstacles, POND_RADIUS } from "../../shared/arena.js";
 import { Leaderboard, Player, Snowball } from "../../shared/objects.js";
 import { COLOURS } from "../../shared/rules.js";
 import { INK, outline, oval, type Pen } from "../art/pen.js";
-import { byID, penOf, setText } from "./dom.js";
 
 const REDRAW_MS = 100;
 /** In arena units. */

@@ -1,7 +1,7 @@
 import type { Client } from "synchronisable";
+import { byID } from "../../../common/dom.js";
 import type { Player } from "../../shared/objects.js";
 import { MAX_NAME_LENGTH } from "../../shared/rules.js";
-import { byID } from "./dom.js";
 
 /** Outlasts the player, whom the server forgets in a restart or a long outage. */
 let chosen = "";

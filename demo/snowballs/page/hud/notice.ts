@@ -1,4 +1,4 @@
-import { byID, element } from "./dom.js";
+import { byID, element } from "../../../common/dom.js";
 
 /** Shows a passing remark, in place of the one before. */
 export function showNotice(text: string): void {

@@ -1,7 +1,7 @@
 import type { Client } from "synchronisable";
+import { byID, element } from "../../../common/dom.js";
 import type { Player } from "../../shared/objects.js";
 import { MAX_AMMO, MAX_WARMTH } from "../../shared/rules.js";
-import { byID, element } from "./dom.js";
 
 /** Shows the player's own warmth and snowballs. Returns the function that stops. */
 export function showPockets(client: Client, player: Player): () => void {

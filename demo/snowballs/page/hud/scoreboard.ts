@@ -1,7 +1,7 @@
 import type { Client } from "synchronisable";
+import { byID, element } from "../../../common/dom.js";
 import { type Leader, Leaderboard, Player } from "../../shared/objects.js";
 import { COLOURS } from "../../shared/rules.js";
-import { byID, element } from "./dom.js";
 
 /** How many rows a small screen has room for. */
 const FEW = 4;

@@ -1,6 +1,6 @@
 import type { Client } from "synchronisable";
+import { setText } from "../../../common/dom.js";
 import { Player, Round } from "../../shared/objects.js";
-import { setText } from "./dom.js";
 import { showNotice } from "./notice.js";
 
 /** Keeps the clock and the banner up to date. */

@@ -1,7 +1,7 @@
 import type { Client } from "synchronisable";
+import { byID, penOf, setText } from "../../../common/dom.js";
 import { describeLane } from "../../../common/network.js";
 import { outline, type Pen } from "../art/pen.js";
-import { byID, penOf, setText } from "./dom.js";
 
 const SAMPLE_MS = 500;
 const SAMPLES = 48;
