@@ -79,8 +79,8 @@ export async function serveHere(world: Servable, options: ServeOptions): Promise
     links.add(link);
     void closed.then(() => links.delete(link));
     world.accept(link);
-  }).catch((error) => {
-    lanes?.close();
+  }).catch(async (error) => {
+    await lanes?.close();
     throw error;
   });
   serverCounts.set(world, (serverCounts.get(world) ?? 0) + 1);
@@ -93,8 +93,7 @@ export async function serveHere(world: Servable, options: ServeOptions): Promise
     try {
       await (others === 0 ? host.stop(reason) : host.close(reason, links));
     } finally {
-      lanes?.close();
-      await listener.close();
+      await Promise.all([lanes?.close(), listener.close()]);
     }
   };
   let closing: Promise<void> | undefined;

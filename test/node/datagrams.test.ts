@@ -77,6 +77,22 @@ test("a busy port is listen-failed, and a closed server frees its own", async ()
   await until(() => isUp(second));
 });
 
+test("the port is free each time that close() resolves, whether or not players were on it", async () => {
+  let port = 0;
+  for (let round = 0; round < 20; round++) {
+    const server = await open(beaconWorld(), { datagrams: { port } });
+    port = server.datagramPort;
+    if (round % 2) {
+      const client = await join(server.url, { reconnect: false });
+      await until(() => client.stats.datagrams.up);
+    }
+    await server.close();
+    const socket = createSocket("udp4");
+    await once(socket.bind(port, "127.0.0.1"), "listening");
+    await once(socket.close(), "close");
+  }
+});
+
 test("it binds to the socket's host alone", async () => {
   const { datagramPort } = await open(beaconWorld());
   const socket = createSocket("udp4");

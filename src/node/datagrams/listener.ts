@@ -1,10 +1,9 @@
-import { createSocket } from "node:dgram";
-import { once } from "node:events";
-import { isIP, isIPv6 } from "node:net";
-import { checkKeys, checkOption, explain, SyncError } from "../../errors.js";
+import { isIP } from "node:net";
+import { checkKeys, checkOption } from "../../errors.js";
 import type { AcceptLane, Lane } from "../../transport/datagrams/lane.js";
 import { type LaneAnswer, withoutCandidates } from "../../transport/datagrams/sdp.js";
-import { checkInstalled, checkThread, holdOpen, loadWebRtc, openPeer, type WebRtc } from "./webrtc.js";
+import { holdPort } from "./port.js";
+import { checkInstalled, checkThread, loadWebRtc, openPeer } from "./webrtc.js";
 
 export interface ServeDatagramOptions {
   /** The one UDP port of all peers and rooms. With 0 the system picks one. */
@@ -16,11 +15,9 @@ export interface ServeDatagramOptions {
 export interface LaneListener {
   readonly port: number;
   readonly accept: AcceptLane;
-  close(): void;
+  /** Resolves when the port is free. */
+  close(): Promise<void>;
 }
-
-/** Those of this process, which the library would let a second server share. */
-const portsInUse = new Set<number>();
 
 export function checkDatagramOptions(options: ServeDatagramOptions): void {
   checkKeys("datagrams, such as { port: 8081 },", options, ["port", "address"]);
@@ -34,45 +31,19 @@ export function checkDatagramOptions(options: ServeDatagramOptions): void {
   checkInstalled();
 }
 
-/** The library cannot pick a port itself. */
-async function freePort(host: string): Promise<number> {
-  const socket = createSocket(isIPv6(host) ? "udp6" : "udp4");
-  await once(socket.bind(0, host), "listening");
-  const { port } = socket.address();
-  await new Promise<void>((resolve) => socket.close(resolve));
-  return port;
-}
-
 /** Takes WebRTC data channels on one UDP port of `host`, which is an IP address. */
 export async function listenForLanes(
   { port: wanted, address }: ServeDatagramOptions,
   host: string,
 ): Promise<LaneListener> {
   const library = await loadWebRtc();
-  const failed = (cause: unknown): never => {
-    throw new SyncError("listen-failed", `Could not listen on UDP ${host}:${wanted}: ${explain(cause)}`, { cause });
-  };
-  const port = wanted || (await freePort(host).catch(failed));
-  if (portsInUse.has(port)) failed(new Error("another server of this process has it"));
-  // A peer on a busy port would abort the process. This throws instead, and holds the port.
-  const hold = async (): Promise<InstanceType<WebRtc["IceUdpMuxListener"]>> => {
-    const listener = new library.IceUdpMuxListener(port, host);
-    listener.onUnhandledStunRequest(() => {});
-    return listener;
-  };
-  const release = holdOpen(library);
-  const holder = await hold().catch((cause) => {
-    release();
-    return failed(cause);
-  });
-  portsInUse.add(port);
+  const { port, config, release } = await holdPort(library, host, wanted);
   const lanes = new Set<Lane>();
   let open = true;
   return {
     port,
     accept(offer) {
       checkOption(open, "The server has closed");
-      const config = { enableIceUdpMux: true, bindAddress: host, portRangeBegin: port, portRangeEnd: port };
       const { peer, lane } = openPeer(library, config);
       try {
         peer.setRemoteDescription(dataOnly(offer), "offer");
@@ -89,12 +60,9 @@ export async function listenForLanes(
       };
     },
     close() {
-      if (!open) return;
       open = false;
       for (const lane of lanes) lane.close();
-      holder.stop();
-      release();
-      portsInUse.delete(port);
+      return release();
     },
   };
 }

@@ -41,7 +41,7 @@ export function loadWebRtc(): Promise<WebRtc> {
  * Counts something of the library's as open, and returns what ends that. Once nothing is, its threads and callbacks are
  * freed, as they would keep the process alive. It starts them again when it needs to.
  */
-export function holdOpen(library: WebRtc): () => void {
+function holdOpen(library: WebRtc): () => void {
   held++;
   return () => {
     if (--held === 0) setTimeout(() => held === 0 && library.cleanup(), CLEAN_UP_MS).unref();
@@ -59,13 +59,20 @@ export function openPeer(
     maxMessageSize: DATAGRAM_BYTES,
     ...config,
   });
-  const channel = peer.createDataChannel("frames", {
-    negotiated: true,
-    id: 0,
-    unordered: true,
-    maxPacketLifeTime: LIFETIME_MS,
-  });
   const release = holdOpen(library);
+  let channel: DataChannels.DataChannel;
+  try {
+    channel = peer.createDataChannel("frames", {
+      negotiated: true,
+      id: 0,
+      unordered: true,
+      maxPacketLifeTime: LIFETIME_MS,
+    });
+  } catch (problem) {
+    peer.close();
+    release();
+    throw problem;
+  }
   let open = true;
   const lane: Lane = {
     send(bytes) {
