@@ -2,6 +2,8 @@ import type { Server as HttpServer, IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import type { DevEnvironment } from "vite";
 import { createNodeImportMeta, ESModulesEvaluator, ModuleRunner } from "vite/module-runner";
+import { development } from "../cluster/rooms/development.js";
+import { Rooms } from "../cluster/rooms/rooms.js";
 import type { ServeOptions } from "../node/options.js";
 import { redirection, type Server, serveHere } from "../node/serve.js";
 import { takeUpgrades } from "../node/transports/upgrades.js";
@@ -11,6 +13,7 @@ import { openings } from "../storage/persist.js";
 import type { Save } from "../storage/saver.js";
 import { handOver } from "./hand-over.js";
 import { type Lag, lagging } from "./lag.js";
+import { type KeptRoom, RoomKeeper } from "./room-keeper.js";
 import type { KeptWorld, WorldKeeper } from "./world-keeper.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
@@ -29,6 +32,8 @@ export class GameRunner {
   /** By the order in which they were served. */
   private keepers: (WorldKeeper | undefined)[] = [];
   private kept: (KeptWorld | undefined)[] = [];
+  private roomKeeper: RoomKeeper | undefined;
+  private keptRooms = new Map<string, KeptRoom>();
   /** Sockets that arrive between two runs wait here. */
   private readonly parked: [IncomingMessage, Socket, Buffer][] = [];
   private stopParking: (() => void) | undefined;
@@ -55,9 +60,10 @@ export class GameRunner {
       this.lastGood = code;
     } catch (error) {
       // The world that it had begun to serve may be half made.
-      const { kept } = this;
+      const { kept, keptRooms } = this;
       await this.stop();
       this.kept = kept;
+      this.keptRooms = keptRooms;
       if (this.lastGood) await this.run(this.lastGood);
       throw error;
     }
@@ -92,10 +98,13 @@ export class GameRunner {
     const serving: Promise<Server>[] = [];
     redirection.serve = (world, options) => serving[serving.push(this.serve(world, options)) - 1];
     openings.opened = (save) => void this.saves.push(save);
+    const roomKeeper = new RoomKeeper(this.keptRooms, this.warn);
+    development.keeper = this.roomKeeper = roomKeeper;
     const before = SIGNALS.map((signal) => process.listeners(signal));
     try {
       await this.runner.import(this.entry);
     } finally {
+      roomKeeper.isStarting = false;
       // The plugin closes the game at a signal, and the program's own listeners would pile up with each run.
       SIGNALS.forEach((signal, i) => {
         for (const listener of process.listeners(signal))
@@ -117,6 +126,10 @@ export class GameRunner {
       if (world instanceof World && !world.savedParts.saving.keeper)
         this.keepers[place] = handOver(world.savedParts, this.kept[place], this.warn);
       else if (world instanceof World) world.savedParts.admissions.admitGuests();
+      else if (world instanceof Rooms) {
+        world.options.guests = true;
+        await this.roomKeeper?.remake(world);
+      }
     }
     // Other transports are not for browsers, and keep their own ports.
     const isForPages = transport === "websocket";
@@ -149,6 +162,8 @@ export class GameRunner {
     await Promise.all(closing);
     await Promise.all(this.saves.splice(0).map((save) => save.close()));
     if (this.keepers.length > 0) this.kept = this.keepers.map((keeper) => keeper?.kept);
+    this.keptRooms = this.roomKeeper?.finish() ?? this.keptRooms;
+    development.keeper = this.roomKeeper = undefined;
     this.keepers = [];
     this.served = [];
     await this.runner?.close();

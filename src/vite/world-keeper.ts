@@ -56,8 +56,10 @@ export class WorldKeeper implements Keeper {
     return this.peers.findReturning(login, admission);
   }
 
-  async stop(): Promise<void> {
+  async stop(cause: SyncError): Promise<void> {
     const { loop, peers, admissions } = this.parts;
+    // The game has ended this room.
+    if (cause.code === "room-gone") return admissions.close(cause);
     const reason = new SyncError("server-closed", "The server's code is being reloaded");
     loop.stop();
     this.kept ??= this.read();
@@ -85,6 +87,9 @@ export class WorldKeeper implements Keeper {
         .sort(([a], [b]) => a - b),
       peers: this.peers.takeChanges().peers,
     });
+    // A save has only a hash of a guest's secret, by which matchmaking could not find their seat.
+    const identities = new Map(Array.from(peers.members, ({ id, session }) => [id, session.identity]));
+    for (const peer of stored.peers) peer.identity = identities.get(peer.id);
     return { stored, audiences: saving.audiences, origins: this.origins };
   }
 }

@@ -155,6 +155,72 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
     expect(lines.filter((line) => /not-saveable|cannot be saved|world starts afresh/.test(line))).toEqual([]);
   });
 
+  test("edits keep rooms that have no save, with their IDs, seats, metadata and locks", async (context) => {
+    const rooms = (step, slip = "") => `import { World } from "synchronisable";
+      import { Rooms } from "synchronisable/cluster";
+      import { serve } from "synchronisable/node";
+      import { classes, Counter, Hero, messages } from "./game.js";
+      const rooms = new Rooms();
+      rooms.define("hall", {}, () => new World());
+      rooms.define("table", { seats: 2 }, (room) => {
+        ${slip}
+        const world = new World({ classes, messages });
+        const counter = world.spawn(new Counter());
+        world.on("tick", () => Object.assign(counter, { count: counter.count + 1, step: ${step} }));
+        world.on("join", (peer) => room.world.spawn(new Hero(), { owner: peer }));
+        world.on("leave", (_, reason) => console.log("left:", reason.code));
+        world.handle("hello", (text) => {
+          if (text === "lock") room.lock(), room.setMetadata({ host: "ada" });
+          if (text === "list") console.log("rooms ${step}:", JSON.stringify([hall.id, ...rooms.list()]));
+          if (text === "end") room.close();
+        });
+        return world;
+      });
+      const hall = await rooms.create("hall");
+      await serve(rooms, { port: 1, path: "/play" });`;
+    const { tab, look, until, edit, lines } = await startVite(context, {
+      "src/server.ts": rooms(1),
+      "src/page.ts": page.replace("{ classes, messages }", '{ classes, messages, room: { type: "table" } }'),
+    });
+    const say = (text) => tab.evaluate((text) => window.client.send("hello", text), text);
+    const list = async (step) => {
+      const start = `rooms ${step}: `;
+      await say("list");
+      await expect.poll(() => lines.join(), { timeout: 10_000 }).toContain(start);
+      return JSON.parse(lines.find((line) => line.startsWith(start)).slice(start.length));
+    };
+    await tab.evaluate(() => window.hero.earn("work"));
+    await say("lock");
+    await until({ gold: 5 });
+    const kept = { peerID: (await look()).peerID, gold: 5, counters: 1, heroes: 1 };
+    const before = await list(1);
+    expect(before).toMatchObject([
+      before[1].id,
+      { type: "hall" },
+      { type: "table", players: 1, locked: true, metadata: { host: "ada" } },
+    ]);
+
+    await edit("server.ts", rooms(2));
+    await until({ ...kept, step: 2 });
+    expect(await tab.evaluate(() => window.client.has(window.hero))).toBe(true);
+    expect(await list(2)).toEqual(before);
+
+    await edit("server.ts", rooms(3, 'if (room) throw new Error("In a room");'));
+    await expect.poll(() => lines.join("\n"), { timeout: 10_000 }).toMatch(/has failed.*\n.*In a room/);
+    await edit("server.ts", rooms(4));
+    await until({ ...kept, step: 4 });
+
+    // The page reloads, and asks by type for a room that is locked.
+    await edit("game.ts", game('@sync(toClient) added = "new";'));
+    await until({ ...kept, added: "new" });
+    expect(await list(4)).toEqual(before);
+    expect(lines.join()).not.toContain("left:");
+
+    await say("end");
+    await tab.waitForFunction(() => window.client.status === "closed");
+    await expect.poll(() => lines.join()).toContain("left: room-gone");
+  });
+
   test("a game's own save is used, is not handed out, and is closed at Ctrl-C", async (context) => {
     const saving = `import { writeFileSync } from "node:fs";
       import { memoryStorage, persist } from "synchronisable/storage";

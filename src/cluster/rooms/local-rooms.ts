@@ -198,7 +198,7 @@ export class LocalRooms {
     if (this.rooms.size === 0) this.emptied?.();
   }
 
-  private newID(type: string): string {
+  newID(type: string): string {
     return this.definitionOf(type).saved ? savedID(type) : this.id + randomName(10);
   }
 

@@ -97,9 +97,10 @@ export class LoginRouter implements HandshakeHost {
       return home.resume(handshake, login, () => this.login(handshake, login));
     }
     if (named !== undefined && isSavedID(named)) return this.routeToSaved(handshake, login, request, named);
-    if (request.id !== undefined && siteOf(request.id) !== localRooms.id)
+    if (request.id !== undefined && !localRooms.rooms.has(request.id)) {
+      if (siteOf(request.id) === localRooms.id) throw gone();
       return this.redirect(handshake, login, request);
-    if (request.id !== undefined && !localRooms.rooms.has(request.id)) throw gone();
+    }
 
     const admission = await this.identify(handshake, login);
     if (!admission) return;

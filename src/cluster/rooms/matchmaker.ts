@@ -69,7 +69,7 @@ export class Matchmaker {
     const { directory, seats } = this.localRooms;
     const { type, filter, want, identity } = request;
     const seatIn = await seats.find(type, identity);
-    const seatAt = seatIn && (isSavedID(seatIn) ? directory.siteWith(seatIn) : siteOf(seatIn));
+    const seatAt = seatIn && (directory.siteWith(seatIn) ?? (isSavedID(seatIn) ? undefined : siteOf(seatIn)));
     const own = want === "any" && seatAt && (await this.ask([seatAt], { ...request, want: { seatIn } }));
     if (own) return own;
 

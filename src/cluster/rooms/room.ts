@@ -7,6 +7,7 @@ import type { World } from "../../server/world.js";
 import type { Save } from "../../storage/saver.js";
 import { Timer } from "../../util/clock.js";
 import { randomToken } from "../../util/token.js";
+import { development } from "./development.js";
 import type { Listing, RoomInfo } from "./directory.js";
 import type { LocalRooms, RoomType } from "./local-rooms.js";
 import type { Ending, RoomRecord, RoomSave } from "./room-save.js";
@@ -170,6 +171,7 @@ export class LiveRoom implements Room {
     const taken = (): void =>
       this.end(new SyncError("server-closed", "The room has moved to another server"), "keep-players");
     if (this.saving) await this.saving.open(world, () => this.record, taken);
+    else if (development.keeper) development.keeper.begin(this, world);
     else world.savedParts.beginning.create();
     this.prepared = world;
   }
