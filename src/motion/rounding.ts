@@ -7,6 +7,8 @@ import { type Binding, LOCAL_REFERENCES } from "../schema/binding.js";
 import { toServer } from "../schema/direction.js";
 import type { Field } from "../schema/field.js";
 import { applyField, holderOf } from "../schema/own-values.js";
+import type { Schema } from "../schema/schema.js";
+import { access, generate } from "../util/generate.js";
 
 /** A number that was rounded for a step, and where it is. */
 interface Fraction {
@@ -64,7 +66,33 @@ export function roundOrThrow(binding: Binding, field: Field, before?: Snapshot):
   return rounded;
 }
 
-/** The same, but a value that does not fit is left to be reported when it is sent, and gives `undefined`. */
+/** Rounds all of an instance's fields and returns their values, or nothing if one does not fit. */
+export type RoundScalars = (instance: object) => Snapshot[] | undefined;
+
+const scalarRounders = new WeakMap<Schema, RoundScalars | undefined>();
+
+/** For a class that has only scalars in plain properties, where generated code is allowed. A replay does this for each member at each tick. */
+export function scalarRounderOf(schema: Schema): RoundScalars | undefined {
+  if (!scalarRounders.has(schema)) {
+    const { fields } = schema;
+    const steps = fields.map(({ name }, i) => {
+      const place = access([name]);
+      return `const v${i} = codecs[${i}].capture(${place}, undefined, capture); if (!Object.is(v${i}, ${place})) ${place} = v${i};`;
+    });
+    const body = `return (object) => { try { ${steps.join("")} return [${fields.map((_, i) => `v${i}`)}]; } catch {} };`;
+    const make = generate<(codecs: unknown[], capture: Capture) => RoundScalars>("codecs, capture", body);
+    scalarRounders.set(
+      schema,
+      make?.(
+        fields.map(({ codec }) => codec),
+        capture,
+      ),
+    );
+  }
+  return scalarRounders.get(schema);
+}
+
+/** Rounds a field. A value that does not fit is left to be reported when it is sent, and gives `undefined`. */
 function roundField(binding: Binding, field: Field): Snapshot {
   try {
     return roundOrThrow(binding, field);

@@ -8,7 +8,7 @@ import type { Registry } from "../schema/registry.js";
 import type { Schema } from "../schema/schema.js";
 import type { Class, Synchronisable } from "../schema/synchronisable.js";
 
-/** What one side does about a step's `once` and `spawn`. Without a member, that does nothing, as in a guess for another player. */
+/** What one side does about a step's `once` and `spawn`. Without a member, that does nothing. */
 export interface Effects {
   once?(effect: () => unknown): unknown;
   /** `count` is how many this run has spawned before. Returns the instance that lives. */
@@ -20,21 +20,26 @@ export interface Effects {
 /** Runs `@predicted` methods and a set's `step` the same way on both sides. */
 export class Stepper {
   private readonly applier = new Applier(targetOf);
+  /** The step of a method that has no effects. */
+  private readonly guessing: Step;
 
   constructor(
     private readonly side: Step["side"],
     private readonly tickRate: number,
     private readonly registry: Registry,
     private readonly reportOnce: (source: object, describe: () => SyncError) => void,
-  ) {}
+  ) {
+    this.guessing = this.makeStep("", () => {}, {});
+  }
 
-  runMethod({ instance, schema }: Binding, input: Snapshot, effects: Effects): void {
+  /** Without `effects`, `once` and `spawn` do nothing, as in a guess for another player. */
+  runMethod({ instance, schema }: Binding, input: Snapshot, effects?: Effects): void {
     const { name, label } = schema.step as NonNullable<Schema["step"]>;
     const report: Report = (error) => this.reportOnce(schema, () => error);
     const method = (instance as unknown as Members)[name] as (input: unknown, step: Step) => unknown;
-    const step = this.makeStep(label, report, effects);
+    const step = effects ? this.makeStep(label, report, effects) : this.guessing;
     guard(report, label, () => method.call(instance, this.applier.copy(unlinked(input)), step));
-    effects.finish?.();
+    effects?.finish?.();
   }
 
   runSet(
@@ -45,7 +50,8 @@ export class Stepper {
   ): void {
     const label = "The step of the predicted set";
     const report: Report = (error) => this.reportOnce(set, () => error);
-    guard(report, label, () => set.step?.(members, { ...this.makeStep(label, report, effects), despawn }));
+    const { dt, side, once, spawn } = this.makeStep(label, report, effects);
+    guard(report, label, () => set.step?.(members, { dt, side, once, spawn, despawn }));
   }
 
   private makeStep(label: string, report: Report, effects: Effects): Step {

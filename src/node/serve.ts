@@ -75,7 +75,7 @@ export async function serveHere(world: Servable, options: ServeOptions): Promise
     ? await listenForLanes(options.datagrams, await addressOf(config, options))
     : undefined;
   const listener = await open(config, options, host, (socket, closed) => {
-    const link = lanes ? acceptingLane(socket, lanes.accept, systemClock, 2 * host.limits.perSecond) : socket;
+    const link = lanes ? acceptingLane(socket, lanes.accept, systemClock, host.limits.perSecond) : socket;
     links.add(link);
     void closed.then(() => links.delete(link));
     world.accept(link);

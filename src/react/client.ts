@@ -17,8 +17,6 @@ import type { GameMessages, Messages } from "../schema/decorators/message.js";
 import type { Dial } from "../transport/link.js";
 import { soon } from "../util/clock.js";
 
-export type UseConnectOptions<M extends Messages = Messages> = ConnectOptions<M>;
-
 /** One client's life in a component. */
 interface Attempt<M extends Messages> {
   readonly key: string;
@@ -52,7 +50,7 @@ export function useClient(): Client<GameMessages> | null {
  */
 export function useConnect<M extends Messages = Messages>(
   url: string | URL | Dial | null,
-  options: UseConnectOptions<M> = {},
+  options: ConnectOptions<M> = {},
 ): { client: Client<M> | null; error: SyncError | undefined; retry(): void } {
   const [retries, setRetries] = useState(0);
   const { room, guest, auth } = options;

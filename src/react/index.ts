@@ -1,4 +1,4 @@
-export { ClientProvider, type UseConnectOptions, useClient, useConnect, useStalled, useStatus } from "./client.js";
+export { ClientProvider, useClient, useConnect, useStalled, useStatus } from "./client.js";
 export { useField } from "./field.js";
 export { useMessage } from "./message.js";
 export { useAll, useChildren, useOne } from "./objects.js";

@@ -253,7 +253,7 @@ export class Network implements Required<Conditions> {
     const isBlocked = (way: Way): boolean =>
       this.udpBlocked || up.discarding || (this.stallsDatagrams && this.isStalled(way));
     const { dial, accept } = simulatedLanes(this, isBlocked);
-    this.accept(acceptingLane(end(down, up), accept, this.clock, 2 * this.perSecond));
+    this.accept(acceptingLane(end(down, up), accept, this.clock, this.perSecond));
     return offeringLane(end(up, down), dial, this.clock);
   }
 }

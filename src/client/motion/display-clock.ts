@@ -1,5 +1,6 @@
 import { slew } from "../../transport/remote-time.js";
 import { type Clock, soon, systemClock } from "../../util/clock.js";
+import { RecentNumbers } from "../../util/recent-numbers.js";
 import type { Session } from "../connection/session.js";
 
 /** How long a frame's lateness counts, and the part of the frames that should be in time. */
@@ -25,7 +26,7 @@ export class DisplayClock {
   private readonly release = (): void => {
     this.held = false;
   };
-  private readonly lateness: { at: number; ms: number }[] = [];
+  private readonly lateness = new RecentNumbers(WINDOW_MS, 1, 256);
   private readonly sendMs: number;
 
   constructor(
@@ -38,16 +39,15 @@ export class DisplayClock {
   }
 
   private get targetMs(): number {
-    const guessMs = this.lateness.length < ENOUGH_FRAMES ? this.sendMs * 1.5 + this.meter.roundTripMs / 2 : 0;
+    const guessMs = this.lateness.sorted.length < ENOUGH_FRAMES ? this.sendMs * 1.5 + this.meter.roundTripMs / 2 : 0;
     return this.fixedMs ?? Math.max(this.measuredMs, guessMs);
   }
 
   noteFrame(tick: number, now: number): void {
     const { lateness, session } = this;
     this.update(now);
-    lateness.push({ at: now, ms: ((this.presentTick - tick) * 1000) / session.tickRate });
-    while (lateness[0].at < now - WINDOW_MS || lateness.length > 256) lateness.shift();
-    const sorted = lateness.map(({ ms }) => ms).sort((a, b) => a - b);
+    lateness.add(((this.presentTick - tick) * 1000) / session.tickRate, now);
+    const { sorted } = lateness;
     const late = Math.min(sorted[Math.floor(sorted.length * IN_TIME)], sorted[0] + MOST_JITTER_MS);
     this.measuredMs = Math.max(late, 0) + this.sendMs + SPARE_MS;
   }

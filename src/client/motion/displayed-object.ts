@@ -128,8 +128,8 @@ export class DisplayedObject implements Observer {
   }
 
   private markOf(index: number): number {
-    const { local, table, expected } = this.object;
-    return local?.[index] || table.unpaired?.[index] ? OWN : expected?.[index] ? EXPECTED : 0;
+    const { object } = this;
+    return object.isLocal(index) ? OWN : object.expected?.[index] ? EXPECTED : 0;
   }
 
   /** What this client writes or predicts is never displayed late. */

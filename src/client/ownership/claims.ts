@@ -36,8 +36,10 @@ export class Claims {
   private readonly waiting: { object: ClientObject; resolve(): void; reject(error: SyncError): void }[] = [];
   /** Those of the frame at hand. */
   private readonly outcomes: (Failure | undefined)[] = [];
+  private readonly capture: Capture;
 
   constructor(private readonly session: Session) {
+    this.capture = new Capture(session.host.replica);
     session.frames.sections.set(Section.claimed, (reader) => this.outcomes.push(readClaimOutcome(reader)));
     session.collecting.add(() => this.claims.forEach(this.collect));
     session.enqueuing.add(() => this.claims.forEach(this.queue));
@@ -93,7 +95,7 @@ export class Claims {
     for (const held of fields) {
       const { codec, name } = held.field;
       try {
-        const value = new Capture(replica).run(codec, (object.instance as unknown as Members)[name], held.value);
+        const value = this.capture.run(codec, (object.instance as unknown as Members)[name], held.value);
         if (equal(value, held.value)) continue;
         new WriteLimits(this.session.limits).check(codec, value);
         Object.assign(held, { value, written: true, unsent: true });

@@ -1,3 +1,5 @@
+import { RecentNumbers } from "../../util/recent-numbers.js";
+
 /** How long an input's arrival counts, and how many count however old they are. */
 const WINDOW_MS = 600;
 const FEWEST_SAMPLES = 3;
@@ -15,7 +17,7 @@ export class InputClock {
   private offset: number;
   private target: number;
   /** For each recent input, the offset at which it would have been just in time. */
-  private readonly samples: { at: number; offset: number }[] = [];
+  private readonly samples = new RecentNumbers(WINDOW_MS, FEWEST_SAMPLES, Infinity);
 
   constructor(
     private readonly tickMs: number,
@@ -43,15 +45,14 @@ export class InputClock {
   add(sentAt: number, arrivedAt: number, now: number): void {
     const { samples, tickMs } = this;
     this.read(now);
-    samples.push({ at: now, offset: arrivedAt - sentAt / tickMs });
-    while (samples.length > FEWEST_SAMPLES && samples[0].at < now - WINDOW_MS) samples.shift();
-    const sorted = samples.map(({ offset }) => offset).sort((a, b) => a - b);
+    samples.add(arrivedAt - sentAt / tickMs, now);
+    const { sorted } = samples;
     const median = sorted[sorted.length >> 1];
     // Half the jitter is taken from the quick side, which a stall does not reach.
     const halfJitter = median - sorted[0];
     this.target = median + 1 + Math.min(halfJitter, FAR_MS / tickMs);
     const far = FAR_MS / tickMs;
     const isOff = sorted[0] - this.offset > far || this.offset - (sorted[sorted.length - 1] + 1 + halfJitter) > far;
-    if (isOff && now - samples[0].at >= SURE_MS) this.offset = this.target;
+    if (isOff && now - samples.oldestAt >= SURE_MS) this.offset = this.target;
   }
 }

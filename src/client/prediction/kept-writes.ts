@@ -1,14 +1,9 @@
 import { Applier } from "../../codec/apply.js";
 import { Capture } from "../../codec/codec.js";
 import { equal, type Snapshot } from "../../codec/snapshot.js";
-import type { Field, Members } from "../../schema/field.js";
+import type { Members } from "../../schema/field.js";
 import { applyField, holderOf } from "../../schema/own-values.js";
 import type { ClientObject } from "../state/client-object.js";
-
-/** Whether a field's value is this client's to decide, so that there is no server's value to go back to. */
-export function isLocal({ local, table }: ClientObject, { index }: Field): boolean {
-  return !!(local?.[index] || table.unpaired?.[index]);
-}
 
 /** Local fields are not wound back, so a replay must not change them a second time. Returns what puts them back. */
 export function keepWrites(object: ClientObject): () => void {
@@ -16,7 +11,7 @@ export function keepWrites(object: ClientObject): () => void {
   const instance = object.instance as unknown as Members;
   const capture = new Capture(replica);
   const kept = schema.fields.flatMap((field) => {
-    if (!isLocal(object, field)) return [];
+    if (!object.isLocal(field.index)) return [];
     try {
       const value = instance[field.name];
       return [{ field, value: (Object(value) === value ? capture.run(field.codec, value) : value) as Snapshot }];

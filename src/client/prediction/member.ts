@@ -1,12 +1,11 @@
 import { Applier } from "../../codec/apply.js";
 import { captureError } from "../../codec/codec.js";
 import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
-import { roundOrThrow } from "../../motion/rounding.js";
+import { type RoundScalars, roundOrThrow, scalarRounderOf } from "../../motion/rounding.js";
 import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 import type { Field, Members } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
 import type { ClientObject } from "../state/client-object.js";
-import { isLocal } from "./kept-writes.js";
 import type { OwnInputs } from "./own-inputs.js";
 import type { PredictedDisplay } from "./predicted-display.js";
 import { restore, uncoverGetters } from "./rewinding.js";
@@ -34,18 +33,26 @@ export class Member {
   inputs: OwnInputs | null = null;
   /** At the newest tick that it was part of. */
   row = NO_ROW;
+  /** During a replay: its row from before, unless it was no member then. */
+  shownRow: Row | null = null;
   /** For one that a step here has spawned: the tick of that, in the last run and as it was displayed. */
   bornAt: number | null = null;
   shownBornAt: number | null = null;
+  /** The last showing on the screen at which the server had it, and at which the newest tick did. */
+  confirmedAt = 0;
+  presentAt = 0;
   private readonly hasGetters: boolean;
   /** Whether all of its fields are scalars in plain properties, which a replay then reads and assigns directly. */
   private readonly hasOnlyScalars: boolean;
+
+  private readonly roundScalars: RoundScalars | undefined;
 
   constructor(readonly object: ClientObject) {
     this.hasGetters = object.schema.fields.some(({ getterOnly }) => getterOnly);
     this.hasOnlyScalars =
       !this.hasGetters &&
       !object.schema.fields.some((field) => field.holdsComposites || field.holdsRefs || field.hasSetter);
+    this.roundScalars = this.hasOnlyScalars ? scalarRounderOf(object.schema) : undefined;
   }
 
   /** Gives it the server's values. */
@@ -63,13 +70,8 @@ export class Member {
 
   /** Rounds what a tick has changed, and returns the result. */
   round(): Row {
-    const before = this.row;
-    const { fields } = this.object.schema;
-    const row: Row = [];
-    for (let i = 0; i < fields.length; i++)
-      row[i] = this.isPredicted(fields[i]) ? this.roundField(fields[i], before[i]) : ABSENT;
-    this.row = row;
-    return row;
+    this.row = (this.isPlain && this.roundScalars?.(this.object.instance)) || this.roundEach();
+    return this.row;
   }
 
   /** Puts back its newest values, where a frame's have taken their place. */
@@ -89,29 +91,39 @@ export class Member {
     }
   }
 
-  /** The fields in which the server's values differ from a row. */
-  mispredicted(row: Row): Field[] {
+  /** Adds to `wrong` the fields in which the server's values differ from a row. */
+  findMispredicted(row: Row, wrong: Map<Field, Member>): void {
     const { object } = this;
     const { replica, table } = object;
-    return object.schema.fields.filter((field) => {
+    for (const field of object.schema.fields) {
       const actual = this.hasOnlyScalars ? table.get(object.row, field.firstSlot) : table.gather(object.row, field);
       const predicted = row[field.index];
-      if (!this.isPredicted(field) || actual === ABSENT) return false;
-      if (predicted === ABSENT) return true;
-      if (equal(predicted, actual)) return false;
+      if (actual === ABSENT || (predicted !== ABSENT && equal(predicted, actual)) || !this.isPredicted(field)) continue;
       // A reference may read null here, or be to a spawn that had no ID then.
-      return !field.holdsRefs || !replica.applier.matches(actual, applier.copy(unlinked(predicted)));
-    });
+      const isSameTarget =
+        predicted !== ABSENT && field.holdsRefs && replica.applier.matches(actual, applier.copy(unlinked(predicted)));
+      if (!isSameTarget) wrong.set(field, this);
+    }
   }
 
   /** The first field in which its newest values differ from an earlier run's. */
   changedFrom(row: Row): Field | undefined {
-    return this.object.schema.fields.find((field) => {
+    for (const field of this.object.schema.fields) {
       const before = row[field.index];
       const now = this.row[field.index];
-      if (before === ABSENT || now === ABSENT) return false;
-      return !equal(before, now) && !(field.holdsRefs && applier.matches(now, applier.copy(unlinked(before))));
-    });
+      if (before === ABSENT || now === ABSENT || equal(before, now)) continue;
+      if (!(field.holdsRefs && applier.matches(now, applier.copy(unlinked(before))))) return field;
+    }
+    return undefined;
+  }
+
+  private roundEach(): Row {
+    const before = this.row;
+    const { fields } = this.object.schema;
+    const row: Row = [];
+    for (let i = 0; i < fields.length; i++)
+      row[i] = this.isPredicted(fields[i]) ? this.roundField(fields[i], before[i]) : ABSENT;
+    return row;
   }
 
   /** A value that does not fit gives way to the server's, as it does on the wire. */
@@ -133,6 +145,6 @@ export class Member {
   }
 
   private isPredicted(field: Field): boolean {
-    return !field.getterOnly && !isLocal(this.object, field);
+    return !field.getterOnly && !this.object.isLocal(field.index);
   }
 }

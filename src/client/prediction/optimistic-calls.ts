@@ -13,7 +13,7 @@ import type { Session } from "../connection/session.js";
 import type { OptimisticFeature } from "../features.js";
 import type { ClientObject } from "../state/client-object.js";
 import type { Replica } from "../state/replica.js";
-import { isLocal, keepWrites } from "./kept-writes.js";
+import { keepWrites } from "./kept-writes.js";
 
 interface Call {
   requestID: number;
@@ -94,7 +94,7 @@ export class OptimisticCalls implements OptimisticFeature {
     const restoreWrites = present.map(keepWrites);
     for (const object of afresh ? present : []) {
       object.expected = null;
-      for (const field of object.schema.fields) if (!isLocal(object, field)) replica.show(object, field, true);
+      for (const field of object.schema.fields) if (!object.isLocal(field.index)) replica.show(object, field, true);
     }
     replica.retrySetters();
     for (const call of calls) this.runOne(call);
@@ -105,7 +105,7 @@ export class OptimisticCalls implements OptimisticFeature {
     });
     present.forEach((object, i) => {
       for (const field of object.schema.fields)
-        if (!isLocal(object, field)) this.keep(object, field, results[i][field.index], shown[i]?.[field.index]);
+        if (!object.isLocal(field.index)) this.keep(object, field, results[i][field.index], shown[i]?.[field.index]);
     });
     replica.retrySetters();
   }
@@ -136,7 +136,7 @@ export class OptimisticCalls implements OptimisticFeature {
 
   /** What the calls have made of a field, unless that is the server's value. */
   private readResult(object: ClientObject, field: Field): { value: Snapshot } | undefined {
-    if (isLocal(object, field) || field.getterOnly || this.replica.holds(object, field)) return undefined;
+    if (object.isLocal(field.index) || field.getterOnly || this.replica.holds(object, field)) return undefined;
     try {
       const value = this.capture.run(field.codec, (object.instance as unknown as Members)[field.name]);
       // A call may have put one instance in two places, where the server's two can part.

@@ -36,6 +36,11 @@ export class Presence {
   announce(): void {
     const { session } = this;
     const { lifecycle, replica } = session.host;
+    // A step may have changed what is watched, though nothing has come or gone.
+    if (this.changed.size + this.ended.size === 0) {
+      lifecycle.notify([]);
+      return;
+    }
     const [changed, ended] = [[...this.changed].filter(({ alive }) => alive), [...this.ended]];
     this.changed.clear();
     this.ended.clear();

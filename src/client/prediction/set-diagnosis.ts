@@ -27,7 +27,9 @@ export class SetDiagnosis {
   noteMismatch(wrong: Map<Field, Member>, confirmed: Member[]): void {
     const { simulation, suspicion, session } = this;
     for (const field of suspicion.suspects) if (!wrong.has(field as Field)) suspicion.isSteady(field, false);
-    const steady = [...wrong].filter(([field]) => suspicion.isSteady(field, true));
+    const steady: [Field, Member][] = [];
+    for (const field of wrong.keys())
+      if (suspicion.isSteady(field, true)) steady.push([field, wrong.get(field) as Member]);
     // A probe costs a replay.
     if (simulation.base - this.probedAt < session.tickRate || simulation.outcomes.length === 0) return;
     this.probedAt = simulation.base;

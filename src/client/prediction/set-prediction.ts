@@ -14,7 +14,7 @@ import { Timer } from "../../util/clock.js";
 import type { Session } from "../connection/session.js";
 import type { ClientObject } from "../state/client-object.js";
 import { InputClock } from "./input-clock.js";
-import type { Member, Row } from "./member.js";
+import type { Member } from "./member.js";
 import { OwnInputs } from "./own-inputs.js";
 import { type PredictionParts, takesInputs } from "./parts.js";
 import { SetDiagnosis } from "./set-diagnosis.js";
@@ -111,16 +111,16 @@ export class SetPrediction {
       if (inputs && !member.inputs?.confirm(base, parts.stepped.get(object.id) ?? 0)) isExplained = true;
     }
     const confirmed = simulation.confirmed;
-    const wrong = this.compare(base, confirmed);
+    const wrong = isExplained ? undefined : this.compare(base, confirmed);
     const wasLate = this.lateTick > simulation.base;
-    if (!isExplained && wrong?.size === 0) {
+    if (wrong?.size === 0) {
       simulation.outcomes.splice(0, base - simulation.base);
       simulation.base = base;
       for (const member of simulation.present) if (member.object.alive) member.reapply();
       this.diagnosis.noteMatch();
     } else {
       // Another version's steps may well differ.
-      this.replay(base, confirmed, now, isExplained || wasLate || session.translation ? undefined : wrong);
+      this.replay(base, confirmed, now, wasLate || session.translation ? undefined : wrong);
     }
     parts.spawns.drop(
       ({ source, input }) =>
@@ -138,13 +138,14 @@ export class SetPrediction {
   }
 
   private get hasInputs(): boolean {
-    return this.readers.length > 0 || this.awaitsFrames;
+    return this.awaitsFrames || this.readers.length > 0;
   }
 
   /** Whether the server has yet to send the frame that includes all of this client's inputs. */
   private get awaitsFrames(): boolean {
     const { members, base } = this.simulation;
-    return [...members.values()].some(({ inputs }) => inputs && !inputs.isOverBy(base));
+    for (const { inputs } of members.values()) if (inputs && !inputs.isOverBy(base)) return true;
+    return false;
   }
 
   /** The members whose inputs are to be read now. */
@@ -185,9 +186,7 @@ export class SetPrediction {
     if (outcome?.members.length !== confirmed.length || outcome.members.some((member, i) => member !== confirmed[i]))
       return undefined;
     const wrong = new Map<Field, Member>();
-    confirmed.forEach((member, i) => {
-      for (const field of member.mispredicted(outcome.rows[i])) wrong.set(field, member);
-    });
+    for (let i = 0; i < confirmed.length; i++) confirmed[i].findMispredicted(outcome.rows[i], wrong);
     return wrong;
   }
 
@@ -195,19 +194,23 @@ export class SetPrediction {
     const { simulation, session } = this;
     const { stats } = this.parts.stage;
     const { tick } = simulation;
-    const shown = new Map(simulation.present.map((member) => [member, member.row]));
+    const shown = simulation.present;
+    for (const member of shown) member.shownRow = member.row;
     simulation.replay(base, tick, confirmed);
     if (unexplained) this.diagnosis.noteMismatch(unexplained, confirmed);
     this.invalid = false;
     this.flipsSeen = session.host.replica.references.flips;
     stats.replays++;
     stats.replayedTicks += simulation.outcomes.length;
-    this.screen.noteReplay(now, shown, simulation.tick - tick);
-    const corrected = simulation.present
-      .map((member) => shown.has(member) && member.changedFrom(shown.get(member) as Row))
-      .find(Boolean);
-    if (corrected && base <= tick)
-      Object.assign(stats, { corrections: stats.corrections + 1, lastCorrected: corrected.label });
+    this.screen.noteReplay(now, simulation.tick - tick);
+    for (const member of base <= tick ? simulation.present : []) {
+      const corrected = member.shownRow && member.changedFrom(member.shownRow);
+      if (!corrected) continue;
+      stats.corrections++;
+      stats.lastCorrected = corrected.label;
+      break;
+    }
+    for (const member of shown) member.shownRow = null;
     this.screen.show(confirmed);
   }
 

@@ -1,4 +1,5 @@
 import type { Schema } from "../../schema/schema.js";
+import type { ClientObject } from "../state/client-object.js";
 import { handBack } from "./hand-back.js";
 import type { Member } from "./member.js";
 import type { PredictionParts } from "./parts.js";
@@ -9,6 +10,7 @@ import type { SetSimulation } from "./set-simulation.js";
 /** Shows the game a set's members as of the newest predicted tick. */
 export class SetScreen {
   private readonly tickMs: number;
+  private showings = 0;
 
   constructor(
     private readonly simulation: SetSimulation,
@@ -33,13 +35,12 @@ export class SetScreen {
     }
   }
 
-  /** `shown` has the members from before the replay, which has gone on for `extraTicks` more. */
-  noteReplay(now: number, shown: ReadonlyMap<Member, unknown>, extraTicks: number): void {
+  /** A replay has gone on for `extraTicks` more than had been run before. */
+  noteReplay(now: number, extraTicks: number): void {
     const { present, base } = this.simulation;
-    for (const member of present) {
-      const { object, display, bornAt, shownBornAt } = member;
+    for (const { object, display, bornAt, shownBornAt, shownRow } of present) {
       const laterTicks = bornAt === null || shownBornAt === null ? 0 : bornAt - shownBornAt - extraTicks;
-      display?.corrected(now, (!shown.has(member) && laterTicks <= 0) || object.teleportedAt === base, laterTicks);
+      display?.corrected(now, (!shownRow && laterTicks <= 0) || object.teleportedAt === base, laterTicks);
     }
   }
 
@@ -52,25 +53,26 @@ export class SetScreen {
   show(confirmed?: Member[]): void {
     const { simulation } = this;
     const { stage, presence, spawns } = this.parts;
-    const present = new Set(simulation.present);
-    const known = new Set([...(confirmed ?? simulation.members.values()), ...present]);
+    const showing = ++this.showings;
+    for (const member of confirmed ?? []) member.confirmedAt = showing;
+    for (const member of simulation.present) member.presentAt = showing;
     // Presses that have piled up run one a tick, so the newest may be put off beyond the present. Its spawn stands and waits.
-    const waiting = new Set(
-      [...spawns.pending].flatMap((spawn) =>
-        simulation.members.get(spawn.source)?.inputs?.isPutOff(spawn.input) ? [spawn.object] : [],
-      ),
-    );
+    const waiting = new Set<ClientObject>();
+    for (const { source, input, object } of spawns.pending)
+      if (simulation.members.get(source)?.inputs?.isPutOff(input)) waiting.add(object);
     for (const member of simulation.members.values()) {
       const { object } = member;
-      if (!object.alive || (object.id > 0 && !known.has(member))) {
+      const isPresent = member.presentAt === showing;
+      const isKnown = !confirmed || isPresent || member.confirmedAt === showing;
+      if (!object.alive || (object.id > 0 && !isKnown)) {
         this.release(member);
         continue;
       }
       object.ahead = true;
-      if (present.has(member)) member.shownBornAt = member.bornAt;
+      if (isPresent) member.shownBornAt = member.bornAt;
       member.display ??= new PredictedDisplay(object, this.tickMs);
       stage.displayedOf(object).prediction = member.display;
-      presence.setHidden(object, !present.has(member) && !waiting.has(object));
+      presence.setHidden(object, !isPresent && !waiting.has(object));
       object.replica.markChanged(object);
     }
     for (const spawn of spawns.pending) {

@@ -7,10 +7,12 @@ import { toClient } from "../../schema/direction.js";
 import { withEffect } from "../../schema/effects.js";
 import type { PredictedSet } from "../../schema/predicted-set.js";
 import type { Schema } from "../../schema/schema.js";
+import type { Synchronisable } from "../../schema/synchronisable.js";
 import { effectCallsOf } from "../messages/effect-calls.js";
 import type { ClientObject } from "../state/client-object.js";
 import { keepWrites } from "./kept-writes.js";
 import { Member, type Row } from "./member.js";
+import type { OwnInputs } from "./own-inputs.js";
 import type { PredictionParts } from "./parts.js";
 import type { Spawn } from "./predicted-spawns.js";
 
@@ -19,8 +21,6 @@ export interface Outcome {
   readonly members: Member[];
   readonly rows: Row[];
 }
-
-const NO_EFFECTS: Effects = {};
 
 /** A set's members on a client, and the ticks that have been run on them since the last frame. */
 export class SetSimulation {
@@ -35,6 +35,9 @@ export class SetSimulation {
   /** Other players' last inputs. */
   private readonly relayed = new WeakMap<ClientObject, Snapshot>();
   private readonly reader = new BitReader();
+  /** The members that the tick at hand has spawned and despawned. */
+  private readonly born: Member[] = [];
+  private readonly despawned = new Set<unknown>();
 
   constructor(
     private readonly set: PredictedSet,
@@ -49,17 +52,21 @@ export class SetSimulation {
   /** The members that the server has, in its order. One that a mode holds still is left out, as its values are stale. */
   get confirmed(): Member[] {
     const { tables } = this.parts.stage.connection.replica;
-    const objects = [...this.schemas].flatMap(({ classID }) => tables[classID - 1].objects);
-    return objects
-      .filter((object): object is ClientObject => !!object?.isSpawned && (object.objectMode & toClient) !== 0)
-      .sort((a, b) => a.id - b.id)
-      .map((object) => this.memberOf(object));
+    const members: Member[] = [];
+    let isSorted = true;
+    for (const { classID } of this.schemas) {
+      for (const object of tables[classID - 1].objects) {
+        if (!object?.isSpawned || (object.objectMode & toClient) === 0) continue;
+        isSorted &&= members.length === 0 || members[members.length - 1].object.id < object.id;
+        members.push(this.memberOf(object));
+      }
+    }
+    return isSorted ? members : members.sort((a, b) => a.object.id - b.object.id);
   }
 
   memberOf(object: ClientObject): Member {
-    const member = this.members.get(object) ?? new Member(object);
-    this.members.set(object, member);
-    return member;
+    if (!this.members.has(object)) this.members.set(object, new Member(object));
+    return this.members.get(object) as Member;
   }
 
   /** Returns whether that changes what is guessed for another player. */
@@ -73,13 +80,13 @@ export class SetSimulation {
 
   /** Goes back to the server's values, which are of the tick `base`, and runs the ticks up to `until` again. */
   replay(base: number, until: number, confirmed: Member[], beforeRunning?: () => void): void {
-    const restoreWrites = confirmed.flatMap(({ object }) =>
-      object.local || object.table.unpaired ? [keepWrites(object)] : [],
-    );
+    const restoreWrites: (() => void)[] = [];
+    for (const { object } of confirmed)
+      if (object.local || object.table.unpaired) restoreWrites.push(keepWrites(object));
     this.base = base;
     this.outcomes = [];
     this.present = confirmed;
-    this.spawned.clear();
+    if (this.spawned.size > 0) this.spawned.clear();
     for (const member of confirmed) {
       member.rewind();
       member.inputs?.rewind();
@@ -92,33 +99,45 @@ export class SetSimulation {
 
   /** Runs the next tick. Effects run only the `first` time, and a press's wherever that first runs. */
   run(first: boolean): void {
-    const { stepper, stage } = this.parts;
+    const { born, despawned } = this;
+    const { stepper } = this.parts;
     const tick = this.tick + 1;
-    const effectOf = (input: number, isNew = first): Effects["once"] =>
-      isNew ? (run) => withEffect({ input, calls: effectCallsOf(stage.session) }, run) : undefined;
-    const members = [...this.present];
-    const made = (spawn: Spawn): void => {
-      this.spawned.add(spawn);
-      if (spawn.object.alive && this.schemas.has(spawn.object.schema))
-        members.push(Object.assign(this.memberOf(spawn.object), { bornAt: tick }));
-    };
     for (const { object, inputs } of this.present) {
-      if (!object.schema.step) continue;
-      const own = inputs?.take(tick, this.guessFor(object));
-      const effects = own && {
-        ...this.parts.spawns.effectsFor(object, own.key, made),
-        once: effectOf(own.key, own.isNew),
-      };
-      stepper.runMethod(object, own ? own.value : this.guessFor(object), effects ?? NO_EFFECTS);
+      if (inputs) this.runOwn(object, inputs, tick, first);
+      else if (object.schema.step) stepper.runMethod(object, this.guessFor(object));
     }
-    const despawned = new Set<unknown>();
-    const instances = members.map(({ object }) => object.instance);
-    stepper.runSet(this.set, instances, { once: effectOf(inputKey(tick, false)) }, (member) =>
-      despawned.add(bindingOf(member)),
-    );
-    this.present = despawned.size > 0 ? members.filter(({ object }) => !despawned.has(object)) : members;
-    this.outcomes.push({ members: this.present, rows: this.present.map((member) => member.round()) });
+    // Outcomes share these lists, so none is ever edited.
+    let members = born.length > 0 ? this.present.concat(born.splice(0)) : this.present;
+    const instances: Synchronisable[] = [];
+    for (const { object } of members) instances.push(object.instance);
+    stepper.runSet(this.set, instances, { once: this.onceFor(inputKey(tick, false), first) }, this.despawn);
+    if (despawned.size > 0) {
+      members = members.filter(({ object }) => !despawned.has(object));
+      despawned.clear();
+    }
+    const rows: Row[] = [];
+    for (const member of members) rows.push(member.round());
+    this.present = members;
+    this.outcomes.push({ members, rows });
   }
+
+  private runOwn(object: ClientObject, inputs: OwnInputs, tick: number, first: boolean): void {
+    const { value, key, isNew = first } = inputs.take(tick, this.guessFor(object));
+    const { spawn, finish } = this.parts.spawns.effectsFor(object, key, this.noteSpawn);
+    this.parts.stepper.runMethod(object, value, { spawn, finish, once: this.onceFor(key, isNew) });
+  }
+
+  private onceFor(input: number, isNew: boolean): Effects["once"] {
+    return isNew ? (run) => withEffect({ input, calls: effectCallsOf(this.parts.stage.session) }, run) : undefined;
+  }
+
+  private readonly noteSpawn = (spawn: Spawn): void => {
+    this.spawned.add(spawn);
+    if (spawn.object.alive && this.schemas.has(spawn.object.schema))
+      this.born.push(Object.assign(this.memberOf(spawn.object), { bornAt: this.tick + 1 }));
+  };
+
+  private readonly despawn = (member: Synchronisable): void => void this.despawned.add(bindingOf(member));
 
   private guessFor(object: ClientObject): Snapshot {
     return this.relayed.has(object) ? this.relayed.get(object) : object.schema.step?.rules.initial;

@@ -19,7 +19,7 @@ export class Suspicion {
     return level >= STEADY_SECONDS * tickRate;
   }
 
-  get suspects(): object[] {
-    return [...this.levels.keys()];
+  get suspects(): Iterable<object> {
+    return this.levels.keys();
   }
 }

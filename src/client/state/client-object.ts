@@ -98,6 +98,11 @@ export class ClientObject implements Binding {
     return toServer;
   }
 
+  /** Whether a field's value is this client's to decide, so that there is no server's value to go back to. */
+  isLocal(index: number): boolean {
+    return !!(this.local?.[index] || this.table.unpaired?.[index]);
+  }
+
   /** Call it when it gains an observer or a local field, or leaves: its changes then take more than assigning. */
   leaveFastPath(): void {
     this.table.plain[this.row] = null;

@@ -49,9 +49,9 @@ export function offeringLane(socket: Link, dial: DialLane, clock: Clock): Link {
   return link;
 }
 
-/** A server's end. Only a client that it has welcomed can open a lane. */
-export function acceptingLane(socket: Link, accept: AcceptLane, clock: Clock, datagramsPerSecond: number): Link {
-  const link = new RacingLink(socket, clock, datagramsPerSecond);
+/** A server's end. Only a client that it has welcomed can open a lane. It may send twice `perSecond` in datagrams. */
+export function acceptingLane(socket: Link, accept: AcceptLane, clock: Clock, perSecond: number): Link {
+  const link = new RacingLink(socket, clock, 2 * perSecond);
   const offers = new RateLimit(OFFERS_PER_SECOND, OFFERS_AT_ONCE, clock.now());
   let isWelcome = false;
   link.signalling = {
