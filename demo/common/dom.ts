@@ -17,6 +17,30 @@ export function setText(id: string, text: string): void {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/** Shows a passing remark in `#notice`, in place of the one before. Its CSS animation says for how long. */
+export function notify(text: string): void {
+  const line = element("p", text);
+  line.onanimationend = (): void => line.remove();
+  byID("notice").replaceChildren(line);
+}
+
+/** Calls `apply` now, and whenever the control changes. */
+export function bindInput(id: string, apply: (input: HTMLInputElement) => void): void {
+  const input = byID<HTMLInputElement>(id);
+  const read = (): void => apply(input);
+  input.oninput = read;
+  // After Back, the browser restores the control without an "input" event.
+  addEventListener("pageshow", read);
+  read();
+}
+
+export function bindSlider(id: string, unit: string, apply: (value: number) => void): void {
+  bindInput(id, (slider) => {
+    apply(slider.valueAsNumber);
+    setText(`${id}-value`, `${slider.value}${unit}`);
+  });
+}
+
 /** Whether the focused control has a use for this key. The rest belong to the game. */
 export function meantForControl({ target, code }: KeyboardEvent): boolean {
   if (!(target instanceof HTMLElement)) return false;

@@ -1,5 +1,3 @@
-export const element = <E extends HTMLElement = HTMLButtonElement>(id: string): E => document.getElementById(id) as E;
-
 /** Not `disabled`, which would throw the keyboard's focus off the button. */
 export function offer(button: HTMLButtonElement, action?: () => void): HTMLButtonElement {
   button.onclick = action ?? null;
@@ -16,11 +14,4 @@ export function refill(list: HTMLElement, items: HTMLElement[], fallback: HTMLEl
   const focused = list.contains(document.activeElement) ? document.activeElement : null;
   list.replaceChildren(...items);
   if (focused) (items.find((item) => item.textContent === focused.textContent) ?? fallback).focus();
-}
-
-/** Shows a passing remark, in place of the one before. */
-export function notify(text: string): void {
-  const line = Object.assign(document.createElement("p"), { textContent: text });
-  line.onanimationend = (): void => line.remove();
-  element("notice").replaceChildren(line);
 }

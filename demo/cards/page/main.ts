@@ -1,6 +1,6 @@
 import { Client, dialWebSocket, type RoomRequest, type SyncError } from "synchronisable";
+import { byID, notify } from "../../common/dom.js";
 import { classes, SOCKET_PATH } from "../shared.js";
-import { element, notify } from "./dom.js";
 import { excuseFor } from "./excuses.js";
 import { drawLobby, drawTable } from "./views.js";
 
@@ -8,7 +8,7 @@ const LOBBY = { type: "lobby" };
 const RETRY_MS = 1500;
 const url = location.origin.replace(/^http/, "ws") + SOCKET_PATH;
 
-const name = element<HTMLInputElement>("name");
+const name = byID<HTMLInputElement>("name");
 name.value = sessionStorage.name ?? "";
 name.oninput = (): void => sessionStorage.setItem("name", name.value);
 
@@ -20,15 +20,15 @@ addEventListener("pagehide", () => sessionStorage.setItem("table", tableID));
 let current: Client | undefined;
 
 function showLink(text: string): void {
-  element("link").textContent = text;
+  byID("link").textContent = text;
 }
 
 function showScreen(atTable: boolean): void {
-  const leaving = element(atTable ? "lobby" : "table");
+  const leaving = byID(atTable ? "lobby" : "table");
   const changing = !leaving.hidden;
   leaving.hidden = true;
-  element(atTable ? "table" : "lobby").hidden = false;
-  if (changing) element(atTable ? "draw" : "create").focus();
+  byID(atTable ? "table" : "lobby").hidden = false;
+  if (changing) byID(atTable ? "draw" : "create").focus();
 }
 
 /** The lobby's controls stay on the screen until there is a table to show, however long that takes. */
@@ -40,7 +40,7 @@ async function enter(room: RoomRequest): Promise<void> {
   current = client;
   if (!("id" in room)) tableID = "";
   showScreen(false);
-  element("tables").replaceChildren();
+  byID("tables").replaceChildren();
   showLink("Connecting…");
 
   const fail = (error: SyncError): void => {
@@ -72,6 +72,6 @@ async function enter(room: RoomRequest): Promise<void> {
   showScreen(atTable);
 }
 
-element("create").onclick = (): Promise<void> => enter({ type: "table", create: true });
-element("leave").onclick = (): Promise<void> => enter(LOBBY);
+byID("create").onclick = (): Promise<void> => enter({ type: "table", create: true });
+byID("leave").onclick = (): Promise<void> => enter(LOBBY);
 enter(tableID ? { id: tableID } : LOBBY);

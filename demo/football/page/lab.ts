@@ -1,5 +1,5 @@
 import type { Client, PredictionStats } from "synchronisable";
-import { byID, setText } from "../../common/dom.js";
+import { bindInput, bindSlider, byID, setText } from "../../common/dom.js";
 import { describeLane, servesDatagrams } from "../../common/network.js";
 import type { Conditions } from "../../common/slow-link.js";
 
@@ -9,7 +9,7 @@ export function bindLab(): void {
   bindSlider("lag", " ms", (value) => (conditions.latencyMs = value));
   bindSlider("loss", "%", (value) => (conditions.lossPercent = value));
   if (!servesDatagrams) Object.assign(byID("datagrams"), { checked: false, disabled: true });
-  bind("datagrams", (box) => (conditions.datagrams = box.checked));
+  bindInput("datagrams", (box) => (conditions.datagrams = box.checked));
 
   const toggle = byID("lab-toggle");
   const show = (open: boolean): void => {
@@ -20,22 +20,6 @@ export function bindLab(): void {
   show(innerWidth >= 800 && innerHeight >= 500);
   // Gives the keys back to the game, or the arrows would move the slider that was dragged last.
   addEventListener("pointerup", () => setTimeout(() => document.querySelector<HTMLElement>(":focus")?.blur()));
-}
-
-function bindSlider(id: string, unit: string, apply: (value: number) => void): void {
-  bind(id, (slider) => {
-    apply(slider.valueAsNumber);
-    setText(`${id}-value`, `${slider.value}${unit}`);
-  });
-}
-
-function bind(id: string, apply: (input: HTMLInputElement) => void): void {
-  const input = byID<HTMLInputElement>(id);
-  const read = (): void => apply(input);
-  input.oninput = read;
-  // After Back, the browser restores the control without an "input" event.
-  addEventListener("pageshow", read);
-  read();
 }
 
 export function showStats(client: Client, stats: PredictionStats): void {

@@ -1,8 +1,8 @@
 import type { Client, SyncError } from "synchronisable";
 import { MathUtils, Plane, Vector3 } from "three";
+import { notify } from "../../common/dom.js";
 import { Mat, type Toy } from "../game.js";
 import { gap, MAT_RADIUS, matSpot, REACH } from "../layout.js";
-import { say } from "./notices.js";
 import { canvas, type Model, rayAt } from "./stage.js";
 
 const LIFT = 0.6;
@@ -22,7 +22,7 @@ export function followHand(client: Client, toys: Map<Toy, Model>): void {
 
   /** Also for a toy that looks like ours, as the server may be about to hear that we dropped it. */
   function claim(toy: Toy): void {
-    client.claim(toy).catch(({ code }: SyncError) => code === "refused" && say("Somebody was quicker"));
+    client.claim(toy).catch(({ code }: SyncError) => code === "refused" && notify("Somebody was quicker"));
   }
 
   canvas.onpointerdown = (event: PointerEvent): void => {

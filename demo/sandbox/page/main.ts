@@ -1,7 +1,8 @@
 import { type Client, connect, Motion, type SyncError } from "synchronisable";
+import { notify } from "../../common/dom.js";
 import { classes, Mat, messages, SHAPES, Toy } from "../game.js";
 import { followHand } from "./hand.js";
-import { say, showConnection, showEnd } from "./notices.js";
+import { showConnection, showEnd } from "./notices.js";
 import { addMat, addToy, draw, type Model, move, paint, remove } from "./stage.js";
 
 const COLORS = ["tomato", "dodgerblue", "orange", "mediumseagreen", "orchid", "turquoise"];
@@ -11,7 +12,7 @@ function play(client: Client<typeof messages>): void {
   const motion = new Motion(client);
   const toys = new Map<Toy, Model>();
   showConnection(client);
-  client.handle("notice", say);
+  client.handle("notice", notify);
   followHand(client, toys);
   offerToys(client);
 
@@ -42,7 +43,8 @@ function play(client: Client<typeof messages>): void {
 }
 
 function offerToys(client: Client): void {
-  const complain = ({ code, message }: SyncError): void => say(code === "refused" ? message : "That toy was not made");
+  const complain = ({ code, message }: SyncError): void =>
+    notify(code === "refused" ? message : "That toy was not made");
   for (const shape of SHAPES) {
     const button = Object.assign(document.createElement("button"), { textContent: shape });
     button.onclick = (): void => void client.spawn(Object.assign(new Toy(), { shape })).catch(complain);

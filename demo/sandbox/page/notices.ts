@@ -1,14 +1,7 @@
 import type { Client, SyncError } from "synchronisable";
+import { byID, notify } from "../../common/dom.js";
 
-const status = document.querySelector("#status") as HTMLElement;
-const notice = document.querySelector("#notice") as HTMLElement;
-
-/** Shows a passing remark, in place of the one before. */
-export function say(text: string): void {
-  const line = Object.assign(document.createElement("p"), { textContent: text });
-  line.onanimationend = (): void => line.remove();
-  notice.replaceChildren(line);
-}
+const status = byID("status");
 
 /** The library's messages are for developers, so players get words chosen by the code. */
 export function showEnd(reason?: SyncError): void {
@@ -25,7 +18,7 @@ export function showConnection(client: Client): void {
   client.on("stall", refresh);
   client.on("status", (now, reason) => {
     if (now === "closed") showEnd(reason);
-    if (reason?.code === "forgotten") say("You are back, in a new seat");
+    if (reason?.code === "forgotten") notify("You are back, in a new seat");
     refresh();
   });
   refresh();
