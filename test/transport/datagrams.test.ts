@@ -54,6 +54,17 @@ describe("at 5% loss and a round trip of 100 ms", () => {
     }
   });
 
+  test("so is a state that fills a datagram, which goes in a second one only while some are lost", async () => {
+    const bytesOf = async (options) => {
+      const { ages, peer } = await beacon({ datagrams: true, ...options }, 1000);
+      const { state } = await ages(3000);
+      return { state, copies: peer.stats.datagrams.bytesSent / 3000 / 1000 };
+    };
+    const [clean, lossy] = [await bytesOf({}), await bytesOf({ loss: 0.05 })];
+    expect(lossy.state).toBeLessThanOrEqual(clean.state + TICK_MS + 1e-6);
+    expect([clean.copies, lossy.copies].map(Math.round)).toEqual([1, 2]);
+  });
+
   test.each([500, 1100, 3000, 15_000])(
     "a frame of %i bytes never arrives later than its copy on the socket",
     async (bytes) => {
@@ -155,7 +166,7 @@ describe("a server's end", () => {
       };
     };
     const socket = { send() {}, close() {}, listen: (handlers) => Object.assign(end, { socket: handlers }) };
-    const link = acceptingLane(socket, accept, new VirtualClock(), 10);
+    const link = acceptingLane(socket, accept, new VirtualClock(), 5);
     link.listen({ message: (bytes) => end.passed.push(bytes[0]), close() {} });
     const offer = (length = 10) => end.socket.message(new Uint8Array(length).fill(11));
     return Object.assign(end, { offer, welcome: () => link.send(new Uint8Array([2])) });

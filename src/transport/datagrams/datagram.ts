@@ -7,7 +7,7 @@ import { DATAGRAM_BYTES } from "./lane.js";
  *   2  its own serial number, by which the receiver measures loss
  *   2  frames that the sender has taken, from either lane
  *   2  frames that it has had from the socket
- *   1  whether it hears the receiver's datagrams
+ *   1  bit 0: whether it hears the receiver's datagrams. Bit 1: whether it is losing some
  *   2  the number of its first frame. Each frame follows its length, in 2 bytes
  */
 export interface Datagram {
@@ -15,6 +15,7 @@ export interface Datagram {
   taken: number;
   fromSocket: number;
   hears: boolean;
+  loses: boolean;
   first: number;
   frames: Uint8Array[];
 }
@@ -36,7 +37,7 @@ export function unwrap(low: number, near: number): number {
   return near + (((low - near) << 16) >> 16);
 }
 
-export function encodeDatagram({ serial, taken, fromSocket, hears, first, frames }: Datagram): Uint8Array {
+export function encodeDatagram({ serial, taken, fromSocket, hears, loses, first, frames }: Datagram): Uint8Array {
   const bytes = new Uint8Array(frames.reduce((sum, frame) => sum + LENGTH_BYTES + frame.length, HEADER_BYTES));
   const put = (at: number, count: number): void => {
     bytes[at] = count;
@@ -45,7 +46,7 @@ export function encodeDatagram({ serial, taken, fromSocket, hears, first, frames
   put(4, serial);
   put(6, taken);
   put(8, fromSocket);
-  bytes[10] = Number(hears);
+  bytes[10] = Number(hears) | (Number(loses) << 1);
   put(11, first);
   let at = HEADER_BYTES;
   for (const frame of frames) {
@@ -72,5 +73,13 @@ export function decodeDatagram(bytes: Uint8Array): Datagram | undefined {
     frames.push(bytes.subarray(start, at));
   }
   if (at > bytes.length) return undefined;
-  return { serial: get(4), taken: get(6), fromSocket: get(8), hears: bytes[10] === 1, first: get(11), frames };
+  return {
+    serial: get(4),
+    taken: get(6),
+    fromSocket: get(8),
+    hears: (bytes[10] & 1) !== 0,
+    loses: (bytes[10] & 2) !== 0,
+    first: get(11),
+    frames,
+  };
 }

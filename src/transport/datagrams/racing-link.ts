@@ -14,6 +14,8 @@ const BEAT_MS = 400;
 const QUIET_MS = 2000;
 /** While the socket has held a frame for this long, none goes ahead of it, so that the peer is skipped as a slow one is. */
 const BACKLOG_MS = 2000;
+/** From this much loss on, a frame that has no room beside the next is repeated in a datagram of its own. */
+const REPEAT_LOSS = 0.01;
 
 function isFrame(bytes: Uint8Array): boolean {
   return bytes[0] === Packet.frame || bytes[0] === Packet.firstPart || bytes[0] === Packet.part;
@@ -50,6 +52,7 @@ export class RacingLink implements Link {
   private sentAt = -Infinity;
   private heardAt = -Infinity;
   private isHeard = false;
+  private isLost = false;
   private readonly lossMeter = new LossMeter();
   private readonly bytes = { bytesSent: 0, bytesReceived: 0 };
   private readonly rateLimit: RateLimit | null;
@@ -153,29 +156,42 @@ export class RacingLink implements Link {
     if (!this.lane) return;
     const now = this.clock.now();
     if (number === this.watched) this.watchedAt = now;
-    if (this.isUp(now) && LENGTH_BYTES + frame.length <= ROOM_BYTES) this.sendDatagram(now);
+    if (!this.isUp(now) || LENGTH_BYTES + frame.length > ROOM_BYTES) return;
+    const count = this.sendDatagram(now);
+    if (count === 1 && this.isLost && this.framesThatFit(now, 1) > 0) this.sendDatagram(now, 1);
   }
 
-  private sendDatagram(now: number): void {
-    const { recent, order } = this;
+  /** How many frames a datagram would hold, going back from the newest less `skipped`. */
+  private framesThatFit(now: number, skipped: number): number {
+    const { recent } = this;
     const races = this.isUp(now) && (this.watched === this.sent || now - this.watchedAt < BACKLOG_MS);
-    const most = races ? Math.min(recent.length, this.sent - this.taken) : 0;
+    const most = races ? Math.min(recent.length, this.sent - this.taken) - skipped : 0;
     let count = 0;
     for (let room = ROOM_BYTES; count < most; count++) {
-      room -= LENGTH_BYTES + recent[recent.length - 1 - count].length;
+      room -= LENGTH_BYTES + recent[recent.length - 1 - skipped - count].length;
       if (room < 0) break;
     }
+    return count;
+  }
+
+  /** Returns how many frames it holds. */
+  private sendDatagram(now: number, skipped = 0): number {
+    const { recent, order } = this;
+    const count = this.framesThatFit(now, skipped);
+    const end = recent.length - skipped;
     const bytes = encodeDatagram({
       serial: this.serial++,
       taken: order.taken,
       fromSocket: order.fromSocket,
       hears: now - this.heardAt < QUIET_MS,
-      first: this.sent - count,
-      frames: recent.slice(recent.length - count),
+      loses: this.lossMeter.loss >= REPEAT_LOSS,
+      first: this.sent - skipped - count,
+      frames: recent.slice(end - count, end),
     });
     this.sentAt = now;
     this.bytes.bytesSent += bytes.length;
     this.lane?.send(bytes);
+    return count;
   }
 
   private receiveDatagram(bytes: Uint8Array): void {
@@ -189,6 +205,7 @@ export class RacingLink implements Link {
     this.lossMeter.add(datagram.serial);
     this.heardAt = now;
     this.isHeard = datagram.hears;
+    this.isLost = datagram.loses;
     this.taken = Math.max(this.taken, Math.min(unwrap(datagram.taken, this.sent), this.sent));
     if (wasQuiet || unwrap(datagram.fromSocket, this.sent) > this.watched) this.watched = this.sent;
     // The other side is waiting to hear that it is heard.
