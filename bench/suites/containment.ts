@@ -16,6 +16,6 @@ export const containment: Suite<Options> = {
     { id: "full", title: "and 10,000 items in the chests", options: { items: "inside" } },
     { id: "group", title: "2,000 objects with a group's field, 200 peers", options: { audience: "group", edits: 0 } },
     { id: "group-edited", title: "with 5 of those fields edited", options: { audience: "group", edits: 5 } },
-    { id: "function", title: "with a function for the group, at rest", options: { audience: "function", edits: 0 } },
+    { id: "function", title: "with an audience function, at rest", options: { audience: "function", edits: 0 } },
   ],
 };
