@@ -158,8 +158,10 @@ export class MessageSender implements MessageContext {
     });
   }
 
-  /** Has a peer's next frame carry an object that it may see, even if that is despawned first. */
+  /** Has a peer's next frame carry an object that it may see, even if that is despawned before then. */
   announce(session: Session, target: ServerObject): void {
+    // One that is despawned already may be about to be freed, and a queue must not name it.
+    if (!target.alive) return;
     this.delivery.deliver(session, { ...this.queued(new Uint8Array(), false), target });
   }
 

@@ -177,3 +177,23 @@ describe("a create() on the server that does more than decide", () => {
     expect([(await outcome).code, log.sort()]).toEqual([code, events]);
   });
 });
+
+test("an object that validate despawns while it is being made does the world no harm", async () => {
+  class Mine extends Synchronisable {
+    @sync(bidirectional, t.int(), {
+      validate(next, _, mine) {
+        mine.world.despawn(mine);
+        return next;
+      },
+    })
+    charge = 0;
+  }
+  const { world, join, settle } = play({ classes: { Mine } });
+  world.allowSpawn(Mine);
+  const { client } = await join();
+  const outcome = client.spawn(Object.assign(new Mine(), { charge: 1 })).catch((error) => error);
+  await settle();
+  world.spawn(new Mine());
+  await settle();
+  expect([await outcome, client.all(Mine).size]).toEqual([failure("refused"), 1]);
+});
