@@ -30,8 +30,8 @@ export class BacklogLimit {
   }
 
   private keptFor(session: Session): number {
-    const { common, personal } = this.baselines.of(session);
-    return session.channel.keptBytes + ROSTER_BYTES * (personal.count + common.count / common.sharers);
+    const { common, unshared } = this.baselines.of(session);
+    return session.channel.keptBytes + ROSTER_BYTES * (unshared + common.count / common.sharers);
   }
 
   private enforce(): void {

@@ -1,4 +1,4 @@
-import { Synchronisable, sync, t, toClient } from "synchronisable";
+import { group, Synchronisable, sync, t, toClient } from "synchronisable";
 import { describe, expect, test, vi } from "vitest";
 import { range } from "../../support/box.js";
 import { framesTo, play, sizeOf } from "../../support/game.js";
@@ -242,6 +242,19 @@ test("past backlogBytes, the newest of the absent peers start afresh, and the ot
     "connected queue-full",
   ]);
   expect(players.map(({ client }) => client.peerID)).toEqual([1, 2, 3, 4]);
+});
+
+test("backlogBytes counts the objects that a peer has through a group", async () => {
+  const { world, join, tick, settle, trees } = forest(1000, { limits: { backlogBytes: 20_000 } });
+  for (const tree of trees) world.setAudience(tree, group("rangers"));
+  const alice = await join();
+  alice.peer.groups.add("rangers");
+  await settle();
+  const seen = statuses(alice);
+  await tick(3, goOffline(alice));
+  alice.network.offline = false;
+  await settle();
+  expect(seen.at(-1)).toBe("connected queue-full");
 });
 
 test("a link that is too narrow for the game settles a few seconds behind it, with no stall", async () => {
