@@ -187,7 +187,7 @@ export class Engine {
     const written = new WrittenObjects(objects, capturer, send, problems);
     const grants = new Grants(peers, send, log, written);
     const store = new FieldStore(capturer, written, shares, problems);
-    const stored = new StoredItems(objects, capturer, limits.storedItems);
+    const stored = new StoredItems(objects, peers, capturer, limits.storedItems);
     const aliases = new Aliases(objects, capturer, send);
     const writes = new Writes(
       objects,

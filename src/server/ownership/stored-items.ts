@@ -2,6 +2,7 @@ import { itemsIn, type Snapshot } from "../../codec/snapshot.js";
 import type { Field } from "../../schema/field.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Peer } from "../peer.js";
+import type { Peers } from "../peers/peers.js";
 import type { Capturer } from "../state/capture.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
@@ -22,6 +23,7 @@ export class StoredItems {
 
   constructor(
     objects: WorldObjects,
+    peers: Peers,
     private readonly capturer: Capturer,
     readonly most: number,
   ) {
@@ -30,6 +32,10 @@ export class StoredItems {
         for (const items of account.added.get(object) ?? []) account.total -= items ?? 0;
         account.added.delete(object);
       }
+    });
+    peers.left.add((peer) => {
+      const account = this.accounts.get(peer);
+      if (account) for (const object of account.added.keys()) this.unlist(account, object);
     });
   }
 
@@ -69,7 +75,12 @@ export class StoredItems {
         sum += added[index];
       });
       account.total += sum;
-      if (sum === 0) account.added.delete(object);
+      if (sum === 0) this.unlist(account, object);
     }
+  }
+
+  private unlist(account: Account, object: ServerObject): void {
+    account.added.delete(object);
+    this.writers.of(object).delete(account);
   }
 }

@@ -1,16 +1,18 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { connect, Synchronisable, sync, toClient, World } from "synchronisable";
+import { bidirectional, Client, connect, localDial, Synchronisable, sync, t, toClient, World } from "synchronisable";
 import { serve } from "synchronisable/node";
+import { VirtualClock } from "synchronisable/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
+
+setFlagsFromString("--expose-gc");
+const collect = runInNewContext("gc");
 
 class Hand extends Synchronisable {
   @sync(toClient, { audience: "owner" }) cards = 0;
 }
 
 test("a departed peer that the game keeps does not keep those that it met", async () => {
-  setFlagsFromString("--expose-gc");
-  const collect = runInNewContext("gc");
   // A simulation holds on to every peer, so this takes real sockets.
   const world = new World({ classes: { Hand }, tickRate: 200 });
   const server = await serve(world, { port: 0 });
@@ -33,4 +35,37 @@ test("a departed peer that the game keeps does not keep those that it met", asyn
     { timeout: 3000 },
   );
   expect(latest.connected).toBe(false);
+});
+
+test("objects that everyone writes keep nothing for the writers that have left", async () => {
+  class Wall extends Synchronisable {
+    @sync(bidirectional, t.array(t.int())) marks = [];
+  }
+  const [classes, clock] = [{ Wall }, new VirtualClock()];
+  const world = new World({ classes, clock });
+  const walls = Array.from({ length: 200 }, () => world.spawn(new Wall(), { owner: "everyone" }));
+  const tick = async () => {
+    await new Promise(setImmediate);
+    world.tick();
+    clock.advance(1000 / 30);
+    await new Promise(setImmediate);
+  };
+  const heapAfter = async (visits) => {
+    for (let i = 0; i < visits; i++) {
+      const client = new Client({ classes, clock, dial: localDial(world) });
+      await tick();
+      for (const { marks } of client.all(Wall)) marks.push(1);
+      client.close();
+      await tick();
+      expect(walls.map(({ marks }) => marks.pop())).not.toContain(undefined);
+    }
+    // What is kept of recent edits is bounded, and starts afresh with the owner.
+    for (const owner of [null, "everyone"] as const) for (const wall of walls) world.setOwner(wall, owner);
+    clock.advance(60_000);
+    await tick();
+    collect();
+    return process.memoryUsage().heapUsed;
+  };
+  const before = await heapAfter(50);
+  expect((await heapAfter(100)) - before).toBeLessThan(1_500_000);
 });
