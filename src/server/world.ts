@@ -1,5 +1,4 @@
 import { checkKeys, checkOption, type Report } from "../errors.js";
-import { bindingOf } from "../schema/binding.js";
 import type { Answer, BodyAnd, BodyOf, Messages } from "../schema/decorators/message.js";
 import type { Objects } from "../schema/population.js";
 import { type Audience, type Class, type Identity, nameOf, type Synchronisable } from "../schema/synchronisable.js";
@@ -157,7 +156,7 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   /** Clients get the object's last values, then `destroy()` runs there. Its children go first. Despawning twice does nothing. */
   despawn(instance: Synchronisable): void {
     const { objects } = this.engine;
-    const object = this.objectOrDespawned(instance);
+    const object = objects.objectOrDespawned(instance);
     if (object.alive) objects.despawn(object);
   }
 
@@ -170,7 +169,7 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   /** The identity that owns an object, whether or not that player is present. `null` if a peer does, or nobody. */
   identityOf(instance: Synchronisable): Identity | null {
-    return this.objectOrDespawned(instance).identity;
+    return this.engine.objects.objectOrDespawned(instance).identity;
   }
 
   /** Puts an object inside another, or with `null` takes it out. Clients display that as a jump. */
@@ -183,15 +182,17 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
   }
 
   parentOf(instance: Synchronisable): Synchronisable | null {
-    const { parent, alive } = this.objectOrDespawned(instance);
-    return parent && alive ? this.engine.objects.handOut(parent) : null;
+    const { objects } = this.engine;
+    const { parent, alive } = objects.objectOrDespawned(instance);
+    return parent && alive ? objects.handOut(parent) : null;
   }
 
   /** The objects directly inside this one, in the order in which they were spawned. */
   childrenOf(instance: Synchronisable): Synchronisable[];
   childrenOf<T extends object>(instance: Synchronisable, Class: Class<T>): T[];
   childrenOf(instance: Synchronisable, Class?: Class<object>): object[] {
-    const children = [...this.engine.families.childrenOf(this.objectOrDespawned(instance))];
+    const { objects, families } = this.engine;
+    const children = [...families.childrenOf(objects.objectOrDespawned(instance))];
     return this.handOut(
       children.sort((a, b) => a.id - b.id),
       Class,
@@ -305,12 +306,6 @@ export class World<M extends Messages = Messages, Auth extends GameAuth = GameAu
 
   stop(): void {
     this.engine.loop.stop();
-  }
-
-  private objectOrDespawned(instance: Synchronisable): ServerObject {
-    return instance?.world === (this as World)
-      ? (bindingOf(instance) as ServerObject)
-      : this.engine.objects.objectOf(instance);
   }
 
   private handOut(objects: ServerObject[], Class?: Class<object>): object[] {

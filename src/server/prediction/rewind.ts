@@ -5,16 +5,15 @@ import { anchorOf, extrapolate, velocitySlot } from "../../motion/reckoning.js";
 import { StandIn } from "../../motion/stand-in.js";
 import { Timeline } from "../../motion/timeline.js";
 import { MAX_NESTING } from "../../protocol/record.js";
-import { bindingOf } from "../../schema/binding.js";
 import { toClient } from "../../schema/direction.js";
 import type { Members } from "../../schema/field.js";
-import { notSpawned, type Synchronisable } from "../../schema/synchronisable.js";
+import type { Synchronisable } from "../../schema/synchronisable.js";
 import type { Settings } from "../options.js";
 import type { Peer } from "../peer.js";
 import type { ChangeLog } from "../state/change-log.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { Send } from "../state/send.js";
-import { ServerObject } from "../state/server-object.js";
+import type { ServerObject } from "../state/server-object.js";
 import type { WorldTime } from "../time.js";
 import type { Sights } from "./sights.js";
 
@@ -109,12 +108,6 @@ export class Rewind {
     if (object.frozen) history.timeline.halt();
   }
 
-  private objectOf(instance: object): ServerObject {
-    const object = bindingOf(instance);
-    if (!(object instanceof ServerObject) || object.home !== this.objects) throw notSpawned(instance);
-    return object;
-  }
-
   /** A peer sees what it predicts as it is, and what was never sent has no past. */
   private historyOf(peer: Peer, object: ServerObject): History | undefined {
     const history = this.histories[object.index];
@@ -143,7 +136,7 @@ export class Rewind {
   }
 
   private parentOf(peer: Peer, instance: object, moments: Moments): Synchronisable | null {
-    const object = this.objectOf(instance);
+    const object = this.objects.objectOrDespawned(instance);
     const history = this.historyOf(peer, object);
     const parent = history
       ? (history.timeline.parentAt(this.tickFor(peer, history, moments)) as Ref | undefined)
@@ -152,7 +145,7 @@ export class Rewind {
   }
 
   private display(peer: Peer, instance: object, moments: Moments): object {
-    const object = this.objectOf(instance);
+    const object = this.objects.objectOrDespawned(instance);
     const history = this.historyOf(peer, object);
     if (!history) return instance;
     const { frameTick, presentTick } = moments;

@@ -95,6 +95,12 @@ export class WorldObjects implements ObjectHome {
     return object;
   }
 
+  objectOrDespawned(instance: unknown): ServerObject {
+    const binding = bindingOf(instance);
+    if (binding instanceof ServerObject && binding.home === this) return binding;
+    throw notSpawned(instance);
+  }
+
   ownedBy(peer: SomePeer): ReadonlySet<ServerObject> {
     return this.owned.of(peer);
   }
