@@ -1,6 +1,5 @@
 import { withRounding } from "../../motion/rounding.js";
 import type { Input } from "../../protocol/motion.js";
-import { bidirectional } from "../../schema/direction.js";
 import { Hook } from "../../util/hook.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Session } from "../peers/session.js";
@@ -11,6 +10,7 @@ import type { WorldTime } from "../time.js";
 import type { Acknowledgements } from "./acknowledgements.js";
 import type { Sight, Sights } from "./sights.js";
 import type { StepRunner } from "./step-runner.js";
+import { isCurrent, type Tenure, takesInput } from "./tenure.js";
 
 /** How many ticks without input can be made up for, and so how many inputs may wait. */
 const BACKLOG_SECONDS = 1;
@@ -19,10 +19,7 @@ const BUFFERED = 2;
 const MOST_PER_TICK = 3;
 
 /** The inputs of one owner to one object. */
-interface Stream {
-  readonly session: Session;
-  /** The ownership that it belongs to. */
-  readonly ownershipAt: number;
+interface Stream extends Tenure {
   readonly queue: { input: Input; sight: Sight }[];
   /** Inputs that may still run. One is earned each tick, so a fast clock gains nothing. */
   credit: number;
@@ -53,7 +50,7 @@ export class LoneInputs {
   /** Takes an input from the object's owner. */
   add(session: Session, object: ServerObject, input: Input, seenTick: number): void {
     let stream = this.streams.get(object);
-    if (!stream || !this.isCurrent(object, stream)) {
+    if (!stream || !isCurrent(object, stream)) {
       if (stream) this.close(object, stream);
       const { ownershipAt } = object;
       stream = {
@@ -68,7 +65,7 @@ export class LoneInputs {
       this.controlChanged.emit(object, true);
     }
     stream.heardAt = this.time.tickNumber;
-    if (seenTick < object.ownershipAt || object.objectMode !== bidirectional) this.acknowledge(session, input);
+    if (!takesInput(object, seenTick)) this.acknowledge(session, input);
     else if (stream.queue.push({ input, sight: this.sights.of(session) }) > this.backlog) this.skip(stream);
   }
 
@@ -79,11 +76,11 @@ export class LoneInputs {
       stream.credit = Math.min(stream.credit + 1, this.backlog);
       this.skipStale(stream);
       for (let ran = 0; ran < MOST_PER_TICK && stream.credit >= 1 && queue.length > (ran === 0 ? 0 : BUFFERED); ran++) {
-        if (this.isCurrent(object, stream)) this.step(object, stream);
+        if (isCurrent(object, stream)) this.step(object, stream);
       }
       // Control has ended, so tolerances apply again. A new stream starts with the credit that this one has by now.
       const idle = queue.length === 0 && this.time.tickNumber - stream.heardAt > this.backlog;
-      if (idle || !this.isCurrent(object, stream)) this.close(object, stream);
+      if (idle || !isCurrent(object, stream)) this.close(object, stream);
     }
   }
 
@@ -94,7 +91,7 @@ export class LoneInputs {
     for (const object of controlled) {
       const stream = this.streams.get(object) as Stream;
       this.skipStale(stream);
-      while (stream.queue.length > 0 && stream.credit >= 0 && this.isCurrent(object, stream)) this.step(object, stream);
+      while (stream.queue.length > 0 && stream.credit >= 0 && isCurrent(object, stream)) this.step(object, stream);
     }
   }
 
@@ -113,10 +110,6 @@ export class LoneInputs {
     this.objects.handOut(object);
     withRounding([object], () => this.runner.run(object, input.value, { session, input: input.serial, sight }));
     this.acknowledge(session, input);
-  }
-
-  private isCurrent(object: ServerObject, { session, ownershipAt }: Stream): boolean {
-    return object.alive && session.open && object.ownedBy === session.peer && object.ownershipAt === ownershipAt;
   }
 
   private close(object: ServerObject, stream: Stream): void {

@@ -4,6 +4,7 @@ import type { InputRules } from "../../schema/input-rules.js";
 import type { Session } from "../peers/session.js";
 import type { Sight } from "./sights.js";
 import type { Predictor } from "./step-runner.js";
+import type { Tenure } from "./tenure.js";
 
 /** In ticks: how long an input is repeated, and how many inputs or presses may wait. */
 export interface InputBounds {
@@ -12,7 +13,7 @@ export interface InputBounds {
 }
 
 /** One owner's inputs to one member of a predicted set. Each tick takes exactly one, given or guessed. */
-export class MemberInputs {
+export class MemberInputs implements Tenure {
   private readonly early: { tick: number; value: Snapshot; sight: Sight }[] = [];
   /** One runs in each tick, from its own on. */
   private readonly presses: { tick: number; bits: number; sight: Sight }[] = [];
@@ -23,7 +24,6 @@ export class MemberInputs {
 
   constructor(
     readonly session: Session,
-    /** The ownership that it belongs to. */
     readonly ownershipAt: number,
     private readonly rules: InputRules,
     private readonly bounds: InputBounds,

@@ -6,7 +6,6 @@ import type { Effects } from "../../motion/stepper.js";
 import type { Input } from "../../protocol/motion.js";
 import { aheadTicks, inputKey, repeatTicks } from "../../protocol/prediction.js";
 import { LOCAL_REFERENCES } from "../../schema/binding.js";
-import { bidirectional } from "../../schema/direction.js";
 import { EffectCalls, withEffect } from "../../schema/effects.js";
 import type { Field, Members } from "../../schema/field.js";
 import type { InputRules } from "../../schema/input-rules.js";
@@ -26,6 +25,7 @@ import { type InputBounds, MemberInputs } from "./member-inputs.js";
 import type { ServerControls } from "./server-controls.js";
 import type { Sights } from "./sights.js";
 import type { StepRunner } from "./step-runner.js";
+import { isCurrent, takesInput } from "./tenure.js";
 
 /** Steps a world's predicted set: each member's method with one input, and then the set's own `step`. */
 export class SetRunner {
@@ -71,7 +71,7 @@ export class SetRunner {
     const { rules } = object.schema.step as NonNullable<Schema["step"]>;
     const dealtWith = (pressed: number): void => this.acknowledgements.add(session, object.id, pressed);
     const sight = this.sights.of(session);
-    if (seenTick < object.ownershipAt || object.objectMode !== bidirectional) {
+    if (!takesInput(object, seenTick)) {
       dealtWith(tick);
       if (tick <= this.time.tickNumber + this.bounds.waiting) this.relay.noteArrival(session, tick);
       return;
@@ -124,9 +124,7 @@ export class SetRunner {
   /** Those of its present owner. */
   private inputsOf(object: ServerObject): MemberInputs | undefined {
     const inputs = this.inputs.get(object);
-    if (!inputs) return undefined;
-    const { session, ownershipAt } = inputs;
-    if (session.open && object.ownedBy === session.peer && object.ownershipAt === ownershipAt) return inputs;
+    if (!inputs || isCurrent(object, inputs)) return inputs;
     inputs.close();
     this.inputs.delete(object);
     return undefined;
