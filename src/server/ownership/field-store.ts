@@ -17,7 +17,7 @@ import type { WrittenObjects } from "./written-objects.js";
 export class FieldStore {
   private readonly applier = Object.assign(new Applier(targetOf), { thorough: true, borrowed: "trust" } as const);
   /** Values from one run of writes that their setters did not keep, perhaps for want of a field that comes later. */
-  private unkept: { object: ServerObject; field: Field; value: Snapshot }[] = [];
+  private unkept: { field: Field; value: Snapshot }[] = [];
   private unkeptTurn = "";
 
   constructor(
@@ -61,7 +61,7 @@ export class FieldStore {
       if (written) written.value = overrides.read(written);
       return !kept(each.field, each.value);
     });
-    if (field.hasSetter && !kept(field, value)) this.unkept.unshift({ object, field, value });
+    if (field.hasSetter && !kept(field, value)) this.unkept.unshift({ field, value });
   }
 
   private validate({ instance }: ServerObject, field: Field, next: unknown, peer: Peer): Snapshot | typeof ABSENT {

@@ -12,13 +12,11 @@ import type { Problems } from "../problems.js";
 import type { Saving } from "../saving/saving.js";
 import type { FrameQueue } from "./frame-queue.js";
 import { Handshake, type HandshakeHost, serverFull } from "./handshake.js";
-import { type Admission, asGuest, identifyClient, type LoginOptions, spend } from "./login.js";
+import { type Admission, asGuest, identifyClient, type LoginOptions, NOBODY, spend } from "./login.js";
 import { LoginLimit } from "./login-limit.js";
 import type { Peers } from "./peers.js";
 import type { Session } from "./session.js";
 import type { Versions } from "./versions.js";
-
-const NOBODY: Admission = { auth: undefined, identity: undefined };
 
 /** Lets clients into a world, and back in. A room or a service hands it logins that it has judged itself. */
 export class Admissions implements HandshakeHost {

@@ -30,6 +30,9 @@ export interface Admission {
   entered?(): () => void;
 }
 
+/** Any client, where there is no `authenticate`. */
+export const NOBODY: Admission = { auth: undefined, identity: undefined };
+
 type Spend = () => Promise<boolean>;
 
 /** By the `info` of a login under way: what has to be spent if its client is let in. */
@@ -59,7 +62,7 @@ export async function identifyClient(
   info: LinkInfo,
   problems: Problems,
 ): Promise<Admission> {
-  if (!authenticate) return { auth: undefined, identity: undefined };
+  if (!authenticate) return NOBODY;
   try {
     const ownInfo = { ...info };
     const spends: Spend[] = [];

@@ -76,9 +76,7 @@ export class Peers implements SessionHost {
     peer.session = session;
     this.opened.emit(session, previous);
     previous?.end(new SyncError("replaced", "The same player has logged in elsewhere"));
-    if (identity !== undefined) this.identities.set(identity, peer);
-    this.members.add(peer);
-    this.present.add(peer);
+    this.enrol(peer, admission);
     if (!reloaded) this.joined.emit(peer);
     return session;
   }
@@ -90,9 +88,7 @@ export class Peers implements SessionHost {
     peer.session = session;
     session.lateText = `Not back within ${resumeMs} ms of a restart (restartResumeMs)`;
     session.awaitReturn(resumeMs);
-    if (admission.identity !== undefined) this.identities.set(admission.identity, peer);
-    this.members.add(peer);
-    this.present.add(peer);
+    this.enrol(peer, admission);
     return peer;
   }
 
@@ -180,6 +176,12 @@ export class Peers implements SessionHost {
       deadline.start(leaveMs);
       void Promise.allSettled(this.leaving).then(() => resolve(deadline.stop()));
     });
+  }
+
+  private enrol(peer: Peer, { identity }: Admission): void {
+    if (identity !== undefined) this.identities.set(identity, peer);
+    this.members.add(peer);
+    this.present.add(peer);
   }
 
   private endStay(admission: Admission): void {

@@ -39,6 +39,11 @@ function read(instance: unknown, path: string[]): unknown {
   return path.reduce((value, name) => (value as Members | undefined)?.[name], instance);
 }
 
+/** Source code that does what `read` does. */
+function optionalAccess(path: string[]): string {
+  return access(path).replaceAll("][", "]?.[");
+}
+
 /** Points are in one layer of cells. An object with an extent is in a layer whose cells are at least as wide as it is. */
 class Grid implements InterestIndex {
   private readonly paths: string[][];
@@ -246,12 +251,12 @@ class Grid implements InterestIndex {
     if (!locate) {
       const { paths } = this;
       const lines = paths.map((path, axis) => {
-        return `{ const value = ${access(path).replaceAll("][", "]?.[")}; if (typeof value === "number") into[${axis}] = value; else into[${axis}] = NaN; }`;
+        return `{ const value = ${optionalAccess(path)}; if (typeof value === "number") into[${axis}] = value; else into[${axis}] = NaN; }`;
       });
       const { extentPath } = this;
       if (extentPath)
         lines.push(
-          `{ const value = ${access(extentPath).replaceAll("][", "]?.[")}; if (typeof value === "number") into[3] = value; else into[3] = value == null ? 0 : NaN; }`,
+          `{ const value = ${optionalAccess(extentPath)}; if (typeof value === "number") into[3] = value; else into[3] = value == null ? 0 : NaN; }`,
         );
       const plain: Locate = (located, into) => {
         const extent = (extentPath && read(located, extentPath)) ?? 0;
