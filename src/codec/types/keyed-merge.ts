@@ -1,21 +1,23 @@
 import { BitWriter } from "../bit-writer.js";
+import type { Collection } from "../capture-collection.js";
 import { type Merge, MISSING, type Part } from "../merge.js";
 import { Composite, equal, isObject, type Snapshot } from "../snapshot.js";
 
-/** Text that is the same for equal keys. */
-function nameOf(key: Snapshot): string {
+/** Text that is the same for equal keys. The collection's own type writes them, as only that names a union's case. */
+function nameOf({ type }: Composite, key: Snapshot): string {
   if (!isObject(key)) return `${typeof key} ${key}`;
   const writer = new BitWriter();
-  (key as Composite).type.write(writer, key);
-  return `${(key as Composite).type.noun} ${writer.peek()}`;
+  ((type as Collection).key ?? (type as Collection).item).write(writer, key);
+  return `${writer.peek()}`;
 }
 
 /** By the name of each key, its place. A set can have several equal structs, which are told apart by their order. */
-function placesOf({ keys, items }: Composite, start: number): Map<string, number> {
+function placesOf(side: Composite, start: number): Map<string, number> {
+  const { keys, items } = side;
   const places = new Map<string, number>();
   const repeats = new Map<string, number>();
   for (let at = start; at < items.length; at++) {
-    const name = nameOf((keys ?? items)[at]);
+    const name = nameOf(side, (keys ?? items)[at]);
     const count = places.has(name) ? (repeats.get(name) ?? 0) + 1 : 0;
     if (count > 0) repeats.set(name, count);
     places.set(count > 0 ? `${count} ${name}` : name, at);
@@ -33,7 +35,7 @@ export function mergeByKey(base: Composite, earlier: Composite, later: Composite
   for (let at = 0; at < shortest && equal(oldKeys[at], firstKeys[at]) && equal(oldKeys[at], secondKeys[at]); at++) {
     const [old, first, second] = [base.items[at], earlier.items[at], later.items[at]];
     keys.push(firstKeys[at]);
-    items.push(equal(old, second) ? first : (merge.part(nameOf(oldKeys[at]), old, first, second) as Snapshot));
+    items.push(equal(old, second) ? first : (merge.part(nameOf(base, oldKeys[at]), old, first, second) as Snapshot));
   }
   const places = sides.map((side) => placesOf(side, items.length));
   const [inBase, inEarlier, inLater] = places;

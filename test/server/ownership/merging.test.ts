@@ -27,6 +27,7 @@ async function shared(type, initial, { owner = "everyone", limits = {}, ...optio
 
 const ints = t.array(t.int());
 const point = t.struct({ x: t.int(), y: t.int() });
+const caseOf = (kind) => t.struct({ kind: t.enum([kind]), level: t.int() });
 const map = (entries) => new Map(Object.entries(entries));
 const scores = [t.map(t.string(), t.int()), () => map({ a: 1, b: 2 })];
 const put = (members) => (value) => Object.assign(value, members);
@@ -47,6 +48,17 @@ test.each([
     new Set([
       { x: 1, y: 1 },
       { x: 2, y: 2 },
+    ]),
+  ],
+  [
+    "a set's cases of a union, with equal members",
+    t.set(t.union([caseOf("sword"), caseOf("potion")])),
+    () => new Set(),
+    (s) => s.add({ kind: "sword", level: 1 }),
+    (s) => s.add({ kind: "potion", level: 1 }),
+    new Set([
+      { kind: "sword", level: 1 },
+      { kind: "potion", level: 1 },
     ]),
   ],
   ["appends", ints, () => [1], (l) => l.push(2), (l) => l.push(2, 3), [1, 2, 2, 3]],
