@@ -163,7 +163,7 @@ export class ClientSpawns {
       const live = (instance as Members)[field.name];
       let hash: number | undefined;
       try {
-        const value = this.capture.run(field.codec, live);
+        const value = this.capture.run(field.codec, live, undefined, field);
         const { repair } = this.capture;
         if (equal(value, field.initial)) hash = hashOf(value);
         writeLimits.check(field.codec, value);

@@ -45,6 +45,22 @@ test("the client's instance becomes the copy, with only the allowed values, vali
   expect([made.log[1], prop.log[1], world.all(Prop).size]).toEqual(["destroy", "destroy", 0]);
 });
 
+test("a spawn's values are held to their fields' rules, as writes are", async () => {
+  class Path extends Array {}
+  class Kite extends Synchronisable {
+    @sync(bidirectional, t.array(t.int())) path = new Path();
+    @sync(bidirectional, t.any()) tiedTo = null;
+  }
+  const { world, join, settle, takeErrors } = play({ classes: { Kite } });
+  world.allowSpawn(Kite);
+  const { client } = await join();
+  const [first] = await Promise.all([client.spawn(new Kite()), settle()]);
+  expect.soft(takeErrors()).toEqual([]);
+  const tied = client.spawn(Object.assign(new Kite(), { tiedTo: first })).catch((error) => error);
+  await settle();
+  expect([await tied, world.all(Kite).size]).toEqual([failure("wrong-type", "t.ref"), 1]);
+});
+
 test("spawning is off unless allowed", async () => {
   const { world, make } = await start(null);
   expect([await make(), world.all(Prop).size]).toEqual([failure("refused", "allowSpawn"), 0]);
