@@ -39,7 +39,7 @@ export class EachListeners {
 
   private give(subscription: Subscription, object: ClientObject): void {
     const { Class, listener, given } = subscription;
-    if (!(object.instance instanceof Class) || given.has(object)) return;
+    if (!object.created || !(object.instance instanceof Class) || given.has(object)) return;
     const observed = object.observers?.size ?? 0;
     given.set(object, undefined);
     given.set(
@@ -48,8 +48,8 @@ export class EachListeners {
     );
     if (object.observers && object.observers.size > observed)
       subscription.observers.set(object, [...object.observers].slice(observed));
-    // The listener may have unsubscribed before returning its clean-up.
-    if (!this.all.has(subscription)) this.takeBack(subscription, object);
+    // The listener may have unsubscribed, or closed the client, before returning its clean-up.
+    if (!this.all.has(subscription) || !object.created) this.takeBack(subscription, object);
   }
 
   private takeBack({ given, observers }: Subscription, object: ClientObject): void {

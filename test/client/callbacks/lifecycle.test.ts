@@ -239,3 +239,16 @@ describe("each and close", () => {
     expect([...client.all(Actor)]).toEqual([]);
   });
 });
+
+test("an each listener that closes the client has its clean-up run, and hears of no more objects", async () => {
+  const { world, bob, settle } = await duo();
+  world.spawn(new Actor());
+  await settle();
+  const log = [];
+  bob.client.each(Actor, () => {
+    log.push("given");
+    bob.client.close();
+    return () => log.push("cleaned up");
+  });
+  expect(log).toEqual(["given", "cleaned up"]);
+});
