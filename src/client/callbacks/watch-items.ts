@@ -161,7 +161,7 @@ class ItemWatcher implements Observer {
     const origins = originsOf(last, next, !!this.handlers.move);
     const moves = !!this.handlers.move && kindOf(next) === "array";
     const kept = new Uint8Array(last.items.length);
-    const later: (() => void)[] = [];
+    const later: Parameters<ItemWatcher["announce"]>[] = [];
     for (let at = 0; at < next.items.length; at++) {
       let from = origins[at];
       if (!sameInstance(last.keys?.[from], next.keys?.[at])) from = -1;
@@ -182,23 +182,24 @@ class ItemWatcher implements Observer {
       const scalarEdit = typeof old !== "object" && typeof item !== "object" && (from === at || !moves);
       if (before && (next.keys || Object.is(before[0], entry[0]) || scalarEdit)) {
         kept[from] = 1;
-        if (moves && from !== at) later.push(() => this.announce("move", entry[0], at, from));
-        if (!untouched) later.push(() => this.announce("change", ...entry, new Applier(then).copy(unlinked(old))));
+        if (moves && from !== at) later.push(["move", () => [entry[0], at, from]]);
+        if (!untouched) later.push(["change", () => [...entry, new Applier(then).copy(unlinked(old))]]);
       } else {
-        later.push(() => this.announce("add", ...entry));
+        later.push(["add", () => entry]);
       }
     }
     for (let from = kept.length - 1; from >= 0; from--) {
       const entry = kept[from] === 0 && entryAt(last, from, then);
-      if (entry) this.announce("remove", ...entry);
+      if (entry) this.announce("remove", () => entry);
     }
-    for (const run of later) run();
+    for (const news of later) this.announce(...news);
   }
 
-  private announce(event: keyof ItemHandlers<unknown, unknown>, ...values: unknown[]): void {
+  /** `values` is a function, as a copy takes time and runs the game's `make` and setters. */
+  private announce(event: keyof ItemHandlers<unknown, unknown>, values: () => unknown[]): void {
     const handler = this.handlers[event] as ((...values: unknown[]) => unknown) | undefined;
     if (!handler || this.stopped) return;
-    guard(this.replica.report, `The ${event} handler of ${this.field.label}`, () => handler(...values));
+    guard(this.replica.report, `The ${event} handler of ${this.field.label}`, () => handler(...values()));
   }
 }
 

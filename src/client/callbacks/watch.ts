@@ -1,7 +1,7 @@
 import { Applier } from "../../codec/apply.js";
 import { LENIENT } from "../../codec/bit-reader.js";
 import { Capture } from "../../codec/codec.js";
-import { type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
+import { isObject, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
 import { guard } from "../../errors.js";
 import { LOCAL_REFERENCES } from "../../schema/binding.js";
 import type { Members } from "../../schema/field.js";
@@ -36,12 +36,11 @@ export function watch(
   const label = `A watcher of ${object.schema.name}.${name}`;
   let last: Snapshot;
   const read = (): Snapshot => {
-    const value = instance[name];
-    if (!codec || typeof value !== "object" || value === null) return value as Snapshot;
     try {
-      return capture.run(codec, value, last);
+      const value = instance[name];
+      return codec && isObject(value) ? capture.run(codec, value, last) : (value as Snapshot);
     } catch {
-      // The game has put something unfit there, which is reported and undone elsewhere.
+      // The game has put something unfit there, or its getter throws. Either is reported elsewhere.
       return last;
     }
   };

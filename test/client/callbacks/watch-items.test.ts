@@ -178,3 +178,30 @@ test("an entry whose key comes and goes in the frame that takes the collection i
   await settle();
   expect(events).toEqual(["add 7", "remove 7"]);
 });
+
+test("an item whose class refuses a value does not close the client when it changes again", async () => {
+  class Level {
+    #value = 0;
+    get value() {
+      return this.#value;
+    }
+    set value(value) {
+      if (value < 0) throw new Error("negative");
+      this.#value = value;
+    }
+  }
+  class Tank extends Synchronisable {
+    @sync(toClient, t.array(t.struct({ value: t.int() }, () => new Level()))) levels = [];
+  }
+  const { world, join, tick, takeErrors } = play({ classes: { Tank } });
+  const tank = world.spawn(Object.assign(new Tank(), { levels: [{ value: 1 }] }));
+  const { client, see } = await join();
+  const copy = see(tank);
+  client.watchItems(copy, "levels", { change() {} });
+  for (const value of [-1, 2]) {
+    tank.levels[0].value = value;
+    await tick(5);
+  }
+  expect([client.status, copy.levels[0].value]).toEqual(["connected", 2]);
+  expect(takeErrors()).toEqual(Array(2).fill(expect.stringMatching(/^callback-failed: .*Tank.levels.*negative/)));
+});

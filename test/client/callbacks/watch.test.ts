@@ -1,6 +1,7 @@
+import { Synchronisable, sync, toClient } from "synchronisable";
 import { expect, test } from "vitest";
 import { Actor, boom, duo, history } from "../../support/actors.js";
-import { failure } from "../../support/game.js";
+import { failure, play } from "../../support/game.js";
 
 test("a watcher sees the whole tick, and its exception stops nothing", async () => {
   const { world, actor, bob, theirs, settle, takeErrors } = await duo();
@@ -102,4 +103,28 @@ test("watch refuses an unknown field, and an object that is not this client's", 
   expect(() => history(bob, theirs, "mana")).toThrow(failure("unknown-field", "Actor.mana"));
   for (const object of [actor, mine, new Actor()])
     expect(() => history(bob, object, "hp")).toThrow(failure("not-spawned"));
+});
+
+test("a watched getter that throws does not close the client", async () => {
+  class Lamp extends Synchronisable {
+    @sync(toClient) hp = 1;
+    bulb = { watts: 40 };
+    @sync(toClient)
+    get watts() {
+      return this.bulb.watts;
+    }
+    set watts(watts) {
+      this.bulb.watts = watts;
+    }
+  }
+  const { world, join, tick, takeErrors } = play({ classes: { Lamp } });
+  const lamp = world.spawn(new Lamp());
+  const { client, see } = await join();
+  const copy = see(lamp);
+  client.watch(copy, "watts", () => {});
+  copy.bulb = null;
+  lamp.hp = 2;
+  await tick(5);
+  expect([client.status, copy.hp]).toEqual(["connected", 2]);
+  expect(takeErrors()).toEqual([expect.stringMatching(/^callback-failed: .*Lamp.watts/)]);
 });
