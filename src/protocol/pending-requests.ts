@@ -87,6 +87,10 @@ export class PendingRequests {
     return this.lastID + 1;
   }
 
+  isPending(requestID: number): boolean {
+    return this.pending.has(requestID);
+  }
+
   /** Throws for a value that does not fit. Every other failure is the promise's. */
   request(
     procedure: Procedure,
@@ -101,10 +105,10 @@ export class PendingRequests {
     checkOption(timeoutMs > 0, "timeoutMs must be above 0");
     if (this.ended) return Promise.reject(this.ended);
     if (pending.size >= context.maxPending) return Promise.reject(tooMany(procedure.label, context.maxPending));
-    const requestID = this.nextID;
+    // Taken first, as encoding and queueing can report an error, whose listener may make a request.
+    const requestID = ++this.lastID;
     enqueue(encodeMessage(context, { kind: ASK, procedure, requestID, objectID, input }, values), procedure);
     if (this.ended) return Promise.reject(this.ended);
-    this.lastID = requestID;
     return new Promise((resolve, reject) => {
       const now = context.clock.now();
       const deadline = now + timeoutMs;

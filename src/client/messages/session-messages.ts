@@ -1,7 +1,6 @@
 import { Applier } from "../../codec/apply.js";
 import { Capture, type Unfit } from "../../codec/codec.js";
-import type { Snapshot } from "../../codec/snapshot.js";
-import { type Report, SyncError } from "../../errors.js";
+import { callbackFailed, type Report, SyncError } from "../../errors.js";
 import { objectGone, unheeded } from "../../protocol/failure.js";
 import type { Handlers } from "../../protocol/handlers.js";
 import { ASK, readMessage, type WireMessage } from "../../protocol/message.js";
@@ -96,7 +95,7 @@ export class SessionMessages implements MessageContext {
     const requestID = this.requests.nextID;
     const answer = this.requests.request(procedure, object.id, input, values);
     // A step's effect cannot change the objects under the step.
-    if (procedure.predict && input === 0 && this.requests.nextID > requestID)
+    if (procedure.predict && input === 0 && this.requests.isPending(requestID))
       this.optimistic?.add(requestID, object, procedure, values);
     // Most calls go unheeded, as any can cross a despawn. One that was never sent must not vanish with them.
     answer.catch((error: SyncError) => {
@@ -122,7 +121,14 @@ export class SessionMessages implements MessageContext {
   private prepare(message: WireMessage): () => void {
     const { requests, session } = this;
     const { procedure } = message;
-    const values = message.values.map((value: Snapshot) => this.applier.copy(value));
+    let values: unknown[];
+    try {
+      values = message.values.map((value) => this.applier.copy(value));
+    } catch (cause) {
+      // A struct's `make`, or a setter of what that made, has thrown.
+      if (message.kind === ASK) return () => requests.refuse(message, cause);
+      return () => requests.fail(message.requestID, callbackFailed(`Making the result of ${procedure.label}`, cause));
+    }
     if (message.kind !== ASK) return () => requests.settle(message, () => values[0]);
     const object = session.host.replica.objects.get(message.objectID);
     return () =>

@@ -34,6 +34,19 @@ function testRequestsOf(side, ends) {
     expect(takeErrors()).toEqual([expect.stringContaining('The result of message "age"')]);
   });
 
+  test(`a request that the ${side}'s error listener makes during another gets its own answer`, async () => {
+    const { world, player, to, ask, settle, takeErrors } = await start({
+      messages: { echo: message(t.int({ max: 9 }), t.int()) },
+    });
+    to.handle("echo", (number) => number);
+    const answers = {};
+    (side === "client" ? player.client : world).on("error", async () => (answers.inner = await ask("echo", 1)));
+    ask("echo", 100).then((answer) => (answers.outer = answer));
+    await settle();
+    expect(answers).toEqual({ inner: 1, outer: 9 });
+    expect(takeErrors()).toEqual([expect.stringContaining("out-of-range")]);
+  });
+
   test(`the ${side}'s unhandled message is reported once, and a request for it fails without waiting`, async () => {
     const { from, to, ask, tick, takeErrors } = await start();
     const remove = to.handle("age", () => 1);
@@ -95,6 +108,32 @@ function testRequestsOf(side, ends) {
     expect([heard, takeErrors().length]).toEqual([["next"], 2]);
   });
 }
+
+test("a value that the client's own class refuses fails its message or request, and nothing else", async () => {
+  class Level {
+    #value = 0;
+    get value() {
+      return this.#value;
+    }
+    set value(value) {
+      if (value < 0) throw new Error("negative");
+      this.#value = value;
+    }
+  }
+  const level = t.struct({ value: t.int() }, () => new Level());
+  const { world, join, settle, takeErrors } = play({
+    messages: { tell: message(level), ask: message(undefined, level) },
+  });
+  const { client, peer } = await join();
+  const heard = [];
+  client.handle("tell", ({ value }) => heard.push(value));
+  world.handle("ask", () => ({ value: -1 }));
+  for (const value of [-1, 2]) peer.send("tell", { value });
+  const answer = client.request("ask").catch((error) => error);
+  await settle();
+  expect([client.status, heard, await answer]).toEqual(["connected", [2], failure("callback-failed", "negative")]);
+  expect(takeErrors()).toEqual([expect.stringMatching(/^callback-failed: .*"tell".*negative/)]);
+});
 
 test("a world without classes answers between ticks", async () => {
   const { world, join, clock } = play({ messages });
