@@ -135,6 +135,11 @@ export class Unfit {
   }
 }
 
+/** Says where a value did not fit. Any other problem stays as it is. */
+export function located(problem: unknown, where: string): unknown {
+  return problem instanceof Unfit ? problem.toError(where) : problem;
+}
+
 /** The error for what capturing a value has thrown: either it does not fit, or the game's code that gives it has failed. */
 export function captureError(problem: unknown, label: string, callback = `Reading ${label}`): SyncError {
   return problem instanceof Unfit ? problem.toError(label) : callbackFailed(callback, problem);

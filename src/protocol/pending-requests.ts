@@ -1,5 +1,5 @@
 import { BitWriter } from "../codec/bit-writer.js";
-import { type Capture, type Codec, Unfit } from "../codec/codec.js";
+import { type Capture, type Codec, located, type Unfit } from "../codec/codec.js";
 import { itemsIn, type Snapshot } from "../codec/snapshot.js";
 import { callbackFailed, checkOption, type Report, SyncError } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
@@ -42,7 +42,7 @@ export function encodeMessage(
   } catch (problem) {
     const part =
       kind === REPLY ? "The result" : procedure.kind === "message" ? "The body" : `Argument ${snapshots.length + 1}`;
-    throw problem instanceof Unfit ? problem.toError(`${part} of ${procedure.label}`) : problem;
+    throw located(problem, `${part} of ${procedure.label}`);
   }
   const own = { kind, procedure, requestID, objectID, input, predicted: procedure.predict, values: snapshots };
   const sent = context.translated ? context.translated.toWire(own) : own;

@@ -72,8 +72,12 @@ export function differences(server: Description, client: Description): string {
   const [theirs, ours] = [inWords(server), inWords(client)];
   return [...new Set([...theirs.keys(), ...ours.keys()])]
     .filter((name) => theirs.get(name) !== ours.get(name))
-    .map((name) => `${name}: server has ${theirs.get(name) ?? "nothing"}, client has ${ours.get(name) ?? "nothing"}`)
+    .map((name) => disagreement(name, theirs.get(name), ours.get(name)))
     .join("\n");
+}
+
+export function disagreement(label: string, server = "nothing", client = "nothing"): string {
+  return `${label}: server has ${server}, client has ${client}`;
 }
 
 function inWords({ classes, procedures }: Description): Map<string, string> {

@@ -1,5 +1,5 @@
 import type { Members } from "../codec/apply.js";
-import { Capture, type Codec, codecsIn, Unfit } from "../codec/codec.js";
+import { Capture, type Codec, codecsIn, located } from "../codec/codec.js";
 import { Composite, type Snapshot, unlinked } from "../codec/snapshot.js";
 import { StructCodec } from "../codec/types/struct.js";
 import { checkKeys, checkOption } from "../errors.js";
@@ -47,7 +47,7 @@ export class InputRules {
         if (idle === undefined || isPress(part)) this.idle.set(place, part.zero());
         else if (value !== undefined) this.idle.set(place, unlinked(capture.run(part, value)));
       } catch (problem) {
-        throw problem instanceof Unfit ? problem.toError(`The idle input of ${label}`) : problem;
+        throw located(problem, `The idle input of ${label}`);
       }
     });
     this.initial = this.idleAfter(this.join(this.parts.map((part) => part.zero())));

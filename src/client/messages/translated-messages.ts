@@ -1,5 +1,5 @@
 import type { BitReader } from "../../codec/bit-reader.js";
-import { type Codec, Unfit } from "../../codec/codec.js";
+import { type Codec, located } from "../../codec/codec.js";
 import type { Snapshot } from "../../codec/snapshot.js";
 import { Rejection } from "../../protocol/failure.js";
 import { ASK, FAILURE, REPLY, readMessage, type WireMessage } from "../../protocol/message.js";
@@ -59,7 +59,7 @@ export class TranslatedMessages {
       );
       return { ...message, procedure: wire, values };
     } catch (problem) {
-      throw problem instanceof Unfit ? problem.toError(`A value of ${own.label}`) : problem;
+      throw located(problem, `A value of ${own.label}`);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { BitWriter } from "../../codec/bit-writer.js";
-import { Capture, Unfit } from "../../codec/codec.js";
+import { Capture, located } from "../../codec/codec.js";
 import { hashOf } from "../../codec/diff.js";
 import { Composite, equal, itemsIn, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { guard, SyncError } from "../../errors.js";
@@ -171,7 +171,7 @@ export class ClientSpawns {
         return { value, hash, bytes: writeLimits.bytes, items: itemsIn(value), sent: true };
       } catch (problem) {
         if (hash !== undefined || Object.is(live, field.hidden)) return { hash, bytes: 0, items: 0, sent: false };
-        throw problem instanceof Unfit ? problem.toError(field.label) : problem;
+        throw located(problem, field.label);
       }
     });
     let excess = parts.reduce((sum, { bytes }) => sum + bytes + 8, 64) - limits.messageBytes;

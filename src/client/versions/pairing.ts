@@ -1,6 +1,6 @@
 import type { Codec } from "../../codec/codec.js";
 import { wordsFor } from "../../codec/type-description.js";
-import { fieldInWords, procedureInWords, startOf } from "../../schema/description.js";
+import { disagreement, fieldInWords, procedureInWords, startOf } from "../../schema/description.js";
 import type { Field } from "../../schema/field.js";
 import { describeProcedure, type Procedure } from "../../schema/procedures.js";
 import type { Schema } from "../../schema/schema.js";
@@ -117,6 +117,6 @@ export class Pairing {
   }
 
   private conflict(label: string, theirs: string, ours: string): void {
-    this.conflicts.push(`${label}: server has ${theirs}, client has ${ours}`);
+    this.conflicts.push(disagreement(label, theirs, ours));
   }
 }

@@ -1,4 +1,4 @@
-import { Unfit } from "../../codec/codec.js";
+import { located } from "../../codec/codec.js";
 import { SyncError } from "../../errors.js";
 import type { SpawnRequest } from "../../protocol/spawn.js";
 import type { WriteLimits } from "../../protocol/write.js";
@@ -54,7 +54,7 @@ export class Translation {
             toWire(conversion, given.value, undefined, this.wire.initialOf(wire)),
           );
       } catch (problem) {
-        throw problem instanceof Unfit ? problem.toError(own.label) : problem;
+        throw located(problem, own.label);
       }
     }
     return { ...request, schema: pair.wire, fields };
