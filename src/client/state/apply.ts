@@ -8,7 +8,7 @@ import { adoptValues } from "../../schema/own-values.js";
 import { bind, type Synchronisable } from "../../schema/synchronisable.js";
 import { Hook } from "../../util/hook.js";
 import type { ClientObject } from "./client-object.js";
-import type { DecodedFrame } from "./decoded-frame.js";
+import { type DecodedFrame, FieldList } from "./decoded-frame.js";
 import type { Replica } from "./replica.js";
 import type { ClientTable } from "./table.js";
 
@@ -19,15 +19,14 @@ export class FrameApplier {
   /** Before the frame's new objects get their instances, and after. No value is in yet. */
   readonly beginning = new Hook();
   readonly constructed = new Hook();
-  /** Fields to apply once every object of the frame has come or gone, as parallel lists. */
-  private readonly staleObjects: ClientObject[] = [];
-  private readonly staleFields: Field[] = [];
+  /** Fields to apply once every object of the frame has come or gone. */
+  private readonly stale = new FieldList();
 
   constructor(private readonly replica: Replica) {}
 
   apply(frame: DecodedFrame): void {
-    const { replica, staleObjects, staleFields } = this;
-    const { objects, fields } = frame;
+    const { replica, stale } = this;
+    const { objects, fields } = frame.changed;
     this.beginning.emit();
     if (frame.arrivals.length > 0) frame.arrivals = frame.arrivals.filter((object) => this.construct(object));
     this.constructed.emit();
@@ -36,25 +35,21 @@ export class FrameApplier {
       table.updatesEnd = 0;
     }
     for (let i = 0; i < objects.length; i++) this.noteChange(objects[i], fields[i]);
-    if (objects.length > 0) objects.length = fields.length = 0;
+    frame.changed.clear();
     if (frame.arrivals.length + frame.departures.length > 0) this.applyComingsAndGoings(frame);
-    for (let i = 0; i < staleObjects.length; i++) {
-      const object = staleObjects[i];
-      const field = staleFields[i];
+    for (let i = 0; i < stale.objects.length; i++) {
+      const object = stale.objects[i];
+      const field = stale.fields[i];
       replica.show(object, field, field.writable, object.local?.[field.index] ? "trust" : "compare");
     }
-    if (staleObjects.length > 0) staleObjects.length = staleFields.length = 0;
+    stale.clear();
     if (this.adopted.size > 0) this.adopted.clear();
     replica.retrySetters();
   }
 
   /** Has a field applied in this frame. */
   markStale(object: ClientObject, field: Field): void {
-    const last = this.staleObjects.length - 1;
-    if (!object.created || (last >= 0 && this.staleObjects[last] === object && this.staleFields[last] === field))
-      return;
-    this.staleObjects.push(object);
-    this.staleFields.push(field);
+    if (object.created) this.stale.add(object, field);
   }
 
   private noteChange(object: ClientObject, field: Field): void {

@@ -33,9 +33,9 @@ export class FrameReader {
   private readonly reader = new BitReader();
   /**
    * Objects that have an instance before their arrival: predicted spawns, and those from before a restart of the server,
-   * which are gone unless its first state brings them again.
+   * which are gone unless its first state brings them again. Each is taken out when it comes.
    */
-  private readonly kept: Set<ClientObject>;
+  readonly awaited: Set<ClientObject>;
 
   constructor(
     protected readonly replica: Replica,
@@ -43,8 +43,8 @@ export class FrameReader {
     protected readonly objects: Map<number, ClientObject> = replica.objects,
   ) {
     const { sections, frame } = this;
-    this.kept = new Set(objects.values());
-    for (const object of this.kept) object.rosters = 0;
+    this.awaited = new Set(replica.objects.values());
+    for (const object of this.awaited) object.rosters = 0;
     for (const tag of [Section.common, Section.personal, Section.tracked]) {
       const roster = new IndexList();
       sections.set(tag, (reader) => this.readRoster(reader, roster));
@@ -53,8 +53,6 @@ export class FrameReader {
     sections.set(Section.privateFields, (reader) => this.readPrivateFields(reader));
     sections.set(Section.ready, () => {
       frame.first = true;
-      for (const object of this.kept) frame.departures.push(object);
-      this.kept.clear();
     });
     sections.set(Section.remaining, (reader) => {
       frame.remaining = reader.uint();
@@ -63,6 +61,19 @@ export class FrameReader {
 
   /** The result is reused for the next frame. */
   read(bytes: Uint8Array): DecodedFrame {
+    const frame = this.decode(bytes);
+    if (frame.first) {
+      for (const object of this.awaited) frame.departures.push(object);
+      this.awaited.clear();
+    }
+    return frame;
+  }
+
+  readObject(reader: BitReader): ClientObject {
+    return this.objects.get(reader.uint()) ?? malformed("a record of an object that is not there");
+  }
+
+  protected decode(bytes: Uint8Array): DecodedFrame {
     const { reader, frame } = this;
     frame.begin(openFrame(reader, bytes));
     while (reader.remaining > 0) {
@@ -75,22 +86,12 @@ export class FrameReader {
     return frame;
   }
 
-  /** Where to put an object of this client's own for an arrival to go into. It is taken out when that comes. */
-  get awaited(): Set<ClientObject> {
-    return this.kept;
-  }
-
-  readObject(reader: BitReader): ClientObject {
-    return this.objects.get(reader.uint()) ?? malformed("a record of an object that is not there");
-  }
-
   /**
    * The layout is beside the constants in protocol/record.ts. A roster has two numbers for each object, its class and its
    * row, so that the usual record touches nothing but the table.
    */
   private readRoster(reader: BitReader, roster: IndexList): void {
-    const { frame } = this;
-    const { tables } = this;
+    const { frame, tables } = this;
     const { items, count } = roster;
     let firstGap = count;
     let at = 0;
@@ -145,7 +146,7 @@ export class FrameReader {
       for (let i = 0, count = readList(reader, table.fieldList); i < count; i++) {
         const field = schema.fields[table.fieldList[i]];
         table.clear(row, field.firstSlot, field.endSlot);
-        this.frame.addField(object, field);
+        this.frame.changed.add(object, field);
       }
       this.readChanges(reader, table, row, readList(reader, table.list), 0);
       if (this.readValues(reader, object) > 0) this.readSpan(reader, object);
@@ -201,7 +202,7 @@ export class FrameReader {
       const slot = table.list[i];
       const bit = slot < MASK_SLOTS ? 1 << slot : 0;
       if (this.readSlot(reader, table, row, slot, (carried & bit) !== 0)) numeric |= bit;
-      if (bit === 0) this.frame.addField(table.objectAt(row), table.schema.slots[slot].field);
+      if (bit === 0) this.frame.changed.add(table.objectAt(row), table.schema.slots[slot].field);
       mask |= bit;
     }
     table.addUpdate(row, mask, numeric);
@@ -229,12 +230,12 @@ export class FrameReader {
       readValue(reader, table, row, slot);
       this.meter?.(table.schema.slots[slot], before - reader.remaining);
       // An arrival is applied whole.
-      if (object.created) this.frame.addField(object, table.schema.slots[slot].field);
+      if (object.created) this.frame.changed.add(object, table.schema.slots[slot].field);
     }
     return count;
   }
 
-  /** Forgets what a kept object had in the slots that its arrival has not listed. */
+  /** Forgets what an awaited object had in the slots that its arrival has not listed. */
   private renew(object: ClientObject, count: number): void {
     const { table, row, schema } = object;
     for (let slot = 0, i = 0; slot < table.width; slot++) {
@@ -242,7 +243,7 @@ export class FrameReader {
       else table.clear(row, slot, slot + 1);
     }
     object.teleportedAt = this.frame.tick;
-    for (const field of schema.fields) this.frame.addField(object, field);
+    for (const field of schema.fields) this.frame.changed.add(object, field);
   }
 
   private readArrivals(reader: BitReader): ClientObject[] {
@@ -262,7 +263,7 @@ export class FrameReader {
       if (object.table !== table || object.rosters++ > 1) malformed("an object arrives twice");
       this.readOwnership(reader, object);
       const count = this.readValues(reader, object);
-      if (this.kept.size > 0 && this.kept.delete(object)) this.renew(object, count);
+      if (this.awaited.size > 0 && this.awaited.delete(object)) this.renew(object, count);
       listed.push(object);
     }
     return listed;

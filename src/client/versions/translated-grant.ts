@@ -34,16 +34,16 @@ export class TranslatedGrant extends Grant {
   constructor(
     object: ClientObject,
     sent: ClientObject,
-    private readonly pair: Route,
+    private readonly route: Route,
   ) {
-    super(object, pair.own);
-    const sources = pair.sources ?? [];
-    const members = Array.from({ length: pair.wire.valueSlots }, (_, i) => sources.indexOf(pair.wire.firstSlot + i));
-    this.wire = { schema: sent.schema, field: pair.wire, members };
+    super(object, route.own);
+    const sources = route.sources ?? [];
+    const members = Array.from({ length: route.wire.valueSlots }, (_, i) => sources.indexOf(route.wire.firstSlot + i));
+    this.wire = { schema: sent.schema, field: route.wire, members };
   }
 
   override read(reader: BitReader): void {
-    const { wire, own, conversion, converter } = this.pair;
+    const { wire, own, conversion, converter } = this.route;
     this.changed();
     this.wireReceived = readChange(reader, wire.codec, this.wireReceived);
     const before = this.value === undefined ? unlinked(own.initial) : this.value;
@@ -54,7 +54,7 @@ export class TranslatedGrant extends Grant {
   }
 
   override check(limits: WriteLimits, value: Snapshot): void {
-    limits.check(this.pair.wire.codec, this.convert(value, this.wireBase));
+    limits.check(this.route.wire.codec, this.convert(value, this.wireBase));
   }
 
   override encode(): Write {
@@ -73,7 +73,7 @@ export class TranslatedGrant extends Grant {
   }
 
   private changed(): void {
-    if (this.pair.conversion !== SAME && this.field.holdsComposites) unnoted.of(this.object.replica).add(this);
+    if (this.route.conversion !== SAME && this.field.holdsComposites) unnoted.of(this.object.replica).add(this);
   }
 
   /** An instance may come from any field. */
@@ -85,7 +85,7 @@ export class TranslatedGrant extends Grant {
       try {
         const { base, wireBase } = grant;
         moves.noting = true;
-        toWire(grant.pair.conversion, base, base, wireBase);
+        toWire(grant.route.conversion, base, base, wireBase);
       } catch {
         // What does not fit is reported when that field is written.
       } finally {
@@ -95,10 +95,10 @@ export class TranslatedGrant extends Grant {
   }
 
   private convert(value: Snapshot, wireBase: Snapshot): Snapshot {
-    if (this.pair.conversion === SAME) return value;
+    if (this.route.conversion === SAME) return value;
     moves.present = instancesOf(value);
     try {
-      return toWire(this.pair.conversion, value, this.base, wireBase);
+      return toWire(this.route.conversion, value, this.base, wireBase);
     } finally {
       moves.present = undefined;
     }
@@ -107,13 +107,14 @@ export class TranslatedGrant extends Grant {
   private get wireBase(): Snapshot {
     const { base, start } = this;
     if (this.made?.start !== start || this.made.base !== base)
-      this.made = { base, start, wire: toWire(this.pair.conversion, base, start.own, start.wire) };
+      this.made = { base, start, wire: toWire(this.route.conversion, base, start.own, start.wire) };
     return this.made.wire;
   }
 }
 
 /** Reads past an answer about a field that this client lacks. The next one builds on its value. */
 export function skipAnswer(reader: BitReader, sent: ClientObject, { index, codec }: Field, kind: number): void {
+  // The wire's objects are never shown, so their `initials` are free to hold it.
   sent.initials ??= [];
   if (kind < REVOKE) reader.bits(2);
   sent.initials[index] = kind < REVOKE ? readChange(reader, codec, sent.initials[index]) : undefined;

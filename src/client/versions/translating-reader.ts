@@ -10,8 +10,6 @@ import { type Route, WireTable } from "./wire-table.js";
 /** Decodes the frames of another version into tables laid out as the server's, and copies what this client knows into its own. */
 export class TranslatingReader extends FrameReader {
   private readonly ownFrame = new DecodedFrame();
-  /** This client's objects from before a restart of the server, until they are sent again. */
-  private readonly earlier: Set<ClientObject>;
   /** The wire's objects that have been given an own one in this frame, each with whether that was kept. */
   private readonly arrived = new Map<ClientObject, boolean>();
 
@@ -21,24 +19,18 @@ export class TranslatingReader extends FrameReader {
       wire.schemas.map((schema) => new WireTable(schema, classes.get(schema), replica)),
       new Map(),
     );
-    this.earlier = new Set(replica.objects.values());
-    for (const object of this.earlier) object.rosters = 0;
   }
 
-  override get awaited(): Set<ClientObject> {
-    return this.earlier;
-  }
-
-  override read(bytes: Uint8Array): DecodedFrame {
+  protected override decode(bytes: Uint8Array): DecodedFrame {
     const frame = this.ownFrame;
     frame.begin(0);
-    const sent = super.read(bytes);
+    const sent = super.decode(bytes);
     frame.tick = sent.tick;
     frame.first = sent.first;
     frame.remaining = sent.remaining;
     for (const object of sent.arrivals) this.ownOf(object);
     for (const [object, kept] of this.arrived) {
-      const own = this.describe(object) as ClientObject;
+      const own = this.copyStanding(object) as ClientObject;
       if (kept) own.teleportedAt = frame.tick;
       if (kept) own.table.addUpdate(own.row, 0, 0);
       for (const field of object.schema.fields)
@@ -46,15 +38,15 @@ export class TranslatingReader extends FrameReader {
     }
     this.arrived.clear();
     for (const table of this.tables as WireTable[])
-      table.copyUpdates(frame, (row) => this.describe(table.objectAt(row)));
-    sent.objects.splice(0).forEach((object, i) => {
-      const own = this.describe(object);
-      if (own) (object.table as WireTable).copyField(object.row, sent.fields[i], own, frame);
+      table.copyUpdates(frame, (row) => this.copyStanding(table.objectAt(row)));
+    const { objects, fields } = sent.changed;
+    objects.forEach((object, i) => {
+      const own = this.copyStanding(object);
+      if (own) (object.table as WireTable).copyField(object.row, fields[i], own, frame);
     });
-    sent.fields.length = sent.moves.length = 0;
+    sent.changed.clear();
+    sent.moves.length = 0;
     for (const object of sent.departures) this.depart(object);
-    if (frame.first) for (const object of this.earlier) frame.departures.push(object);
-    if (frame.first) this.earlier.clear();
     return frame;
   }
 
@@ -67,11 +59,12 @@ export class TranslatingReader extends FrameReader {
   ownOf(object: ClientObject): ClientObject | undefined {
     const { own: table, ownRows } = object.table as WireTable;
     if (!table) return undefined;
+    // The wire's objects have no instances, so here `created` says that it has an own one.
     if (object.created) return table.objectAt(ownRows[object.row]);
     const { replica } = this;
     const own = replica.objects.get(object.id) ?? new ClientObject(object.id, table, replica);
     if (own.table !== table) malformed("an object has changed its class");
-    const kept = this.earlier.delete(own);
+    const kept = this.awaited.delete(own);
     if (!kept) this.ownFrame.arrivals.push(own);
     replica.objects.set(own.id, own);
     ownRows[object.row] = own.row;
@@ -80,8 +73,8 @@ export class TranslatingReader extends FrameReader {
     return own;
   }
 
-  /** Copies all but its values. */
-  private describe(object: ClientObject): ClientObject | undefined {
+  /** Gives the own object all that the wire's has, but its values. */
+  private copyStanding(object: ClientObject): ClientObject | undefined {
     const own = this.ownOf(object);
     if (!own) return undefined;
     if (own.parentID !== object.parentID) this.ownFrame.moves.push([own, own.parentID]);
@@ -96,7 +89,7 @@ export class TranslatingReader extends FrameReader {
   }
 
   private depart(object: ClientObject): void {
-    const own = this.describe(object);
+    const own = this.copyStanding(object);
     if (own) this.ownFrame.departures.push(own);
     (object.table as WireTable).ownRows[object.row] = -1;
     this.objects.delete(object.id);

@@ -51,15 +51,15 @@ export class WireTable extends ClientTable {
     return !!this.own && this.ownRows[row] >= 0 && this.own.ownsSnapshots(this.ownRows[row]);
   }
 
-  /** Turns the frame's records into the own table's. Those that name no slots are left to `describe`. */
-  copyUpdates(frame: DecodedFrame, describe: (row: number) => void): void {
+  /** Turns the frame's records into the own table's. Those that name no slots are left to `copyStanding`. */
+  copyUpdates(frame: DecodedFrame, copyStanding: (row: number) => void): void {
     const { own, updates, updatesEnd, targets, numbers, width, wanted, alike, factors, ownRows } = this;
     this.updatesEnd = 0;
     if (!own) return;
     for (let at = 0; at < updatesEnd; at += 3) {
       const row = updates[at];
       const ownRow = ownRows[row];
-      if (updates[at + 1] === 0) describe(row);
+      if (updates[at + 1] === 0) copyStanding(row);
       const ownNumbers = own.numbers;
       let changed = 0;
       for (let rest = updates[at + 1] & wanted; rest !== 0; rest &= rest - 1) {
@@ -92,7 +92,7 @@ export class WireTable extends ClientTable {
     if (!route) return;
     const { own, sources } = route;
     const { table } = object;
-    if (object.created) frame.addField(object, own);
+    if (object.created) frame.changed.add(object, own);
     if (this.get(row, field.firstSlot) === ABSENT) {
       table.clear(object.row, own.firstSlot, own.endSlot);
       return;
