@@ -20,19 +20,19 @@ class Cursor<T> implements Iterator<T> {
   private readonly end: number;
   private readonly objects: T[];
   private readonly members: Member[];
-  /** While the group has lost no member since these lists were made, none needs a look. */
+  /** While the index has lost no member since these lists were made, none needs a look. */
   private readonly lossesBefore: number;
 
-  constructor(private readonly group: Group<T>) {
-    this.objects = group.objects;
-    this.members = group.members;
-    this.end = group.objects.length;
-    this.lossesBefore = group.lossesSwept;
+  constructor(private readonly index: ClassIndex<T>) {
+    this.objects = index.objects;
+    this.members = index.members;
+    this.end = index.objects.length;
+    this.lossesBefore = index.lossesSwept;
   }
 
   next(): IteratorResult<T> {
     let { at } = this;
-    if (this.group.losses !== this.lossesBefore) while (at < this.end && !this.members[at].alive) at++;
+    if (this.index.losses !== this.lossesBefore) while (at < this.end && !this.members[at].alive) at++;
     this.at = at + 1;
     // One result literal for both cases lets the compiler keep it off the heap.
     const done = at >= this.end;
@@ -55,7 +55,8 @@ class Cursor<T> implements Iterator<T> {
 
 export type Loop = Pick<Cursor<unknown>, "takeVisited">;
 
-class Group<T> implements Objects<T> {
+/** The objects of one class. Those that have gone stay in its lists until they are half of them. */
+class ClassIndex<T> implements Objects<T> {
   objects: T[] = [];
   members: Member[] = [];
   size = 0;
@@ -91,30 +92,30 @@ export class Population<M extends Member> {
   readonly byID = new Map<number, M>();
   /** While it is a list, each loop that begins is added to it. */
   loops: Loop[] | null = null;
-  private readonly groups = new Map<Class<object>, Group<unknown>>();
+  private readonly indexes = new Map<Class<object>, ClassIndex<unknown>>();
 
   constructor(private readonly registry: Registry) {}
 
   add(id: number, member: M): void {
     this.byID.set(id, member);
-    for (const [Class, group] of this.groups) if (member.instance instanceof Class) group.add(member);
+    for (const [Class, index] of this.indexes) if (member.instance instanceof Class) index.add(member);
   }
 
   /** A member that is still `alive` takes a pass over its class, and may be added again. */
   remove(id: number, member: M): void {
     if (!this.byID.delete(id)) return;
     const hidden = member.alive ? member : undefined;
-    for (const [Class, group] of this.groups) if (member.instance instanceof Class) group.lose(hidden);
+    for (const [Class, index] of this.indexes) if (member.instance instanceof Class) index.lose(hidden);
   }
 
   all<T extends object>(Class: Class<T>): Objects<T> {
-    let group = this.groups.get(Class);
-    if (!group) {
+    let index = this.indexes.get(Class);
+    if (!index) {
       this.registry.checkRelated(Class);
-      group = new Group(this);
-      for (const member of this.byID.values()) if (member.instance instanceof Class) group.add(member);
-      this.groups.set(Class, group);
+      index = new ClassIndex(this);
+      for (const member of this.byID.values()) if (member.instance instanceof Class) index.add(member);
+      this.indexes.set(Class, index);
     }
-    return group as Objects<T>;
+    return index as Objects<T>;
   }
 }

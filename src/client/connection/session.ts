@@ -77,7 +77,7 @@ export class Session {
   /** Until then, under a budget: how many of its objects are still to come. */
   private remaining = 0;
   private flushQueued = false;
-  /** While a frame's values are going in, the instances are not fit to be read for writes. */
+  /** While a frame's values are going in, or writes are being collected, the instances are not fit to be read for writes. */
   applying = false;
 
   constructor(
