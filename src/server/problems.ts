@@ -24,14 +24,13 @@ export class Problems {
       return;
     }
     this.deferring = true;
-    let waiting: Problems["waiting"];
     try {
       run();
     } finally {
       this.deferring = false;
-      waiting = this.waiting;
+      const { waiting } = this;
       this.waiting = null;
+      if (waiting) for (const deferred of waiting) deferred();
     }
-    if (waiting) for (const deferred of waiting) deferred();
   }
 }

@@ -140,7 +140,8 @@ export class Game {
         continue;
       }
       for (let above = object; above; above = this.alive.get(above).parent)
-        if (this.alive.get(above).audience !== "everyone") facts.audience = "owner";
+        if (this.alive.get(above).audience !== "everyone")
+          facts.audience = typeof facts.audience === "string" ? "owner" : () => false;
       facts.parent = undefined;
     }
     this.alive.delete(object);

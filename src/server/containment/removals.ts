@@ -1,7 +1,11 @@
+import { group } from "../../schema/group.js";
 import type { Peer } from "../peer.js";
 import type { WorldObjects } from "../state/objects.js";
 import type { ServerObject } from "../state/server-object.js";
 import type { Families } from "./families.js";
+
+/** For an object whose own audience may hide it from its owner. A group with a name can be saved. */
+const NOBODY = group("synchronisable:nobody");
 
 /** Despawns that a peer causes. Unlike the game's own, they destroy nobody else's property. */
 export class Removals {
@@ -45,7 +49,7 @@ export class Removals {
         continue;
       }
       this.families.setParent(child, null);
-      if (isPrivate) this.objects.setAudience(child, "owner");
+      if (isPrivate) this.objects.setAudience(child, typeof child.audience === "string" ? "owner" : NOBODY);
     }
   }
 }

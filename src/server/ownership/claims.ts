@@ -83,7 +83,7 @@ export class Claims {
       if (!Class) throw new Refusal(`Clients may not claim a ${name}: the server has not called allowClaim`);
       const rule = this.rules.get(Class);
       const isFree = object.ownedBy === null && object.identity === null;
-      if (!(rule ? isYes(rule(peer, objects.handOut(object))) : isFree))
+      if (!(rule ? isYes(rule(peer, objects.handOut(object)), "allowClaim's rule") : isFree))
         throw new Refusal(`This ${name} cannot be claimed now`);
       if (!object.alive) throw objectGone("a claim");
       objects.setOwner(object, { owner: peer, identity: null });

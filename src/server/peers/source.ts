@@ -4,6 +4,12 @@ import type { LinkInfo } from "../../transport/link.js";
 const PRIVATE =
   /^(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|169\.254\.|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7])\.|::1$|f[cd]..:|fe80:)/;
 
+function networkOf(ipv6: string): string {
+  const [head, tail = []] = ipv6.split("::").map((part) => (part ? part.split(":") : []));
+  const zeros = Array(Math.max(8 - head.length - tail.length, 0)).fill("0");
+  return [...head, ...zeros, ...tail].slice(0, 4).join(":");
+}
+
 /**
  * Where a link comes from, as far as that can be told: its public address, or behind a proxy the last public one that
  * `X-Forwarded-For` names. An IPv6 address counts by its first 64 bits, as one machine has them all.
@@ -19,7 +25,7 @@ export function sourceOf({ address = "", headers }: LinkInfo): string | undefine
     // Some proxies add the port.
     const [, four] = /^(\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?$/.exec(ip) ?? [];
     const [, six] = /^\[?([\da-f]{0,4}(?::[\da-f]{0,4}){2,7})(?:\].*)?$/.exec(ip) ?? [];
-    return four ?? (six && [...six.split("::")[0].split(":"), 0, 0, 0].slice(0, 4).join(":"));
+    return four ?? (six && networkOf(six));
   }
   return undefined;
 }

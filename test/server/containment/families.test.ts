@@ -212,6 +212,17 @@ test("what is taken out of a private bag because its holder has left stays priva
   ]);
 });
 
+test("what was hidden from its own owner is not shown to them by being taken out", async () => {
+  const { chest, join, settle, world } = camp();
+  const [ada, bob] = [await join({ auth: "ada" }), await join({ auth: "bob" })];
+  const bag = chest({}, { owner: ada.peer, audience: "owner" });
+  const curse = chest({}, { owner: bob.peer, parent: bag, audience: (peer) => peer !== bob.peer });
+  const eve = await join();
+  ada.client.close();
+  await settle();
+  expect([world.has(curse), bob.see(curse), eve.see(curse)]).toEqual([true, undefined, undefined]);
+});
+
 test("a call on a child arrives with its parent, though both are despawned before any peer has had them", async () => {
   const heard = [];
   class Bomb extends Synchronisable {

@@ -33,6 +33,7 @@ test.each([
   ["an address behind a proxy", ["::ffff:10.0.0.2", "203.0.113.7"]],
   ["an address that makes up earlier hops", ["127.0.0.1", (i) => `198.51.100.${i}, 203.0.113.7:${i}, 10.1.1.1`]],
   ["an address that claims to be a proxy", ["203.0.113.7", (i) => `198.51.100.${i}`]],
+  ["an IPv6 network whose zeros are left out", [(i) => (i % 2 ? `2001::b:c:d:e:${i}` : `2001:0:0:b::${i + 1}`)]],
   ["an IPv6 network", [(i) => `2001:db8:0:1::${i + 1}`]],
   ["a guest that makes up secrets", ["203.0.113.7", undefined, (i) => ({ guest: `secret of guest ${i}` })]],
 ])("%s that logs in again and again is refused, and others are not", async (_, from) => {
