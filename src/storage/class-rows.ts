@@ -16,11 +16,10 @@ const STORED = 4;
 type Compare = (rows: ClassRows) => void;
 
 export interface RowContext {
-  /** Returns `ABSENT` for a value that cannot be saved. */
-  capture(cell: Cell, value: unknown, before: Snapshot): SlotValue;
-  failed(cell: Cell, problem: unknown): void;
-  /** A value has just become one that cannot be saved. */
-  lost(cell: Cell): void;
+  /** Throws for a value that cannot be saved. */
+  capture(cell: Cell, value: unknown, before: Snapshot): Snapshot;
+  /** Reading or capturing a value has thrown. Its cell keeps what it had. */
+  failed(object: ServerObject, cell: Cell, problem: unknown): void;
   /** JSON for what follows an object's fields: inside their braces, and after them. */
   keptFields(object: ServerObject): string;
   rest(object: ServerObject): string;
@@ -38,8 +37,6 @@ export class ClassRows {
   states = new Uint8Array();
   private readonly objects: (ServerObject | null)[] = [];
   private readonly texts: (string | null)[] = [];
-  /** The cells that hold an older value than their field, which cannot be saved. */
-  private readonly stale = new Set<number>();
   /** The rows of the last batch. */
   private readonly taken = new IndexList();
   private readonly width: number;
@@ -74,7 +71,6 @@ export class ClassRows {
     this.instances[row] = this.objects[row] = this.texts[row] = null;
     this.others.fill(ABSENT, row * this.width, (row + 1) * this.width);
     this.states[row] = 0;
-    for (let i = 0; i < this.width && this.stale.size > 0; i++) this.stale.delete(row * this.width + i);
     return wasStored;
   }
 
@@ -124,17 +120,14 @@ export class ClassRows {
     for (let i = 0; i < count; i++) if (this.objects[items[i]]) this.states[items[i]] |= CHANGED;
   }
 
-  /** Takes any value into a cell. */
+  /** Takes a value into a cell, or throws if it cannot be saved. */
   put(row: number, index: number, value: unknown): void {
     const cell = this.saved.cells[index];
     const at = row * this.width + index;
     const wasNumber = !Number.isNaN(this.numbers[at]);
     const before = wasNumber ? this.numbers[at] : this.others[at];
     const after = this.context.capture(cell, value, before === ABSENT ? undefined : before);
-    if (after === ABSENT && !this.stale.has(at)) this.context.lost(cell);
-    if (after === ABSENT) this.stale.add(at);
-    else if (this.stale.size > 0) this.stale.delete(at);
-    if (after === ABSENT || Object.is(after, before)) return;
+    if (Object.is(after, before)) return;
     const isNumber = cell.numeric && typeof after === "number" && !Number.isNaN(after);
     this.numbers[at] = isNumber ? after : NaN;
     this.others[at] = isNumber ? ABSENT : after;
@@ -143,12 +136,13 @@ export class ClassRows {
       this.states[row] |= isNumber && wasNumber ? CHANGED : CHANGED | RESHAPED;
   }
 
+  /** Cell by cell, so that one which cannot be saved costs no other. */
   compareRow(row: number): void {
     this.saved.cells.forEach((cell, index) => {
       try {
         this.put(row, index, readPath(this.instances[row] as object, cell.path));
       } catch (problem) {
-        this.context.failed(cell, problem);
+        this.context.failed(this.objects[row] as ServerObject, cell, problem);
       }
     });
   }

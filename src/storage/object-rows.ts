@@ -1,7 +1,5 @@
-import { Capture, captureError } from "../codec/codec.js";
+import { Capture } from "../codec/codec.js";
 import type { Snapshot } from "../codec/snapshot.js";
-import { SyncError } from "../errors.js";
-import { ABSENT, type SlotValue } from "../protocol/state-table.js";
 import { bindingOf } from "../schema/binding.js";
 import { Group } from "../schema/group.js";
 import { NOWHERE } from "../schema/sample.js";
@@ -12,6 +10,7 @@ import type { Commit } from "./backends/storage.js";
 import { ClassRows, type RowContext } from "./class-rows.js";
 import type { StoredObject } from "./format/records.js";
 import { type Cell, savedClassOf } from "./saved-class.js";
+import { UnsavedValues } from "./unsaved-values.js";
 
 /** References are stored by ID. Those to objects that a save does not have load as `null`. */
 export function savingCapture({ objects }: SavedParts): Capture {
@@ -22,20 +21,11 @@ export function savingCapture({ objects }: SavedParts): Capture {
   });
 }
 
-export function reportUnsaved({ problems }: SavedParts, subject: object, label: string, problem: unknown): void {
-  problems.once(subject, `unsaved ${label}`, () => {
-    const cause = captureError(problem, label);
-    const outcome = cause.code === "extra-member" ? "The save leaves that out" : "The save keeps its last good value";
-    return new SyncError("not-saveable", `${cause.message}. ${outcome}`, { cause });
-  });
-}
-
 /** Finds the saved objects that have changed, come or gone since the last commit. */
 export class ObjectRows implements RowContext {
   /** Stored fields that the code lacks, as JSON members. They are written back as they came. */
   readonly kept = new WeakMap<ServerObject, string>();
-  /** Set when a commit is found to lack a value. Whoever takes the changes clears it. */
-  loss: SyncError | undefined;
+  readonly unsaved: UnsavedValues;
   /** By ClassID less one. */
   private readonly classes: ClassRows[];
   private readonly capturing: Capture;
@@ -44,6 +34,7 @@ export class ObjectRows implements RowContext {
 
   constructor(private readonly parts: SavedParts) {
     const { registry, objects, saving, families, priorities } = parts;
+    this.unsaved = new UnsavedValues(parts.problems);
     this.capturing = savingCapture(parts);
     this.classes = registry.schemas.map((schema) => new ClassRows(savedClassOf(schema), this));
     const rowsOf = (object: ServerObject): ClassRows | undefined =>
@@ -62,6 +53,7 @@ export class ObjectRows implements RowContext {
   }
 
   takeChanges(): Pick<Required<Commit>, "objects" | "goneObjects"> {
+    this.unsaved.beginComparison();
     const objects = this.classes.flatMap((rows) => rows.takeBatch() ?? []);
     [this.lastGone, this.gone] = [this.gone, []];
     return { objects, goneObjects: this.lastGone };
@@ -73,24 +65,15 @@ export class ObjectRows implements RowContext {
     this.gone = this.lastGone.concat(this.gone);
   }
 
-  capture(cell: Cell, value: unknown, before: Snapshot): SlotValue {
+  capture({ codec, field }: Cell, value: unknown, before: Snapshot): Snapshot {
     const { capturing } = this;
-    try {
-      const snapshot = capturing.run(cell.codec, value, before, cell.field);
-      if (capturing.repair) this.failed(cell, capturing.repair);
-      return snapshot;
-    } catch (problem) {
-      this.failed(cell, problem);
-      return ABSENT;
-    }
+    const snapshot = capturing.run(codec, value, before, field);
+    if (capturing.repair) this.unsaved.report(field.label, capturing.repair);
+    return snapshot;
   }
 
-  failed({ field }: Cell, problem: unknown): void {
-    reportUnsaved(this.parts, field, field.label, problem);
-  }
-
-  lost({ field }: Cell): void {
-    this.loss = new SyncError("not-saveable", `${field.label} holds a value that cannot be saved`);
+  failed({ id }: ServerObject, { field, path }: Cell, problem: unknown): void {
+    this.unsaved.add(`${id} ${path}`, field.label, problem);
   }
 
   keptFields(object: ServerObject): string {

@@ -12,7 +12,8 @@ import type { Commit } from "./backends/storage.js";
 import type { ValueReader } from "./format/read-value.js";
 import type { Json, StoredPeer } from "./format/records.js";
 import { storedValue } from "./format/write-value.js";
-import { reportUnsaved, savingCapture } from "./object-rows.js";
+import { savingCapture } from "./object-rows.js";
+import { UnsavedValues } from "./unsaved-values.js";
 
 /** A token or a guest's secret would let whoever reads the database play as that peer. */
 const digest = (secret: string): string => createHash("sha256").update(secret).digest("base64url");
@@ -28,6 +29,7 @@ interface Kept {
 
 /** Finds the peers that have changed, come or gone since the last commit, and knows those from before a restart again. */
 export class PeerRows {
+  readonly unsaved: UnsavedValues;
   private readonly kept = new Map<Peer, Kept>();
   private readonly capture: Capture;
   /** The peers that have yet to return, by their stand-in sessions and by each of their hashes. */
@@ -38,6 +40,7 @@ export class PeerRows {
   private gone: number[] = [];
 
   constructor(private readonly parts: SavedParts) {
+    this.unsaved = new UnsavedValues(parts.problems);
     this.capture = savingCapture(parts);
     parts.peers.left.add((peer) => this.kept.delete(peer) && this.gone.push(peer.id));
     parts.peers.ended.add((session) => {
@@ -68,6 +71,7 @@ export class PeerRows {
   }
 
   takeChanges(): Pick<Required<Commit>, "peers" | "gonePeers"> {
+    this.unsaved.beginComparison();
     this.lastChanged = [...this.parts.peers.members].filter((peer) => this.compare(peer));
     [this.lastGone, this.gone] = [this.gone, []];
     return { peers: this.lastChanged.map((peer) => [peer.id, this.textOf(peer)]), gonePeers: this.lastGone };
@@ -87,12 +91,12 @@ export class PeerRows {
     const marks = [session, session.tokens, peer.seesAll, ...peer.groups];
     const marked = marks.length !== kept.marks.length || marks.some((mark, i) => mark !== kept.marks[i]);
     kept.marks = marks;
-    const values = this.update(kept.values, { auth, view, bytesPerSecond: chosenBudget }, "peer");
-    return this.update(kept.data, peer.data, "peer.data") || values || marked;
+    const values = this.update(peer, kept.values, { auth, view, bytesPerSecond: chosenBudget }, "peer");
+    return this.update(peer, kept.data, peer.data, "peer.data") || values || marked;
   }
 
   /** Member by member, so that one which cannot be saved costs no other. */
-  private update(kept: Map<string, Snapshot>, members: Members, label: string): boolean {
+  private update({ id }: Peer, kept: Map<string, Snapshot>, members: Members, holder: string): boolean {
     let changed = false;
     for (const name of kept.keys()) if (!Object.hasOwn(members, name)) changed = kept.delete(name);
     for (const [name, value] of Object.entries(members)) {
@@ -106,7 +110,8 @@ export class PeerRows {
         const advice =
           problem instanceof Unfit &&
           problem.problem.replace(/, which needs a type.*/, ", and can hold only plain data");
-        reportUnsaved(this.parts, this, `${label}.${name}`, advice ? new Unfit("wrong-type", advice) : problem);
+        const label = `${holder}.${name}`;
+        this.unsaved.add(`${id} ${label}`, label, advice ? new Unfit("wrong-type", advice) : problem);
       }
     }
     return changed;

@@ -9,6 +9,7 @@ import { type Head, OBJECT_ID_GAP, PEER_ID_GAP, type Progress, replacement, type
 import { ObjectRows } from "./object-rows.js";
 import { PeerRows } from "./peer-rows.js";
 import type { Change, SaveLease } from "./save-lease.js";
+import { notSaveable } from "./unsaved-values.js";
 
 /** With as long again for the write, a crash loses at most a second. */
 const COMMIT_MS = 500;
@@ -24,7 +25,7 @@ export interface Save {
   readonly key: string;
   /** False while storage is known to be away. */
   readonly available: boolean;
-  /** Resolves once all that has happened so far is stored. */
+  /** Resolves once all that has happened so far is stored. Rejects for as long as any value cannot be saved. */
   flush(): Promise<void>;
   /** Stores the world and its peers, stops it for good, and gives the lease back. Closing its last server does this. */
   close(): Promise<void>;
@@ -120,7 +121,6 @@ export class Saver implements Save, Keeper {
     this.id = head.id;
     const now = this.clock.now();
     const change = this.takeChange(false);
-    this.objects.loss = undefined;
     const whole = migrated && replacement(migrated);
     if (whole)
       await this.track(
@@ -142,12 +142,16 @@ export class Saver implements Save, Keeper {
   }
 
   flush(): Promise<void> {
-    if (this.state === "closed" || this.state === "closing")
-      return this.closing ?? Promise.reject(this.failure ?? closed());
-    this.notBefore = 0;
     return new Promise((resolve, reject) => {
-      const settle: Waiter = (failure) => (failure ? reject(failure) : resolve());
-      if (this.away && this.writing) settle(this.failure);
+      const settle: Waiter = (failure) => {
+        // The caller may be about to let go of the only other copy, so a second try must not pass for success.
+        const unsaved = this.objects.unsaved.any ?? this.peers.unsaved.any;
+        if (failure || unsaved) reject(failure ?? notSaveable(unsaved as string));
+        else resolve();
+      };
+      this.notBefore = 0;
+      if (this.closing) this.closing.then(() => settle(), settle);
+      else if (this.state === "closed" || (this.away && this.writing)) settle(this.failure ?? closed());
       else this.wait(settle);
     });
   }
@@ -189,22 +193,16 @@ export class Saver implements Save, Keeper {
     if (this.writing || this.state !== "running") return;
     const now = this.clock.now();
     this.timer.stop();
-    const waiters = this.waiters.splice(0);
-    const change = this.takeChange(false);
-    const { loss } = this.objects;
-    this.objects.loss = undefined;
-    // It may be the effect of any of them.
-    if (loss) for (const settle of waiters.splice(0)) settle(loss);
+    const change = this.coverWaiters(false);
     const isEmpty =
       [change.objects, change.goneObjects, change.peers, change.gonePeers].every((list) => !list?.length) &&
       change.room === this.stored.room;
     if (isEmpty) this.storedAt = now;
     if (isEmpty && !this.away && now - this.renewedAt < this.lease.ms / 3) {
-      for (const settle of waiters) settle();
+      for (const settle of this.covered.splice(0)) settle();
       if (this.state === "running") this.timer.start(Math.min(COMMIT_MS, this.lease.ms / 3));
       return;
     }
-    this.covered = waiters;
     this.stall.start(STALL_MS);
     this.writing = this.write(change, now, false).then(() => {
       this.writing = null;
@@ -228,6 +226,16 @@ export class Saver implements Save, Keeper {
     } finally {
       this.stall.stop();
     }
+  }
+
+  /** Takes the next commit, for those that wait now. */
+  private coverWaiters(isLast: boolean): Change {
+    this.covered = this.waiters.splice(0);
+    const change = this.takeChange(isLast);
+    // It may be the effect of any of them. Were later answers to fail too, one bad value would refuse every player.
+    const lost = this.objects.unsaved.fresh ?? this.peers.unsaved.fresh;
+    if (lost) for (const settle of this.covered.splice(0)) settle(notSaveable(lost));
+    return change;
   }
 
   private takeChange(isLast: boolean): Change {
@@ -288,11 +296,11 @@ export class Saver implements Save, Keeper {
   }
 
   private async storeLast(remove: boolean): Promise<boolean> {
-    // It may have been closed in the middle of a tick.
+    // It may have been closed in the middle of a tick, or of a commit whose write has yet to start.
+    await null;
     await this.whenIdle();
     while (this.state === "closing") {
-      this.covered = this.waiters.splice(0);
-      if (await this.write({ ...this.takeChange(true), remove }, this.clock.now(), true)) return true;
+      if (await this.write({ ...this.coverWaiters(true), remove }, this.clock.now(), true)) return true;
       if (this.state === "closing") await new Promise<void>((resolve) => this.clock.after(COMMIT_MS, resolve));
     }
     return false;
