@@ -44,6 +44,8 @@ export class PartialFrame {
   add(packet: Uint8Array): Uint8Array | undefined {
     const isFirst = packet[0] === Packet.firstPart;
     if (isFirst !== (this.parts.length === 0)) malformed("a part is out of turn");
+    // There could be no end of them.
+    if (packet.length === 1) malformed("a part is empty");
     if (isFirst) this.total = new DataView(packet.buffer, packet.byteOffset, packet.length).getUint32(1, true);
     const content = new Uint8Array(packet.subarray(isFirst ? FIRST_HEADER_BYTES : 1));
     this.parts.push(content);
