@@ -45,6 +45,11 @@ class Expiring {
 
   constructor(private readonly clock: Clock) {}
 
+  /** Dead ones included. */
+  get size(): number {
+    return this.values.size;
+  }
+
   set(key: string, value: string, expiresMs: number): void {
     this.values.set(key, { value, until: this.clock.now() + expiresMs });
     if (this.values.size > this.sweepAt) this.sweepAt = 2 * this.all().size + 64;
@@ -86,7 +91,11 @@ export function memoryStore({ clock = systemClock }: { clock?: Clock } = {}): St
       tables.set(table, rows);
       rows.set(key, value, expiresMs);
     },
-    unregister: async (table, key) => void tables.get(table)?.take(key),
+    async unregister(table, key) {
+      const rows = tables.get(table);
+      rows?.take(key);
+      if (rows?.size === 0) tables.delete(table);
+    },
     list: async (table) => tables.get(table)?.all() ?? new Map(),
     async publish(channel, text) {
       const listeners = [...(channels.get(channel) ?? [])];

@@ -1,4 +1,6 @@
-import { redisStore } from "synchronisable/cluster";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { memoryStore, redisStore } from "synchronisable/cluster";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { failure } from "../../support/game.js";
 import { STORES, startRedis, useStores } from "../../support/redis.js";
@@ -119,4 +121,20 @@ describe("when Redis fails", () => {
     await store.close();
     await expect(store.get("k")).rejects.toEqual(failure("store-unavailable", "closed"));
   });
+});
+
+test("the memory store keeps nothing of a table whose rows are gone", async () => {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  const store = memoryStore();
+  collect();
+  const before = process.memoryUsage().heapUsed;
+  // Rooms has a table for each player who makes a room.
+  for (let player = 0; player < 50_000; player++) {
+    await store.register(`claims:${player}`, "room", "", LONG);
+    await store.unregister(`claims:${player}`, "room");
+  }
+  collect();
+  expect(process.memoryUsage().heapUsed - before).toBeLessThan(3_000_000);
+  await store.close();
 });
