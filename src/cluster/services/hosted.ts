@@ -88,6 +88,7 @@ export class Hosted {
     const present = new Set<Peer>();
     const join = (peer: Peer): void => {
       const { identity } = peer.session;
+      if (present.has(peer)) return;
       present.add(peer);
       this.peers++;
       if (identity === undefined) return;
@@ -96,6 +97,8 @@ export class Hosted {
     };
     world.peers.forEach(join);
     world.on("join", join);
+    // A save that is opened later brings peers that never join.
+    if (!world.savedParts.beginning.begun) world.on("load", () => world.peers.forEach(join));
     const leave = (peer: Peer): void => {
       const { identity } = peer.session;
       if (!present.delete(peer)) return;

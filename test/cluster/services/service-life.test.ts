@@ -1,7 +1,9 @@
 import { SyncError, World } from "synchronisable";
 import { memoryStore, readLog, readStatus, startLogin, startService } from "synchronisable/cluster";
+import { memoryStorage, persist } from "synchronisable/storage";
 import { VirtualClock } from "synchronisable/testing";
 import { expect, test } from "vitest";
+import { savedGame } from "../../support/saved-game.js";
 import { member } from "../../support/services.js";
 
 function virtual() {
@@ -136,4 +138,17 @@ test("status gives the mean of recent ticks, without taking the game's own stati
     expect(await readStatus(store)).toMatchObject([{ id: service.id, tickMs: ms }]);
   }
   expect(world.takeStats().ticks).toBe(2);
+});
+
+test("the peers of a world that is loaded in init are counted, and agents find them", async () => {
+  const [storage, login] = [memoryStorage(), { authenticate: (name) => name, identify: (name) => name }];
+  const game = await savedGame(storage, login);
+  await game.join({ auth: "ada" });
+  await game.save.close();
+  const { clock, store, start } = virtual();
+  const world = new World({ clock, ...login });
+  const service = await start({ serve: world, init: () => persist(world, { storage }) });
+  service.agents.handle("who", (_, { peer }) => peer.identity);
+  expect(await readStatus(store)).toMatchObject([{ peers: 1 }]);
+  expect(await service.agents.request({ player: "ada" }, "who")).toBe("ada");
 });
