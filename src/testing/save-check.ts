@@ -44,16 +44,22 @@ export function describeSaved(schema: Schema, was: ReadonlyMap<string, string[]>
   return { name: schema.name, was: was.get(schema.name) ?? [], fields, unsaved: [...saved.unsaved] };
 }
 
-function find<T extends { name: string; was: string[] }>(list: T[], name: string): T | undefined {
-  return list.find((each) => each.name === name) ?? list.find(({ was }) => was.includes(name));
+/** As in loading, a name that has passed to something new does not bring it what was stored. */
+function heirOf<T extends { name: string; was: string[] }>(old: T, before: T[], after: T[]): T | undefined {
+  const renamed = after.filter(({ was }) => was.includes(old.name));
+  return (
+    renamed.find((each) => !before.some(({ name }) => name === each.name)) ??
+    after.find(({ name }) => name === old.name) ??
+    renamed[0]
+  );
 }
 
 /** Judges by types, as it has no save to look at: one that has no such value loads all the same. */
 export function saveConflicts(before: SavedDescription[], after: SavedDescription[]): string[] {
   return before.flatMap((old) => {
-    const next = find(after, old.name);
+    const next = heirOf(old, before, after);
     if (!next) return [`The class ${old.name} is gone`];
-    const heirs = old.fields.map(({ name }) => find(next.fields, name));
+    const heirs = old.fields.map((field) => heirOf(field, old.fields, next.fields));
     const lost = old.fields.filter(({ name }, i) => !heirs[i] && !next.unsaved.includes(name)).map(({ name }) => name);
     const gained = next.fields.filter((field) => !heirs.includes(field)).map(({ name }) => name);
     const conflicts = old.fields.flatMap((field, i) => {
