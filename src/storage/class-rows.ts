@@ -10,7 +10,7 @@ import type { Cell, SavedClass } from "./saved-class.js";
 
 /** A row's state, as bits: whether it has to be written, whether its text has to be made again, and whether storage has it. */
 const CHANGED = 1;
-const RESHAPED = 2;
+const NEW_TEXT = 2;
 const STORED = 4;
 
 type Compare = (rows: ClassRows) => void;
@@ -62,7 +62,7 @@ export class ClassRows {
     this.numbers.fill(NaN, row * width, (row + 1) * width);
     this.instances[row] = object.instance;
     this.objects[row] = object;
-    this.states[row] = CHANGED | RESHAPED;
+    this.states[row] = CHANGED | NEW_TEXT;
   }
 
   /** Returns whether storage may have it. */
@@ -75,8 +75,8 @@ export class ClassRows {
   }
 
   /** Something other than its fields may have changed. */
-  reshape({ row }: ServerObject): void {
-    this.states[row] |= RESHAPED;
+  renewText({ row }: ServerObject): void {
+    this.states[row] |= NEW_TEXT;
   }
 
   /** Call it after loading: the objects are stored as they are now, except for those that `differ`. */
@@ -96,9 +96,9 @@ export class ClassRows {
     taken.count = 0;
     for (let row = 0; row < texts.length; row++) {
       const state = states[row];
-      if ((state & (CHANGED | RESHAPED)) === 0) continue;
+      if ((state & (CHANGED | NEW_TEXT)) === 0) continue;
       const before = texts[row];
-      const text = before === null || (state & RESHAPED) !== 0 ? this.textOf(row) : before;
+      const text = before === null || (state & NEW_TEXT) !== 0 ? this.textOf(row) : before;
       texts[row] = text;
       states[row] = STORED;
       if ((state & CHANGED) === 0 && text === before) continue;
@@ -133,7 +133,7 @@ export class ClassRows {
     this.others[at] = isNumber ? ABSENT : after;
     // The game may put an equal value in the place of another at every tick.
     if (before === ABSENT || !equal(before, after))
-      this.states[row] |= isNumber && wasNumber ? CHANGED : CHANGED | RESHAPED;
+      this.states[row] |= isNumber && wasNumber ? CHANGED : CHANGED | NEW_TEXT;
   }
 
   /** Cell by cell, so that one which cannot be saved costs no other. */

@@ -48,7 +48,7 @@ interface Loaded {
 
 /** Makes the instances of a save. Until `install`, the world is not touched. */
 export class Loader {
-  readonly reader = new ValueReader((id) => this.loaded.get(id)?.binding.instance);
+  private readonly reader = new ValueReader((id) => this.loaded.get(id)?.binding.instance);
   private readonly loaded = new Map<number, Loaded>();
   private readonly unmade = new Set<number>();
   /** By what they are about, so that ten thousand objects make one line. */

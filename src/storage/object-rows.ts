@@ -9,6 +9,7 @@ import type { ServerObject } from "../server/state/server-object.js";
 import type { Commit } from "./backends/storage.js";
 import { ClassRows, type RowContext } from "./class-rows.js";
 import type { StoredObject } from "./format/records.js";
+import { GoneIDs } from "./gone-ids.js";
 import { type Cell, savedClassOf } from "./saved-class.js";
 import { UnsavedValues } from "./unsaved-values.js";
 
@@ -29,8 +30,7 @@ export class ObjectRows implements RowContext {
   /** By ClassID less one. */
   private readonly classes: ClassRows[];
   private readonly capturing: Capture;
-  private gone: number[] = [];
-  private lastGone: number[] = [];
+  private readonly gone = new GoneIDs();
 
   constructor(private readonly parts: SavedParts) {
     const { registry, objects, saving, families, priorities } = parts;
@@ -39,13 +39,13 @@ export class ObjectRows implements RowContext {
     this.classes = registry.schemas.map((schema) => new ClassRows(savedClassOf(schema), this));
     const rowsOf = (object: ServerObject): ClassRows | undefined =>
       saving.saves(object) ? this.classes[object.classID - 1] : undefined;
-    const reshape = (object: ServerObject): void => rowsOf(object)?.reshape(object);
+    const renewText = (object: ServerObject): void => rowsOf(object)?.renewText(object);
     for (const object of objects.population.byID.values()) rowsOf(object)?.add(object);
     objects.spawned.add((object) => rowsOf(object)?.add(object));
-    objects.despawning.add((object) => rowsOf(object)?.remove(object) && this.gone.push(object.id));
+    objects.despawning.add((object) => rowsOf(object)?.remove(object) && this.gone.add(object.id));
     for (const hook of [objects.ownershipChanged, objects.sleepChanged, families.moved, priorities.changed])
-      hook.add(reshape);
-    objects.identityChanged.add(reshape);
+      hook.add(renewText);
+    objects.identityChanged.add(renewText);
   }
 
   assumeStored(differs: (object: ServerObject) => boolean): void {
@@ -55,14 +55,13 @@ export class ObjectRows implements RowContext {
   takeChanges(): Pick<Required<Commit>, "objects" | "goneObjects"> {
     this.unsaved.beginComparison();
     const objects = this.classes.flatMap((rows) => rows.takeBatch() ?? []);
-    [this.lastGone, this.gone] = [this.gone, []];
-    return { objects, goneObjects: this.lastGone };
+    return { objects, goneObjects: this.gone.take() };
   }
 
   /** The last changes may not have been stored. */
   retry(): void {
     for (const rows of this.classes) rows.retry();
-    this.gone = this.lastGone.concat(this.gone);
+    this.gone.retry();
   }
 
   capture({ codec, field }: Cell, value: unknown, before: Snapshot): Snapshot {

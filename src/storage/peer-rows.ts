@@ -12,6 +12,7 @@ import type { Commit } from "./backends/storage.js";
 import type { ValueReader } from "./format/read-value.js";
 import type { Json, StoredPeer } from "./format/records.js";
 import { storedValue } from "./format/write-value.js";
+import { GoneIDs } from "./gone-ids.js";
 import { savingCapture } from "./object-rows.js";
 import { UnsavedValues } from "./unsaved-values.js";
 
@@ -36,13 +37,12 @@ export class PeerRows {
   private readonly restored = new WeakMap<Session, StoredPeer>();
   private readonly byDigest = new Map<string, Peer>();
   private lastChanged: Peer[] = [];
-  private lastGone: number[] = [];
-  private gone: number[] = [];
+  private readonly gone = new GoneIDs();
 
   constructor(private readonly parts: SavedParts) {
     this.unsaved = new UnsavedValues(parts.problems);
     this.capture = savingCapture(parts);
-    parts.peers.left.add((peer) => this.kept.delete(peer) && this.gone.push(peer.id));
+    parts.peers.left.add((peer) => this.kept.delete(peer) && this.gone.add(peer.id));
     parts.peers.ended.add((session) => {
       const stored = this.restored.get(session);
       for (const hash of stored ? [...stored.tokens, stored.guest ?? ""] : []) this.byDigest.delete(hash);
@@ -73,14 +73,13 @@ export class PeerRows {
   takeChanges(): Pick<Required<Commit>, "peers" | "gonePeers"> {
     this.unsaved.beginComparison();
     this.lastChanged = [...this.parts.peers.members].filter((peer) => this.compare(peer));
-    [this.lastGone, this.gone] = [this.gone, []];
-    return { peers: this.lastChanged.map((peer) => [peer.id, this.textOf(peer)]), gonePeers: this.lastGone };
+    return { peers: this.lastChanged.map((peer) => [peer.id, this.textOf(peer)]), gonePeers: this.gone.take() };
   }
 
   /** The last changes may not have been stored. */
   retry(): void {
     for (const peer of this.lastChanged) this.kept.get(peer)?.marks.splice(0);
-    this.gone = this.lastGone.concat(this.gone);
+    this.gone.retry();
   }
 
   /** Returns whether it has changed. */

@@ -1,6 +1,5 @@
 import { checkKeys, checkOption } from "../errors.js";
 import type { SavedParts } from "../server/saving/parts.js";
-import type { ServerObject } from "../server/state/server-object.js";
 import { World } from "../server/world.js";
 import { randomToken } from "../util/token.js";
 import { checkKey, checkStorage, type SaveStorage } from "./backends/storage.js";
@@ -68,10 +67,10 @@ export function attachSaver(
   hooks: Omit<SaverOptions, "maxUnsavedMs"> = {},
 ): Saver {
   const parts = world.savedParts;
-  const { saving, beginning, objects, clientSpawns } = parts;
+  const { saving, beginning, clientSpawns } = parts;
   checkOption(!saving.keeper, "This world has been given a save already. After a failure, make a new World");
   checkOption(!beginning.begun, "persist has to come before serve and the first tick");
-  checkUnspawned(parts, objects.population.byID.values());
+  checkUnspawned(parts);
   const saver = new Saver(parts, { maxUnsavedMs, ...hooks });
   saving.keeper = saver;
   try {
@@ -91,7 +90,7 @@ export async function openSave(world: World, saver: Saver, lease: SaveLease, opt
     const stored = contents && parseSave(key, contents);
     if (stored) stored.progress = pastLostIDs(stored.progress);
     const migrated = stored && (await migrate(key, stored, migrations));
-    checkUnspawned(parts, parts.objects.population.byID.values());
+    checkUnspawned(parts);
     if (stored) new Loader(parts, key, stored).install(saver.objects, saver.peers, restartResumeMs);
     await parts.beginning.run(stored ? "load" : "create");
     const types = Object.fromEntries(parts.registry.schemas.map((schema) => [schema.name, savedClassOf(schema).types]));
@@ -108,8 +107,8 @@ export async function openSave(world: World, saver: Saver, lease: SaveLease, opt
   }
 }
 
-function checkUnspawned({ saving }: SavedParts, objects: Iterable<ServerObject>): void {
-  for (const object of objects) {
+function checkUnspawned({ saving, objects }: SavedParts): void {
+  for (const object of objects.population.byID.values()) {
     const advice =
       'build the level in world.on("create", …), which runs only for a new save, or spawn it with saved: false';
     if (saving.saves(object))

@@ -1,11 +1,9 @@
 import { SyncError } from "../errors.js";
 import { type Clock, Timer } from "../util/clock.js";
-import type { Commit, Entry, SaveStorage } from "./backends/storage.js";
+import type { Change, Entry, SaveStorage } from "./backends/storage.js";
 
 export const DEFAULT_LEASE_MS = 6000;
 const POLL_MS = 100;
-
-export type Change = Omit<Commit, "serial" | "leaseMs">;
 
 export interface LeaseOptions {
   storage: SaveStorage;
@@ -35,9 +33,9 @@ export class SaveLease {
   ) {
     this.renewal = new Timer(options.clock, () => {
       this.write({}).catch(() => {});
-      this.renewal.start(options.leaseMs / 3);
+      this.renewal.start(this.renewMs);
     });
-    this.renewal.start(options.leaseMs / 3);
+    this.renewal.start(this.renewMs);
   }
 
   /** Waits out a holder that has died. Resolves with nothing if there is no such save, or it has yielded. */
@@ -65,8 +63,9 @@ export class SaveLease {
     return this.options.key;
   }
 
-  get ms(): number {
-    return this.options.leaseMs;
+  /** How often it has to be renewed. */
+  get renewMs(): number {
+    return this.options.leaseMs / 3;
   }
 
   get storage(): SaveStorage {

@@ -5,10 +5,11 @@ import type { Admission } from "../server/peers/login.js";
 import type { Keeper } from "../server/saving/keeper.js";
 import type { SavedParts } from "../server/saving/parts.js";
 import { type Clock, soon, Timer } from "../util/clock.js";
+import type { Change } from "./backends/storage.js";
 import { type Head, OBJECT_ID_GAP, PEER_ID_GAP, type Progress, replacement, type Stored } from "./format/records.js";
 import { ObjectRows } from "./object-rows.js";
 import { PeerRows } from "./peer-rows.js";
-import type { Change, SaveLease } from "./save-lease.js";
+import type { SaveLease } from "./save-lease.js";
 import { notSaveable } from "./unsaved-values.js";
 
 /** With as long again for the write, a crash loses at most a second. */
@@ -73,9 +74,7 @@ export class Saver implements Save, Keeper {
     this.objects = new ObjectRows(parts);
     this.peers = new PeerRows(parts);
     this.timer = new Timer(this.clock, () => this.commit());
-    this.stall = new Timer(this.clock, () =>
-      this.goAway(new SyncError("storage-unavailable", `Storage has not answered for ${STALL_MS} ms`)),
-    );
+    this.stall = new Timer(this.clock, () => this.goAway(silentFor(STALL_MS)));
     // A client that has been given a token must be able to return with it.
     parts.peers.welcomed.add(() => this.whenStored(() => {}));
   }
@@ -177,13 +176,22 @@ export class Saver implements Save, Keeper {
     this.lease?.abandon();
   }
 
+  /** The time between commits that nothing waits for. */
+  private get intervalMs(): number {
+    return Math.min(COMMIT_MS, this.lease.renewMs);
+  }
+
   private wait(settle: Waiter): void {
     if (this.waiters.push(settle) === 1) soon(() => this.schedule());
   }
 
+  private failWaiters(failure: SyncError): void {
+    for (const settle of [...this.covered.splice(0), ...this.waiters.splice(0)]) settle(failure);
+  }
+
   private schedule(): void {
     if (this.writing || this.state !== "running") return;
-    const dueAt = this.waiters.length > 0 ? this.notBefore : this.comparedAt + Math.min(COMMIT_MS, this.lease.ms / 3);
+    const dueAt = this.waiters.length > 0 ? this.notBefore : this.comparedAt + this.intervalMs;
     if (dueAt <= this.clock.now()) this.commit();
     else this.timer.start(dueAt - this.clock.now());
   }
@@ -198,9 +206,9 @@ export class Saver implements Save, Keeper {
       [change.objects, change.goneObjects, change.peers, change.gonePeers].every((list) => !list?.length) &&
       change.room === this.stored.room;
     if (isEmpty) this.storedAt = now;
-    if (isEmpty && !this.away && now - this.renewedAt < this.lease.ms / 3) {
+    if (isEmpty && !this.away && now - this.renewedAt < this.lease.renewMs) {
       for (const settle of this.covered.splice(0)) settle();
-      if (this.state === "running") this.timer.start(Math.min(COMMIT_MS, this.lease.ms / 3));
+      if (this.state === "running") this.timer.start(this.intervalMs);
       return;
     }
     this.stall.start(STALL_MS);
@@ -270,7 +278,7 @@ export class Saver implements Save, Keeper {
     const isNews = !this.away || failure.code === "save-taken";
     this.away = true;
     this.failure = failure;
-    for (const settle of [...this.covered.splice(0), ...this.waiters.splice(0)]) settle(failure);
+    this.failWaiters(failure);
     if (failure.code === "save-taken") {
       this.sendAway(new SyncError("server-closed", "The world has moved to another server"));
       this.options.taken?.();
@@ -291,8 +299,7 @@ export class Saver implements Save, Keeper {
     const stored = !wasRunning || (await Promise.race([this.storeLast(remove), late]));
     deadline.stop();
     this.sendAway(reason);
-    if (!stored)
-      throw this.failure ?? new SyncError("storage-unavailable", `Storage has not answered for ${CLOSE_MS} ms`);
+    if (!stored) throw this.failure ?? silentFor(CLOSE_MS);
   }
 
   private async storeLast(remove: boolean): Promise<boolean> {
@@ -310,11 +317,15 @@ export class Saver implements Save, Keeper {
   private sendAway(reason: SyncError): void {
     const { loop, peers, admissions } = this.parts;
     this.abandon();
-    for (const settle of [...this.covered.splice(0), ...this.waiters.splice(0)]) settle(this.failure ?? closed());
+    this.failWaiters(this.failure ?? closed());
     loop.stop();
     peers.keptFor = reason;
     void admissions.close(reason);
   }
+}
+
+function silentFor(ms: number): SyncError {
+  return new SyncError("storage-unavailable", `Storage has not answered for ${ms} ms`);
 }
 
 function closed(): SyncError {

@@ -3,11 +3,11 @@ import { checkOption } from "../errors.js";
 import type { World } from "../server/world.js";
 import { systemClock } from "../util/clock.js";
 import { randomToken } from "../util/token.js";
-import { checkKey, type SaveStorage } from "./backends/storage.js";
+import { type Change, checkKey, type SaveStorage } from "./backends/storage.js";
 import { type Migrations, migrate } from "./format/migrations.js";
 import { checkSave, parseSave, pastLostIDs, replacement, type Stored, type StoredObject } from "./format/records.js";
 import { Loader } from "./loader.js";
-import { type Change, DEFAULT_LEASE_MS, SaveLease } from "./save-lease.js";
+import { DEFAULT_LEASE_MS, SaveLease } from "./save-lease.js";
 
 /** A save as one JSON document. */
 export interface Exported extends Stored {

@@ -1,7 +1,7 @@
 import { checkKeys } from "../../errors.js";
 import { type Clock, systemClock } from "../../util/clock.js";
 import { rowsOf } from "./row-batch.js";
-import type { Entry, ObjectRow, PeerRow, SaveStorage } from "./storage.js";
+import { ENTRY_TEXTS, type Entry, type ObjectRow, type PeerRow, type SaveStorage } from "./storage.js";
 
 export interface MemoryStorageOptions {
   /** For leases and `keepMs`. Default: the system's. */
@@ -72,7 +72,7 @@ export function memoryStorage(options: MemoryStorageOptions = {}): SaveStorage {
       for (const id of commit.gonePeers ?? []) peers.delete(id);
       for (const row of commit.objects?.flatMap(rowsOf) ?? []) objects.set(row[0], row);
       for (const row of commit.peers ?? []) peers.set(row[0], row);
-      for (const name of ["head", "progress", "room", "creator"] as const) save[name] = commit[name] ?? save[name];
+      for (const name of ENTRY_TEXTS) save[name] = commit[name] ?? save[name];
       save.serial = commit.serial;
       save.leaseUntil = commit.leaseMs > 0 ? clock.now() + commit.leaseMs : 0;
       if (commit.keepMs !== undefined) save.expiresAt = commit.keepMs < Infinity ? clock.now() + commit.keepMs : null;

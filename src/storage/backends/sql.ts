@@ -1,6 +1,14 @@
 import { SyncError } from "../../errors.js";
 import { rowsOf } from "./row-batch.js";
-import type { Claim, Commit, Contents, Entry, Query, SaveStorage } from "./storage.js";
+import {
+  type Claim,
+  type Commit,
+  type Contents,
+  ENTRY_TEXTS,
+  type Entry,
+  type Query,
+  type SaveStorage,
+} from "./storage.js";
 
 /** The version of the tables' layout. */
 const LAYOUT = 1;
@@ -155,7 +163,7 @@ export class SqlStorage {
       "serial = $3",
       `lease_until = ${commit.leaseMs > 0 ? `${now} + ${parameter(Math.ceil(commit.leaseMs))}` : 0}`,
     ];
-    for (const name of ["head", "progress", "room", "creator"] as const) {
+    for (const name of ENTRY_TEXTS) {
       const value = commit[name];
       if (value !== undefined) sets.push(`${name} = ${parameter(value)}`);
     }

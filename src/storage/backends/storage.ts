@@ -38,12 +38,8 @@ export interface Claim {
   stale?: number;
 }
 
-/** One transaction. What it leaves out stays as it is. */
-export interface Commit {
-  /** Rises with each, so that one which was given up for lost cannot land after a later one. */
-  serial: number;
-  /** 0 gives the lease back. */
-  leaseMs: number;
+/** What it leaves out stays as it is. */
+export interface Change {
   head?: string;
   progress?: string;
   room?: string;
@@ -59,6 +55,17 @@ export interface Commit {
   goneObjects?: number[];
   gonePeers?: number[];
 }
+
+/** One transaction. */
+export interface Commit extends Change {
+  /** Rises with each, so that one which was given up for lost cannot land after a later one. */
+  serial: number;
+  /** 0 gives the lease back. */
+  leaseMs: number;
+}
+
+/** The members of a change that go into the save's own row as they are. */
+export const ENTRY_TEXTS = ["head", "progress", "room", "creator"] as const;
 
 export interface Query {
   key?: string;

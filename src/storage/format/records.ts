@@ -4,7 +4,7 @@ import type { Direction } from "../../schema/direction.js";
 import type { GroupName } from "../../schema/group.js";
 import type { Identity } from "../../schema/synchronisable.js";
 import { batchesOf } from "../backends/row-batch.js";
-import type { Commit, Contents } from "../backends/storage.js";
+import type { Change, Contents } from "../backends/storage.js";
 
 /** The version of what the rows hold. */
 export const FORMAT = 1;
@@ -126,7 +126,7 @@ export function checkSave(key: string, given: unknown): Stored {
 }
 
 /** The part of a commit that puts a whole save in the place of what is stored. */
-export function replacement({ head, progress, objects, peers }: Stored): Omit<Commit, "serial" | "leaseMs"> {
+export function replacement({ head, progress, objects, peers }: Stored): Change {
   return {
     clear: true,
     head: JSON.stringify(head),
