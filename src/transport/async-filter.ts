@@ -17,7 +17,7 @@ const WAITING_BYTES = 8 * 1024 * 1024;
 const ENTRY_BYTES = 128;
 
 /** One direction. It runs one transform at a time, and is synchronous for as long as they are. */
-class Lane {
+class Pipeline {
   waitingBytes = 0;
   private busy = false;
   private broken = false;
@@ -92,8 +92,8 @@ class Lane {
  */
 class FilteredLink implements Link {
   private handlers: LinkHandlers | undefined;
-  private readonly outgoing: Lane;
-  private readonly incoming: Lane;
+  private readonly outgoing: Pipeline;
+  private readonly incoming: Pipeline;
   private greeted = false;
   private heard = false;
   private closed = false;
@@ -110,13 +110,13 @@ class FilteredLink implements Link {
       transforms ??= open(maxBytes);
       return transforms[way] ? transforms[way](bytes) : bytes;
     };
-    this.outgoing = new Lane(
+    this.outgoing = new Pipeline(
       (bytes) => transform("send", bytes),
       (bytes) => link.send(bytes),
       // Later, since the game is in the middle of sending.
       (problem) => queueMicrotask(() => this.fail(problem)),
     );
-    this.incoming = new Lane(
+    this.incoming = new Pipeline(
       (bytes) => transform("receive", bytes),
       (bytes) => this.handlers?.message(bytes),
       (problem) => this.fail(problem),

@@ -1,5 +1,6 @@
 import { checkKeys, checkOption } from "../errors.js";
 import { filter, type Transforms } from "./async-filter.js";
+import { prefixed } from "./bytes.js";
 import { canDeflate, deflate, inflate } from "./deflate.js";
 import type { Filter } from "./filter.js";
 
@@ -15,15 +16,8 @@ const ESCAPED = 0xfe;
 /** @internal Lets the I/O thread make its own copy of a filter. */
 export const optionsOfCompression = /* @__PURE__ */ new WeakMap<Filter, CompressionOptions>();
 
-function marked(mark: number, bytes: Uint8Array): Uint8Array {
-  const packet = new Uint8Array(bytes.length + 1);
-  packet[0] = mark;
-  packet.set(bytes, 1);
-  return packet;
-}
-
 function plain(bytes: Uint8Array): Uint8Array {
-  return bytes[0] >= ESCAPED ? marked(ESCAPED, bytes) : bytes;
+  return bytes[0] >= ESCAPED ? prefixed(ESCAPED, bytes) : bytes;
 }
 
 function transforms(minBytes: number, maxBytes: number): Transforms {
@@ -31,7 +25,7 @@ function transforms(minBytes: number, maxBytes: number): Transforms {
     send(bytes) {
       if (bytes.length < minBytes) return plain(bytes);
       const shorter = (deflated: Uint8Array): Uint8Array =>
-        deflated.length < bytes.length ? marked(DEFLATED, deflated) : plain(bytes);
+        deflated.length < bytes.length ? prefixed(DEFLATED, deflated) : plain(bytes);
       const deflated = deflate(bytes);
       return deflated instanceof Promise ? deflated.then(shorter) : shorter(deflated);
     },

@@ -1,4 +1,5 @@
 import { malformed, SyncError } from "../errors.js";
+import { joined } from "./bytes.js";
 import { tooLarge } from "./link.js";
 
 interface Zlib {
@@ -42,12 +43,7 @@ async function through(
     }
     chunks.push(next.value);
   }
-  const whole = new Uint8Array(length);
-  for (const chunk of chunks.reverse()) {
-    length -= chunk.length;
-    whole.set(chunk, length);
-  }
-  return whole;
+  return joined(chunks);
 }
 
 export function deflate(bytes: Uint8Array): Uint8Array | Promise<Uint8Array> {

@@ -1,4 +1,5 @@
 import { malformed } from "../errors.js";
+import { joined, prefixed } from "./bytes.js";
 import { Packet } from "./packet.js";
 
 /** Larger frames go in parts, so that a long download shows signs of life, and can go on after a lost link. */
@@ -9,13 +10,8 @@ const FIRST_HEADER_BYTES = 5;
 /** Cuts the middle of a frame into packets. They can go to any number of peers. */
 export function partsOf(bytes: Uint8Array): Uint8Array[] {
   const parts: Uint8Array[] = [];
-  for (let at = 0; at < bytes.length; at += PART_BYTES) {
-    const content = bytes.subarray(at, at + PART_BYTES);
-    const part = new Uint8Array(content.length + 1);
-    part[0] = Packet.part;
-    part.set(content, 1);
-    parts.push(part);
-  }
+  for (let at = 0; at < bytes.length; at += PART_BYTES)
+    parts.push(prefixed(Packet.part, bytes.subarray(at, at + PART_BYTES)));
   return parts;
 }
 
@@ -51,12 +47,7 @@ export class PartialFrame {
     this.parts.push(content);
     this.length += content.length;
     if (this.length < this.total) return undefined;
-    const whole = new Uint8Array(this.length);
-    this.length = 0;
-    for (const part of this.parts.splice(0)) {
-      whole.set(part, this.length);
-      this.length += part.length;
-    }
+    const whole = joined(this.parts.splice(0));
     this.length = 0;
     if (whole[0] !== Packet.frame || whole.length > this.total) malformed("parts that make no frame");
     return whole;

@@ -3,7 +3,7 @@ import { explain, SyncError } from "../../errors.js";
 import { Timer } from "../../util/clock.js";
 import { RATE_WINDOW_SECONDS, RateLimit } from "../../util/rate-limit.js";
 import { PacketReader } from "../transports/framing.js";
-import { CLOSE_MS } from "../transports/transport.js";
+import { hangUp } from "../transports/stream.js";
 import { type FireflyPayload, HEADER_BYTES } from "./packets.js";
 import { FireflyReplies, type ReplySettings } from "./replies.js";
 import { FireflyMeter, type FireflyStats } from "./stats.js";
@@ -106,12 +106,8 @@ export class FireflySocket implements FireflyConnection {
     this.inputTimer.stop();
     this.outputTimer.stop();
     this.replies.stop();
-    if (socket.destroyed || reason.code === "queue-full") socket.destroy();
-    else {
-      // Destroying a socket with unread input resets it, which can cost the client the last packets.
-      const timer = setTimeout(() => socket.destroy(), CLOSE_MS);
-      socket.once("close", () => clearTimeout(timer)).end();
-    }
+    if (reason.code === "queue-full") socket.destroy();
+    else hangUp(socket);
     this.host.ended(this, reason);
   }
 

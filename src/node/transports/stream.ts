@@ -16,7 +16,7 @@ function withLength(bytes: Uint8Array): Buffer {
 }
 
 /** Ends a socket. It reads on meanwhile, as closing with unread bytes would reset it and lose the last ones sent. */
-function hangUp(socket: Socket): void {
+export function hangUp(socket: Socket): void {
   if (socket.destroyed) return;
   const timer = setTimeout(() => socket.destroy(), CLOSE_MS);
   socket.once("close", () => clearTimeout(timer));
