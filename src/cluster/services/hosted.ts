@@ -1,11 +1,10 @@
 import type { Report } from "../../errors.js";
+import type { Identity } from "../../schema/synchronisable.js";
 import type { Peer } from "../../server/peer.js";
 import type { LoginOptions } from "../../server/peers/login.js";
 import type { World } from "../../server/world.js";
 import type { Room } from "../rooms/room.js";
 import { Rooms } from "../rooms/rooms.js";
-
-export type Identity = string | number;
 
 export interface Seated {
   peer: Peer;

@@ -1,5 +1,6 @@
 import { checkKeys, checkOption, explain, guard, SyncError } from "../../errors.js";
 import type { RequestOptions } from "../../schema/decorators/message.js";
+import type { Identity } from "../../schema/synchronisable.js";
 import type { Peer } from "../../server/peer.js";
 import { siteOf } from "../rooms/local-rooms.js";
 import type { Room } from "../rooms/room.js";
@@ -8,7 +9,7 @@ import type { Membership } from "../store/lease.js";
 import type { ProcessRpc } from "../store/process-rpc.js";
 import { keyOf } from "../store/store.js";
 import type { Discovery } from "./discovery.js";
-import type { Hosted, Identity } from "./hosted.js";
+import type { Hosted } from "./hosted.js";
 
 /** A player by what `identify` returns, a room by its ID, or a service by its name or ID. */
 export type Recipient = { player: string | number } | { room: string } | { service: string };
@@ -34,7 +35,7 @@ export interface Agents {
   broadcast(name: string, topic: string, body?: unknown): Promise<number>;
 }
 
-interface QueuedMessage {
+interface Letter {
   to: Recipient;
   topic: string;
   body: unknown;
@@ -75,7 +76,7 @@ export class AgentRouter implements Agents {
     private readonly hosted: Hosted,
     private readonly from: Delivery["from"],
   ) {
-    rpc.handle("letter", (letter: QueuedMessage) => this.receive(letter));
+    rpc.handle("letter", (letter: Letter) => this.receive(letter));
     rpc.handle("has", (player: Identity) => !!hosted.find(player));
     hosted.seated = (player) => this.hint(player, from.id);
   }
@@ -107,7 +108,7 @@ export class AgentRouter implements Agents {
     return outcomes.length - failures.length;
   }
 
-  private async deliver(letter: QueuedMessage, timeoutMs?: number): Promise<unknown> {
+  private async deliver(letter: Letter, timeoutMs?: number): Promise<unknown> {
     checkRecipient(letter.to);
     checkBody(letter.topic, letter.body);
     for await (const id of this.candidates(letter.to)) {
@@ -159,7 +160,7 @@ export class AgentRouter implements Agents {
     this.membership.store.set(keyOf("player", player), id, HINT_MS).catch(() => {});
   }
 
-  private async receive({ to, topic, body, from, wantsReply }: QueuedMessage): Promise<Receipt> {
+  private async receive({ to, topic, body, from, wantsReply }: Letter): Promise<Receipt> {
     const room = "room" in to ? this.hosted.rooms?.get(to.room) : undefined;
     const place = "player" in to ? this.hosted.find(to.player) : "room" in to ? room?.world && { room } : {};
     if (!place) return null;

@@ -40,7 +40,7 @@ export class Batcher {
 
   constructor(private readonly port: MessagePort) {}
 
-  /** The size of the buffer that `message` would send. */
+  /** The size of the buffer that `post` would send. */
   get capacity(): number {
     return this.bytes.length;
   }
@@ -57,7 +57,7 @@ export class Batcher {
     this.length = end;
   }
 
-  message(): void {
+  post(): void {
     if (this.length === 0) return;
     const batch: Batch = { buffer: this.bytes.buffer, length: this.length, returned: this.borrowed };
     this.port.postMessage(batch, [batch.buffer, ...batch.returned]);

@@ -65,7 +65,7 @@ export class Relay {
   beforeTick(lateMs: number): void {
     Atomics.store(this.cells, Cell.phase, 1000 * ((now() - lateMs) % this.tickMs));
     this.scheduled = true;
-    queueMicrotask(this.message);
+    queueMicrotask(this.post);
     // A flood could keep the port from ever being empty.
     for (let due = Atomics.load(this.cells, Cell.unread); due > 0; ) {
       const batch: Batch | undefined = receiveMessageOnPort(this.port)?.message;
@@ -80,13 +80,13 @@ export class Relay {
     if (this.scheduled) return;
     this.scheduled = true;
     const wait = this.postedAt + this.tickMs / STRAY_BATCHES - now();
-    if (wait > 0) this.timer = setTimeout(this.message, wait);
-    else queueMicrotask(this.message);
+    if (wait > 0) this.timer = setTimeout(this.post, wait);
+    else queueMicrotask(this.post);
   }
 
   order(order: Order): void {
     this.accepting = false;
-    this.message();
+    this.post();
     this.port.postMessage(order);
   }
 
@@ -104,11 +104,11 @@ export class Relay {
     for (const link of this.links.values()) this.lose(link);
   }
 
-  private readonly message = (): void => {
+  private readonly post = (): void => {
     clearTimeout(this.timer);
     this.scheduled = false;
     if (this.batcher.length > 0) this.postedAt = now();
-    this.batcher.message();
+    this.batcher.post();
   };
 
   private read(batch: Batch): void {

@@ -20,9 +20,9 @@ const links = new Map<number, Link>();
 let lastID = 0;
 let scheduled = false;
 
-function message(): void {
+function post(): void {
   Atomics.add(cells, Cell.unread, batcher.capacity);
-  batcher.message();
+  batcher.post();
   // While the game thread is stalled this one stands still too, and TCP holds the senders back.
   for (
     let unread = Atomics.load(cells, Cell.unread);
@@ -35,13 +35,13 @@ function message(): void {
 
 function postScheduled(): void {
   scheduled = false;
-  message();
+  post();
 }
 
 function relay(kind: number, id: number, bytes: Uint8Array): void {
   const time = now();
   batcher.add(kind, id, bytes, time);
-  if (batcher.length >= FULL_BYTES) message();
+  if (batcher.length >= FULL_BYTES) post();
   if (scheduled) return;
   scheduled = true;
   if (tickMs === 0) {
