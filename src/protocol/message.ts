@@ -1,6 +1,6 @@
 import type { BitReader } from "../codec/bit-reader.js";
 import type { BitWriter } from "../codec/bit-writer.js";
-import type { Snapshot } from "../codec/snapshot.js";
+import { collectRefs, type Snapshot } from "../codec/snapshot.js";
 import { malformed } from "../errors.js";
 import type { Procedure } from "../schema/procedures.js";
 import { asProtocolError } from "../transport/packet.js";
@@ -85,4 +85,9 @@ export function readMessage(reader: BitReader, procedures: Procedure[]): WireMes
     throw asProtocolError(problem, procedure.label);
   }
   return message;
+}
+
+/** The objects that a call or message names. */
+export function objectIDsOf({ objectID, values }: WireMessage): number[] {
+  return values.reduce((found: number[], value) => collectRefs(value, found), objectID ? [objectID] : []);
 }

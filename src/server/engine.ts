@@ -148,7 +148,7 @@ export class Engine {
     const views = options.interest ? new Views(options.interest(), registry, objects, capturer, problems) : null;
     const visibility = new Visibility(objects, log, peers.members, baselines, views, families, groups, problems);
     const send = new Send(objects, capturer, visibility, peers.members, baselines, limits);
-    const peerValues = new PeerValues(objects, visibility, capturer);
+    const peerValues = new PeerValues(objects, visibility, capturer, problems);
     const missingViews = views && new MissingViews(peers, send, time, tickRate, problems);
     groups.fieldRegrouped.add((object, members) => send.review(object, members));
     peers.left.add((peer) => {

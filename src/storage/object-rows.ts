@@ -43,7 +43,13 @@ export class ObjectRows implements RowContext {
     for (const object of objects.population.byID.values()) rowsOf(object)?.add(object);
     objects.spawned.add((object) => rowsOf(object)?.add(object));
     objects.despawning.add((object) => rowsOf(object)?.remove(object) && this.gone.add(object.id));
-    for (const hook of [objects.ownershipChanged, objects.sleepChanged, families.moved, priorities.changed])
+    for (const hook of [
+      objects.ownershipChanged,
+      objects.modeChosen,
+      objects.sleepChanged,
+      families.moved,
+      priorities.changed,
+    ])
       hook.add(renewText);
     objects.identityChanged.add(renewText);
   }
@@ -72,7 +78,7 @@ export class ObjectRows implements RowContext {
   }
 
   failed({ id }: ServerObject, { field, path }: Cell, problem: unknown): void {
-    this.unsaved.add(`${id} ${path}`, field.label, problem);
+    this.unsaved.add(id, `${path}`, field.label, problem);
   }
 
   keptFields(object: ServerObject): string {

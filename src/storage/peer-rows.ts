@@ -110,7 +110,7 @@ export class PeerRows {
           problem instanceof Unfit &&
           problem.problem.replace(/, which needs a type.*/, ", and can hold only plain data");
         const label = `${holder}.${name}`;
-        this.unsaved.add(`${id} ${label}`, label, advice ? new Unfit("wrong-type", advice) : problem);
+        this.unsaved.add(id, label, label, advice ? new Unfit("wrong-type", advice) : problem);
       }
     }
     return changed;

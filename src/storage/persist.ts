@@ -6,6 +6,7 @@ import { checkKey, checkStorage, type SaveStorage } from "./backends/storage.js"
 import { checkMigrations, type Migrations, migrate } from "./format/migrations.js";
 import { FORMAT, parseSave, pastLostIDs } from "./format/records.js";
 import { Loader } from "./loader.js";
+import { openings } from "./openings.js";
 import { DEFAULT_LEASE_MS, SaveLease } from "./save-lease.js";
 import { savedClassOf } from "./saved-class.js";
 import { type Save, Saver, type SaverOptions } from "./saver.js";
@@ -26,9 +27,6 @@ export interface PersistOptions extends SaveOptions {
   /** How long a world that has died keeps others out. Default 6,000. */
   leaseMs?: number;
 }
-
-/** The Vite plugin listens here, to close the saves of code that fails before it is served. */
-export const openings: { opened?(save: Save): void } = {};
 
 export const SAVE_OPTIONS = ["migrations", "maxUnsavedMs", "restartResumeMs"];
 

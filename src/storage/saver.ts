@@ -135,6 +135,11 @@ export class Saver implements Save, Keeper {
     if (this.waiters.length > 0 && this.clock.now() >= this.notBefore) this.commit();
   }
 
+  /** A peer's older ones do not count, as games keep timers and the like in `data`. */
+  lacks({ id }: Peer, objectIDs: number[]): boolean {
+    return !!this.peers.unsaved.holders.get(id) || objectIDs.some((each) => this.objects.unsaved.holders.has(each));
+  }
+
   whenStored(settle: Waiter): void {
     if (this.away || this.state === "closed") settle(this.failure ?? closed());
     else this.wait(settle);
@@ -240,8 +245,8 @@ export class Saver implements Save, Keeper {
   private coverWaiters(isLast: boolean): Change {
     this.covered = this.waiters.splice(0);
     const change = this.takeChange(isLast);
-    // It may be the effect of any of them. Were later answers to fail too, one bad value would refuse every player.
-    const lost = this.objects.unsaved.fresh ?? this.peers.unsaved.fresh;
+    // It may be the effect of any of them. Were all later answers to fail too, one bad value would refuse every player.
+    const lost = this.objects.unsaved.fresh;
     if (lost) for (const settle of this.covered.splice(0)) settle(notSaveable(lost));
     return change;
   }

@@ -7,6 +7,8 @@ export class UnsavedValues {
   /** One of them, and one that the comparison before did not find. */
   any: string | undefined;
   fresh: string | undefined;
+  /** The IDs of the objects or peers that hold any, each with whether one of its own is fresh. */
+  readonly holders = new Map<number, boolean>();
   private places = new Set<string>();
   private earlier = new Set<string>();
 
@@ -16,14 +18,18 @@ export class UnsavedValues {
   beginComparison(): void {
     [this.earlier, this.places] = [this.places, this.earlier];
     this.places.clear();
+    this.holders.clear();
     this.any = this.fresh = undefined;
   }
 
-  /** `place` tells the value from all others, in every comparison. */
-  add(place: string, label: string, problem: unknown): void {
+  /** `path` tells the value from the others of its holder, in every comparison. */
+  add(holderID: number, path: string, label: string, problem: unknown): void {
+    const place = `${holderID} ${path}`;
+    const isFresh = !this.earlier.has(place);
     this.places.add(place);
+    this.holders.set(holderID, isFresh || !!this.holders.get(holderID));
     this.any = label;
-    if (!this.earlier.has(place)) this.fresh = label;
+    if (isFresh) this.fresh = label;
     this.report(label, problem);
   }
 

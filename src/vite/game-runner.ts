@@ -9,7 +9,7 @@ import { redirection, type Server, serveHere } from "../node/serve.js";
 import { takeUpgrades } from "../node/transports/upgrades.js";
 import type { Servable } from "../server/host.js";
 import { World } from "../server/world.js";
-import { openings } from "../storage/persist.js";
+import { openings } from "../storage/openings.js";
 import type { Save } from "../storage/saver.js";
 import { handOver } from "./hand-over.js";
 import { type Lag, lagging } from "./lag.js";

@@ -1,22 +1,19 @@
 import type { Server as HttpServer } from "node:http";
 import { resolve } from "node:path";
-import querystring from "node:querystring";
 import { stripVTControlCharacters } from "node:util";
 import { type ErrorPayload, normalizePath, type Plugin, type ViteDevServer } from "vite";
 import { Rooms } from "../cluster/rooms/rooms.js";
 import { checkKeys, checkOption, explain } from "../errors.js";
 import { SERVER_PATH } from "../inspect/report.js";
 import { World } from "../server/world.js";
+import { openings } from "../storage/openings.js";
 import { DEVELOPMENT_FLAG } from "../util/development.js";
 import { GameRunner } from "./game-runner.js";
 import { answerInspector } from "./inspection.js";
 import type { Lag } from "./lag.js";
+import { SaveFiles } from "./save-files.js";
 
 export type GameServerOptions = Lag;
-
-function isSaveFile(url: string): boolean {
-  return /\.(db|sqlite3?)(-wal|-shm|-journal)?([^\w.-]|$)/i.test(querystring.unescape(url));
-}
 
 function overlayFor(error: unknown): ErrorPayload {
   const { stack = "", id, frame, loc } = Object(error) as Partial<ErrorPayload["err"]>;
@@ -98,9 +95,10 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
       // The game runs in Vite's process, and a slip in a timer or a promise of its own must not end both.
       process.on("uncaughtException", show);
       httpServer.once("close", () => setImmediate(() => process.off("SIGINT", close).off("uncaughtException", show)));
-      // Vite hands out any file of the project, and a save is one.
+      const saveFiles = new SaveFiles();
+      openings.named = (name) => saveFiles.add(name);
       server.middlewares.use((request, response, next) =>
-        isSaveFile(request.url ?? "") ? response.writeHead(403).end() : next(),
+        saveFiles.isAskedFor(request.url ?? "") ? response.writeHead(403).end() : next(),
       );
       server.ws.on("vite:client:connect", (_data, client) => failure && client.send(failure));
       server.middlewares.use(SERVER_PATH, (request, response) => answerInspector(findWorld, request, response));

@@ -48,6 +48,10 @@ export class WorldKeeper implements Keeper {
     settle();
   }
 
+  lacks(): boolean {
+    return false;
+  }
+
   async whenIdle(): Promise<void> {}
 
   abandon(): void {}

@@ -1,4 +1,4 @@
-import { message, Synchronisable, saved, sync, t, toClient } from "synchronisable";
+import { message, rpc, Synchronisable, saved, sync, t, toClient, toServer } from "synchronisable";
 import { expect, test } from "vitest";
 import { failure } from "../support/game.js";
 import { outcomeOf, savedGame } from "../support/saved-game.js";
@@ -7,6 +7,9 @@ import { flakyStorage } from "../support/storage.js";
 class Safe extends Synchronisable {
   @sync(toClient) coins = 0;
   @saved(t.enum(["shut", "open"])) door = "shut";
+  @rpc(toServer, [], { returns: t.int(), callers: "everyone" }) async pay() {
+    return ++this.coins;
+  }
   hinge: { angle: number } | null = { angle: 0 };
   @saved() get angle() {
     return this.hinge.angle;
@@ -39,7 +42,7 @@ async function bank() {
     await game.tick(5);
     return outcome.value;
   }
-  return Object.assign(game, { storage, safe, peer, ask });
+  return Object.assign(game, { storage, safe, client, peer, ask });
 }
 
 const SLIPS = [
@@ -59,6 +62,37 @@ test.each(SLIPS)(
     expect((await game.crash()).get(1).coins).toBe(1);
   },
 );
+
+test("calls on an object fail for as long as it cannot be saved, and those on others do not", async () => {
+  const { world, safe, client, tick, takeErrors } = await bank();
+  const other = world.spawn(new Safe());
+  const pay = async () => {
+    await tick(30);
+    const outcomes = [safe, other].map(({ objectID }) => outcomeOf(client.get(objectID).pay()));
+    await tick(5);
+    return outcomes.map(({ value }) => value);
+  };
+  safe.door = "ajar";
+  expect(await pay()).toEqual(["outcome-unknown", 1]);
+  safe.door = "shut";
+  expect([await pay(), takeErrors().length]).toEqual([[2, 2], 1]);
+});
+
+test("what one player's data cannot save fails no answer to another", async () => {
+  const { join, ask, takeErrors } = await bank();
+  const other = await join();
+  expect([await ask(() => (other.peer.data.pet = new Pet())), takeErrors().length]).toEqual([1, 1]);
+});
+
+test("a mode that is set to what it was already is saved", async () => {
+  const { safe, tick, crash } = await bank();
+  await tick(30);
+  safe.setObjectMode(toClient);
+  await tick(30);
+  const world = await crash();
+  world.setOwner(world.get(1), "everyone");
+  expect(world.get(1).objectMode).toBe(toClient);
+});
 
 test.each(SLIPS)("flush rejects for as long as %s cannot be saved", async (label, spoil, mend) => {
   const { safe, peer, save, takeErrors } = await bank();

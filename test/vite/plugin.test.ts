@@ -223,7 +223,7 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
 
   test("a game's own save is used, is not handed out, and is closed at Ctrl-C", async (context) => {
     const saving = `import { writeFileSync } from "node:fs";
-      import { memoryStorage, persist } from "synchronisable/storage";
+      import { memoryStorage, persist, sqliteStorage } from "synchronisable/storage";
       ${server(1)}`
       .replace(
         "const counter = world.spawn(new Counter());",
@@ -234,6 +234,8 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
       .replace(
         "await serve",
         `globalThis.memory ??= memoryStorage();
+        for (const name of ["my world", "my world-wal"]) writeFileSync(name, "secret");
+        sqliteStorage("my world");
         const write = (...values) => (writeFileSync("game.db", values.at(-1).progress ?? ""), globalThis.memory.write(...values));
         await persist(world, { storage: { ...globalThis.memory, write } });
         await serve`,
@@ -242,7 +244,14 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
     const { peerID } = await look();
     await edit("server.ts", saving.replace("step: 1", "step: 2"));
     await until({ peerID, step: 2, counters: 1, heroes: 1 });
-    for (const path of ["game.db", "game.db?raw", "game%2Edb", `@fs${folder}/game.db`])
+    for (const path of [
+      "game.db",
+      "game.db?raw",
+      "game%2Edb",
+      `@fs${folder}/game.db`,
+      "my%20world?raw",
+      "my%20world-wal",
+    ])
       expect((await fetch(`http://127.0.0.1:${port}/${path}`)).status).toBe(403);
     vite.kill("SIGINT");
     await exited;

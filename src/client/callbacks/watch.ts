@@ -21,6 +21,7 @@ export function observe(object: ClientObject, observer: Observer): () => void {
   if (object.alive) object.leaveFastPath();
   return () => {
     object.observers?.delete(observer);
+    if (object.observers?.size === 0) object.observers = null;
   };
 }
 

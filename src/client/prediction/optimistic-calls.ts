@@ -46,7 +46,7 @@ export class OptimisticCalls implements OptimisticFeature {
     this.replica = session.host.replica;
     this.capture = new Capture(this.replica);
     session.frames.sections.set(Section.dealtWith, (reader) => {
-      this.dealtWith = reader.uint();
+      this.dealtWith = Math.max(this.dealtWith, reader.uint());
     });
     session.applied.add(() => this.calls.length > 0 && this.runAll());
     session.ending.add(() => {

@@ -176,10 +176,14 @@ export class LocalRooms {
    * `making`, there will be. Those who ask for one room at once share the outcome.
    */
   wake(id: string, making?: Making): Promise<LiveRoom | string | undefined> {
-    const waking =
-      this.rooms.get(id) ?? this.waking.get(id) ?? this.wakeNow(id, making).finally(() => this.waking.delete(id));
-    if (waking instanceof Promise) this.waking.set(id, waking);
-    return Promise.resolve(waking);
+    const running = this.rooms.get(id);
+    if (running) return Promise.resolve(running);
+    // One who asked by ID alone may be finding that there is none.
+    const shared = this.waking.get(id)?.then((room) => room ?? (making && this.wake(id, making)));
+    if (shared) return shared;
+    const waking = this.wakeNow(id, making).finally(() => this.waking.delete(id));
+    this.waking.set(id, waking);
+    return waking;
   }
 
   update(room: LiveRoom): void {

@@ -107,7 +107,9 @@ export class LiveRoom implements Room {
   }
 
   get listing(): Listing {
-    const { id, type, seats, players, locked, metadata, unlisted } = this;
+    const { id, type, seats, players, metadata, unlisted } = this;
+    // Until its peers have been loaded, nobody knows how many seats are free.
+    const locked = this.locked || (!this.world && !!this.saving?.wakes);
     const presence = this.connected.size > 0 ? "playing" : this.reservations.size > 0 ? "expected" : "nobody";
     return { id, type, seats, players, locked, metadata, unlisted, presence, ...this.origin };
   }

@@ -1,8 +1,8 @@
-import { collectRefs } from "../../codec/snapshot.js";
-import { malformed } from "../../errors.js";
+import { malformed, SyncError } from "../../errors.js";
 import { Handlers } from "../../protocol/handlers.js";
-import { ASK, readMessage, type WireMessage } from "../../protocol/message.js";
+import { ASK, objectIDsOf, readMessage, type WireMessage } from "../../protocol/message.js";
 import { Section } from "../../protocol/sections.js";
+import { ABSENT } from "../../protocol/state-table.js";
 import { toClient } from "../../schema/direction.js";
 import { EffectCalls } from "../../schema/effects.js";
 import type { Registry } from "../../schema/registry.js";
@@ -10,7 +10,7 @@ import { Hook } from "../../util/hook.js";
 import { StateMap } from "../../util/state-map.js";
 import type { Peer } from "../peer.js";
 import type { FrameReader } from "../peers/frame-reader.js";
-import type { PeerValues } from "../peers/peer-values.js";
+import { notMade, type PeerValues } from "../peers/peer-values.js";
 import type { Session } from "../peers/session.js";
 import type { Problems } from "../problems.js";
 import type { Capturer } from "../state/capture.js";
@@ -48,18 +48,19 @@ export class MessageDispatch {
     const requests = this.sender.requests.of(session);
     const { label, parameters, returns, direction } = message.procedure;
     if (message.kind !== ASK) {
-      requests.settle(message, (result) => peerValues.value(peer, label, returns, result));
+      requests.settle(message, (result) => {
+        const value = peerValues.value(peer, label, returns, result);
+        return value === ABSENT ? Promise.reject(new SyncError("callback-failed", notMade(label).message)) : value;
+      });
       return;
     }
     if (direction === toClient) malformed(`a call of ${label}, which only the server calls`);
     const values = message.values.map((value, i) => peerValues.value(peer, label, parameters[i], value));
     if (message.predicted) this.predictedCall.emit(session, message.requestID);
     requests.handle(message, () => {
+      if (values.includes(ABSENT)) throw notMade(label);
       this.sender.checkStorage(message);
-      const ids = message.values.reduce(
-        (found: number[], value) => collectRefs(value, found),
-        message.objectID ? [message.objectID] : [],
-      );
+      const ids = objectIDsOf(message);
       const handOut = (): void => this.handOut(peer, ids);
       handOut();
       const result = this.run(peer, message, values);

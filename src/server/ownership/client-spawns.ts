@@ -11,6 +11,7 @@ import {
   type SpawnRequest,
   writeSpawnOutcome,
 } from "../../protocol/spawn.js";
+import { ABSENT } from "../../protocol/state-table.js";
 import { overStoredItems } from "../../protocol/write.js";
 import type { Field, Members } from "../../schema/field.js";
 import { adoptValues } from "../../schema/own-values.js";
@@ -24,7 +25,7 @@ import type { Removals } from "../containment/removals.js";
 import type { MessageSender } from "../messages/sender.js";
 import type { Peer } from "../peer.js";
 import type { FrameReader } from "../peers/frame-reader.js";
-import type { PeerValues } from "../peers/peer-values.js";
+import { notMade, type PeerValues } from "../peers/peer-values.js";
 import type { Session } from "../peers/session.js";
 import type { Problems } from "../problems.js";
 import type { Saving } from "../saving/saving.js";
@@ -121,6 +122,7 @@ export class ClientSpawns {
     const outcome: SpawnOutcome = { requestID, objectID: 0 };
     try {
       if (refusal) throw refusal;
+      if (values.includes(ABSENT)) throw notMade(label);
       if (objectID) this.despawn(peer, this.peerValues.target(peer, objectID, { label, schema }));
       else outcome.objectID = this.spawn(peer, request, values);
     } catch (problem) {

@@ -128,7 +128,7 @@ export class Writes {
     if (present instanceof Composite) this.aliases.note(object, tick);
     const next =
       whole === ABSENT ? whole : this.peerValues.value(peer, field.label, field.codec, whole, { field, present });
-    if (whole === ABSENT || !this.store.put(object, field, next, peer, present)) {
+    if (next === ABSENT || !this.store.put(object, field, next, peer, present)) {
       if (!equal(merged, edit.value)) grant.loss = Loss.crossed;
       return;
     }

@@ -17,7 +17,8 @@ export class PredictedCalls {
   }
 
   add(recipient: Recipient, requestID: number): void {
-    this.untold.set(recipient, requestID);
+    // A call that an error listener makes during another goes first, with the higher number.
+    this.untold.set(recipient, Math.max(requestID, this.untold.get(recipient) ?? 0));
     this.send.wake();
   }
 }

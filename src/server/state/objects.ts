@@ -57,6 +57,8 @@ export class WorldObjects implements ObjectHome {
   readonly identityChanged = new Hook<[ServerObject, before: Identity | null]>();
   /** It has been spawned, or its owner, mode or audience has changed. */
   readonly ownershipChanged = new Hook<[ServerObject]>();
+  /** The game has set its mode, perhaps to what it was by default. */
+  readonly modeChosen = new Hook<[ServerObject]>();
   readonly sleepChanged = new Hook<[ServerObject]>();
   /** Its move is not to be displayed as a glide; and that is the game's doing, which overrides its owner. */
   readonly jumped = new Hook<[ServerObject]>();
@@ -200,6 +202,7 @@ export class WorldObjects implements ObjectHome {
     if (!object.alive) throw notSpawned(object.instance);
     const before = object.objectMode;
     object.chosenMode = mode;
+    this.modeChosen.emit(object);
     if (mode === before) return;
     this.renewOwnership(object);
     if (object.frozen && object.uncaptured) this.capturer.captureNow(object);

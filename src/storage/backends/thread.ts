@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Worker } from "node:worker_threads";
 import { checkOption, type ErrorCode, explain, SyncError } from "../../errors.js";
 import { startWorker } from "../../node/thread/start.js";
+import { openings } from "../openings.js";
 import type { SaveStorage } from "./storage.js";
 
 export interface Target {
@@ -87,6 +88,7 @@ export function sqliteStorage(file: string): SaveStorage {
     typeof file === "string" && file !== "" && file !== ":memory:" && !file.includes("://"),
     "sqliteStorage takes the path of a file",
   );
+  openings.named?.(file);
   return inThread({ kind: "sqlite", target: resolve(file), name: resolve(file) });
 }
 

@@ -21,7 +21,7 @@ async function islands(count, { island = {}, ...options } = {}) {
     for (const name of ["create", "load", "join", "leave"])
       world.on(name, () => events.push(`${name} ${room.key ?? ""}`.trim()));
     world.on("tick", () => world.get(1).turn++);
-    return world;
+    return state.loading ? state.loading.then(() => world) : world;
   }
   async function addSite() {
     const rooms = await cluster.addSite({ storage, ...options });
@@ -63,6 +63,28 @@ test("makings and wake-ups that race give one room", async () => {
     for (const client of clients) client.close();
     await pass(1500);
   }
+});
+
+test("matchmaking gives no stranger a seat in a room that is still being woken", async () => {
+  const { join, dial, sites, addSite, finish, pass, allRooms, state, clock } = await islands(1);
+  const players = [await join(0, "ada", { type: "match" }), await join(0, "bob", { type: "match" })];
+  await addSite();
+  state.loading = new Promise((resolve) => clock.after(700, resolve));
+  await finish(sites[0].drain());
+  await pass(300);
+  const eve = dial(1, "eve", { type: "match" });
+  await pass(3000);
+  expect([...players, eve].map(({ status }) => status)).toEqual(Array(3).fill("connected"));
+  expect(allRooms().map(({ players }) => players)).toEqual([2, 1]);
+});
+
+test("a keyed room is made though another request is just finding that it does not exist", async () => {
+  const { join, sites, finish, roomOf } = await islands(1);
+  const first = await join(0, "bob", island("bob"));
+  await finish(roomOf(first).delete());
+  const absent = sites[0].localRooms.wake(first.roomID);
+  const room = await finish(sites[0].create("island", { key: "bob" }));
+  expect([await absent, room.id]).toEqual([undefined, first.roomID]);
 });
 
 test("admit comes before making, waking and joining by ID, and other keys and IDs store nothing", async () => {

@@ -1,4 +1,4 @@
-import { connect, message, Refusal, Synchronisable, t, World } from "synchronisable";
+import { bidirectional, connect, message, Refusal, Synchronisable, sync, t, World } from "synchronisable";
 import { serve } from "synchronisable/node";
 import { expect, onTestFinished, test } from "vitest";
 import { failure, play } from "../../support/game.js";
@@ -7,6 +7,18 @@ class Rock extends Synchronisable {}
 const classes = { Rock };
 const messages = { chat: message(t.string({ max: 20 })), age: message(t.string(), t.int()), ping: message() };
 const never = () => new Promise(() => {});
+
+class Level {
+  #value = 0;
+  get value() {
+    return this.#value;
+  }
+  set value(value) {
+    if (value < 0) throw new Error("negative");
+    this.#value = value;
+  }
+}
+const level = t.struct({ value: t.int() }, () => new Level());
 
 testRequestsOf("client", ({ world }, { client }) => [client, world]);
 testRequestsOf("server", (_, { client, peer }) => [peer, client]);
@@ -109,18 +121,36 @@ function testRequestsOf(side, ends) {
   });
 }
 
-test("a value that the client's own class refuses fails its message or request, and nothing else", async () => {
-  class Level {
-    #value = 0;
-    get value() {
-      return this.#value;
-    }
-    set value(value) {
-      if (value < 0) throw new Error("negative");
-      this.#value = value;
-    }
+test("a value that the server's own class refuses fails its request, reply, write or spawn, and nothing else", async () => {
+  class Tank extends Synchronisable {
+    @sync(bidirectional, t.array(level)) levels = [];
   }
-  const level = t.struct({ value: t.int() }, () => new Level());
+  const { world, join, settle, takeErrors } = play({ classes: { Tank }, messages: { echo: message(level, level) } });
+  const { client, peer } = await join();
+  const tank = world.spawn(new Tank(), { owner: peer });
+  world.allowSpawn(Tank);
+  world.handle("echo", (value) => value);
+  client.handle("echo", () => ({ value: -1 }));
+  await settle();
+  client.one(Tank).levels.push({ value: -1 });
+  const outcomes = [
+    client.request("echo", { value: -1 }),
+    client.spawn(Object.assign(new Tank(), { levels: [{ value: -1 }] })),
+    peer.request("echo", { value: 1 }),
+    client.request("echo", { value: 2 }),
+  ].map((answer) =>
+    answer.then(
+      ({ value }) => value,
+      ({ code }) => code,
+    ),
+  );
+  await settle();
+  expect(await Promise.all(outcomes)).toEqual(["call-failed", "call-failed", "callback-failed", 2]);
+  expect([client.status, tank.levels, client.one(Tank).levels]).toEqual(["connected", [], []]);
+  expect(takeErrors()).toEqual(Array(3).fill(expect.stringMatching(/^callback-failed: .*negative/)));
+});
+
+test("a value that the client's own class refuses fails its message or request, and nothing else", async () => {
   const { world, join, settle, takeErrors } = play({
     messages: { tell: message(level), ask: message(undefined, level) },
   });
