@@ -22,6 +22,8 @@ interface Attempt<M extends Messages> {
   readonly key: string;
   mounted: boolean;
   client?: Client<M>;
+  /** Lets its client dial. */
+  rendered?(): void;
 }
 
 /** `undefined` stands for no provider, and `null` for one that has no client yet. */
@@ -74,7 +76,13 @@ export function useConnect<M extends Messages = Messages>(
           ? (redirect?: string) => (latest.current.url as Dial)(redirect)
           : dialFor(url, { filters, datagrams });
       const readAuth = (): unknown => (latest.current.options.auth as () => unknown)();
-      const client = new Client({ ...rest, auth: typeof auth === "function" ? readAuth : auth, dial });
+      // A quick server's first messages could otherwise come before React has run the effects that handle them.
+      const rendering = new Promise<void>((resolve) => (attempt.rendered = resolve));
+      const client = new Client({
+        ...rest,
+        auth: typeof auth === "function" ? readAuth : auth,
+        dial: (redirect) => rendering.then(() => dial(redirect)),
+      });
       attempt.client = client;
       client.on(
         "status",
@@ -102,7 +110,11 @@ export function useConnect<M extends Messages = Messages>(
   }, [key]);
   const retry = useCallback(() => setRetries((count) => count + 1), []);
   const current = state?.key === key ? state : undefined;
-  return { client: current?.client ?? null, error: current?.error, retry };
+  const client = current?.client ?? null;
+  useEffect(() => {
+    if (client && attempts.current?.client === client) attempts.current.rendered?.();
+  }, [client]);
+  return { client, error: current?.error, retry };
 }
 
 function useClientState<T>(event: "status" | "stall", read: (client: Client) => T, without: T): T {
