@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { defineField, type Members } from "../codec/apply.js";
 import { type Capture, Unfit } from "../codec/codec.js";
 import { equal, type Snapshot } from "../codec/snapshot.js";
@@ -9,15 +8,13 @@ import type { Admission } from "../server/peers/login.js";
 import type { Session } from "../server/peers/session.js";
 import type { SavedParts } from "../server/saving/parts.js";
 import type { Commit } from "./backends/storage.js";
+import { digest } from "./digest.js";
 import type { ValueReader } from "./format/read-value.js";
 import type { Json, StoredPeer } from "./format/records.js";
 import { storedValue } from "./format/write-value.js";
 import { GoneIDs } from "./gone-ids.js";
 import { savingCapture } from "./object-rows.js";
 import { UnsavedValues } from "./unsaved-values.js";
-
-/** A token or a guest's secret would let whoever reads the database play as that peer. */
-const digest = (secret: string): string => createHash("sha256").update(secret).digest("base64url");
 
 /** One peer as it was at the last commit. */
 interface Kept {

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { SyncError } from "../../errors.js";
+import { digest } from "../../storage/digest.js";
 import { type Membership, Routine } from "../store/lease.js";
 import { isListening } from "../store/process-rpc.js";
 import type { Site } from "./directory.js";
@@ -8,9 +8,6 @@ import type { LiveRoom } from "./room.js";
 /** A line for each client that was told of its room's end by another process: the digest of its token, and the room. */
 const TOLD = "told-gone";
 const TOLD_LINES = 10_000;
-
-/** A token resumes its session, so it never goes into the store. */
-const digest = (token: string): string => createHash("sha256").update(token).digest("base64url");
 
 /**
  * A process whose lease has run out may only have stalled. Its clients are sent back to it for a while. If it returns

@@ -31,6 +31,8 @@ import { isCurrent, takesInput } from "./tenure.js";
 export class SetRunner {
   readonly relay: InputRelay;
   private readonly members = new Set<ServerObject>();
+  /** The same by ID, until one comes or goes. */
+  private order: ServerObject[] | null = null;
   private readonly inputs = new Map<ServerObject, MemberInputs>();
   private readonly bounds: InputBounds;
   private readonly effectCalls = new EffectCalls();
@@ -52,10 +54,15 @@ export class SetRunner {
   ) {
     this.bounds = { repeat: repeatTicks(tickRate), waiting: 2 * aheadTicks(tickRate, ticksPerSend) };
     this.relay = new InputRelay(send, time, this.bounds.repeat + 1);
-    objects.spawned.add((object) => schemas.has(object.schema) && this.members.add(object));
+    objects.spawned.add((object) => {
+      if (!schemas.has(object.schema)) return;
+      this.members.add(object);
+      this.order = null;
+    });
     objects.sleepChanged.add((object) => object.asleep && this.members.has(object) && objects.setAsleep(object, false));
     objects.despawning.add((object) => {
       if (!this.members.delete(object)) return;
+      this.order = null;
       this.inputs.delete(object);
       this.relay.forget(object);
     });
@@ -107,7 +114,8 @@ export class SetRunner {
 
   /** A saved world loads its objects in any order. */
   private sorted(): ServerObject[] {
-    return [...this.members].sort((a, b) => a.id - b.id);
+    this.order ??= [...this.members].sort((a, b) => a.id - b.id);
+    return this.order;
   }
 
   private runMethod(object: ServerObject, rules: InputRules): void {
