@@ -1,5 +1,8 @@
+import { execFile } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { compression, filter, Synchronisable, sync, toClient, World } from "synchronisable";
 import { Rooms } from "synchronisable/cluster";
 import { datagrams } from "synchronisable/datagrams";
@@ -91,6 +94,17 @@ test("the port is free each time that close() resolves, whether or not players w
     await once(socket.bind(port, "127.0.0.1"), "listening");
     await once(socket.close(), "close");
   }
+});
+
+test("a process ends cleanly after lanes have been garbage collected", async () => {
+  const program = fileURLToPath(new URL("../fixtures/datagram-visits.ts", import.meta.url));
+  // glibc then fills freed memory, so that any use of it crashes.
+  const env = { ...process.env, MALLOC_PERTURB_: "165" };
+  const { stdout } = await promisify(execFile)(process.execPath, ["--expose-gc", "--import", "tsx", program], {
+    env,
+    timeout: 50_000,
+  });
+  expect(stdout).toBe("done\n");
 });
 
 test("it binds to the socket's host alone", async () => {

@@ -13,6 +13,11 @@ const SEND_BUFFER_BYTES = 65_536;
 /** Time for what has been closed to finish closing. */
 const CLEAN_UP_MS = 100;
 
+/**
+ * The library lists each channel until its `onClosed` has run, and does not strike off one that is garbage collected.
+ * `cleanup()` would then crash on it, so these are kept until then.
+ */
+const listed = new Set<DataChannels.DataChannel>();
 let held = 0;
 let loading: Promise<WebRtc> | undefined;
 
@@ -42,9 +47,14 @@ export function loadWebRtc(): Promise<WebRtc> {
  * freed, as they would keep the process alive. It starts them again when it needs to.
  */
 function holdOpen(library: WebRtc): () => void {
+  const cleanUp = (): void => {
+    if (held > 0) return;
+    library.cleanup();
+    listed.clear();
+  };
   held++;
   return () => {
-    if (--held === 0) setTimeout(() => held === 0 && library.cleanup(), CLEAN_UP_MS).unref();
+    if (--held === 0) setTimeout(cleanUp, CLEAN_UP_MS).unref();
   };
 }
 
@@ -73,6 +83,8 @@ export function openPeer(
     release();
     throw problem;
   }
+  listed.add(channel);
+  channel.onClosed(() => listed.delete(channel));
   let open = true;
   const lane: Lane = {
     send(bytes) {
