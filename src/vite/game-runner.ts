@@ -4,6 +4,7 @@ import type { DevEnvironment } from "vite";
 import { createNodeImportMeta, ESModulesEvaluator, ModuleRunner } from "vite/module-runner";
 import { development } from "../cluster/rooms/development.js";
 import { Rooms } from "../cluster/rooms/rooms.js";
+import type { SyncError } from "../errors.js";
 import type { ServeOptions } from "../node/options.js";
 import { redirection, type Server, serveHere } from "../node/serve.js";
 import { takeUpgrades } from "../node/transports/upgrades.js";
@@ -39,6 +40,8 @@ export class GameRunner {
   private stopParking: (() => void) | undefined;
   private paths: (string | undefined)[] = [];
   private stopRefusing: (() => void) | undefined;
+  /** The messages of this run's faults. */
+  private readonly shown = new Set<string>();
 
   constructor(
     private readonly entry: string,
@@ -46,6 +49,7 @@ export class GameRunner {
     private readonly http: HttpServer,
     private readonly lag: Lag,
     private readonly warn: (message: string) => void,
+    private readonly showFault: (error: SyncError) => void,
   ) {
     this.park();
   }
@@ -112,6 +116,7 @@ export class GameRunner {
       });
     }
     await Promise.all(serving);
+    roomKeeper.catchUp(this.served.filter((each) => each instanceof Rooms));
     if (!this.stopParking && !this.paths.includes(undefined)) this.refuseOtherPaths();
   }
 
@@ -123,6 +128,8 @@ export class GameRunner {
     const isFirst = !this.served.includes(world);
     if (isFirst) {
       const place = this.served.push(world) - 1;
+      if (world instanceof World) world.reportUnheard(this.reportUnheard);
+      else if (world instanceof Rooms) world.events.unheard = this.reportUnheard;
       if (world instanceof World && !world.savedParts.saving.keeper)
         this.keepers[place] = handOver(world.savedParts, this.kept[place], this.warn);
       else if (world instanceof World) world.savedParts.admissions.admitGuests();
@@ -153,6 +160,12 @@ export class GameRunner {
     return server;
   }
 
+  /** A slip in a `tick` listener comes thirty times a second. */
+  private readonly reportUnheard = (error: SyncError): void => {
+    if (error.code !== "callback-failed") console.error(error);
+    else if (this.shown.size < this.shown.add(error.message).size) this.showFault(error);
+  };
+
   private async stop(): Promise<void> {
     const closing = this.servers.splice(0).map((server) => server.close());
     this.stopRefusing?.();
@@ -166,6 +179,7 @@ export class GameRunner {
     development.keeper = this.roomKeeper = undefined;
     this.keepers = [];
     this.served = [];
+    this.shown.clear();
     await this.runner?.close();
   }
 

@@ -1,5 +1,6 @@
 import { defineField } from "../codec/apply.js";
 import { explain } from "../errors.js";
+import type { Schema } from "../schema/schema.js";
 import type { Peer } from "../server/peer.js";
 import type { SavedParts } from "../server/saving/parts.js";
 import type { ServerObject } from "../server/state/server-object.js";
@@ -26,22 +27,41 @@ function labelled({ objects, saving }: SavedParts, origin: string, after: number
   return made;
 }
 
-/** What is left of a world for code that lacks some of its classes and fields. With `strictly`, retyped fields go too. */
-function pruned(
-  { registry, saving }: SavedParts,
-  stored: Stored,
-  gone: ReadonlySet<number>,
-  strictly: boolean,
-): Stored {
-  const schemas = new Map(
+/**
+ * A game that despawns a ball of its set-up and spawns another keeps that in the same variable. So where as many of a
+ * class have come since the set-up as have gone, they take those labels.
+ */
+function withSuccessors({ stored, origins }: KeptWorld, made: [string, ServerObject][]): Map<string, number> {
+  const [alive, labelledIDs] = [new Set(stored.objects.map(({ id }) => id)), new Set(origins.values())];
+  const kinds = new Map<string, { gone: string[]; come: number[] }>();
+  for (const [label, { schema, spawnedFor }] of made) {
+    if (!origins.has(label) || alive.has(origins.get(label) as number)) continue;
+    const kind = `${schema.name} ${spawnedFor?.id}`;
+    if (!kinds.get(kind)?.gone.push(label)) kinds.set(kind, { gone: [label], come: [] });
+  }
+  for (const { id, class: name, spawnedFor } of stored.objects)
+    if (!labelledIDs.has(id)) kinds.get(`${name} ${spawnedFor}`)?.come.push(id);
+  const successors = [...kinds.values()].flatMap(({ gone, come }) =>
+    gone.length === come.length ? gone.map((label, i) => [label, come[i]] as const) : [],
+  );
+  return new Map([...origins, ...successors]);
+}
+
+function schemasByName({ registry, saving }: SavedParts): Map<string, Schema> {
+  return new Map(
     registry.schemas.flatMap((schema) =>
       [schema.name, ...(saving.was.get(schema.name) ?? [])].map((name) => [name, schema]),
     ),
   );
+}
+
+/** What is left of a world for code that lacks some of its classes and fields. With `strictly`, retyped fields go too. */
+function pruned(parts: SavedParts, stored: Stored, gone: ReadonlySet<number>, strictly: boolean): Stored {
+  const schemas = schemasByName(parts);
   const left = stored.objects.filter(({ id, class: name }) => schemas.has(name) && !gone.has(id));
   const ids = new Set(left.map(({ id }) => id));
   const objects = left.map((object) => {
-    const { fields, types } = savedClassOf(schemas.get(object.class) as never);
+    const { fields, types } = savedClassOf(schemas.get(object.class) as Schema);
     const isKept = (name: string): boolean =>
       fields.some(
         (field) =>
@@ -86,7 +106,7 @@ export function handOver(parts: SavedParts, kept: KeptWorld | undefined, warn: (
       made.push(...labelled(parts, `peer ${peer.id}`, lastID));
     }
     checkSetUp();
-    load(keeper, kept, made, restored, strictly);
+    load(keeper, { ...kept, origins: withSuccessors(kept, made) }, made, restored, strictly);
   } else {
     checkSetUp();
     for (const [label, { id }] of made) keeper.origins.set(label, id);
@@ -109,6 +129,10 @@ function strictnessFor(
 ): boolean | undefined {
   for (const [name, audience] of kept.audiences)
     if (!parts.saving.audiences.has(name)) parts.saving.audiences.set(name, audience);
+  const listed = schemasByName(parts);
+  for (const name of new Set(kept.stored.objects.map((object) => object.class)))
+    if (!listed.has(name))
+      warn(`The code has no class ${name} any more, so those objects are gone. A rename needs "was"`);
   for (const strictly of [false, true]) {
     try {
       new Loader(quiet, "development", pruned(parts, kept.stored, new Set(), strictly));

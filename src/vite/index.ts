@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { type ErrorPayload, normalizePath, type Plugin, type ViteDevServer } from "vite";
 import { Rooms } from "../cluster/rooms/rooms.js";
-import { checkKeys, checkOption, explain } from "../errors.js";
+import { checkKeys, checkOption, explain, SyncError } from "../errors.js";
 import { SERVER_PATH } from "../inspect/report.js";
 import { World } from "../server/world.js";
 import { openings } from "../storage/openings.js";
@@ -15,11 +15,15 @@ import { SaveFiles } from "./save-files.js";
 
 export type GameServerOptions = Lag;
 
-function overlayFor(error: unknown): ErrorPayload {
-  const { stack = "", id, frame, loc } = Object(error) as Partial<ErrorPayload["err"]>;
+const RUN_FAILED = "The game's server code has failed. The last good code, if there is any, runs on.";
+
+function overlayFor(error: unknown, heading: string): ErrorPayload {
+  // The place of the mistake is in the game's own exception.
+  const thrown = error instanceof SyncError && error.code === "callback-failed" ? error.cause : error;
+  const { stack = "", id, frame, loc } = Object(thrown) as Partial<ErrorPayload["err"]>;
   // Compilers colour their messages for a terminal.
   const plain = (text = ""): string => stripVTControlCharacters(text);
-  const message = `The game's server code has failed. The last good code, if there is any, runs on.\n${plain(explain(error))}`;
+  const message = `${heading}\n${plain(explain(error))}`;
   return {
     type: "error",
     err: { message, stack: plain(stack), id, frame: plain(frame), loc, plugin: "synchronisable" },
@@ -45,8 +49,11 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
     const { logger } = vite.config;
     const startedAt = performance.now();
     try {
+      const before = failure;
       await runner?.reload();
       logger.info(`game server ready in ${Math.round(performance.now() - startedAt)} ms`, { timestamp: true });
+      // The new code may have thrown already.
+      if (failure !== before) return;
       // An update, even an empty one, takes the overlay away.
       if (failure) vite.ws.send({ type: "update", updates: [] });
       failure = undefined;
@@ -55,10 +62,14 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
     }
   }
 
-  function show(error: unknown): void {
-    failure = overlayFor(error);
+  function show(error: unknown, heading = RUN_FAILED): void {
+    failure = overlayFor(error, heading);
     vite.config.logger.error(`${failure.err.message}\n${failure.err.frame || failure.err.stack}`, { timestamp: true });
     vite.ws.send(failure);
+  }
+
+  function showFault(error: unknown): void {
+    show(error, "The game's server code has thrown, and runs on.");
   }
 
   function findWorld(roomID: string | null): World | undefined {
@@ -84,17 +95,18 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
       checkOption(!!httpServer, "gameServer needs Vite's own HTTP server, which middleware mode lacks");
       const file = normalizePath(resolve(config.root, entry));
       vite = server;
-      runner = new GameRunner(file, environments.ssr, httpServer as HttpServer, options, (message) =>
-        config.logger.warn(message, { timestamp: true }),
-      );
+      const warn = (message: string): void => config.logger.warn(message, { timestamp: true });
+      runner = new GameRunner(file, environments.ssr, httpServer as HttpServer, options, warn, showFault);
       // When Vite restarts, this comes after the old server has closed.
       httpServer.once("listening", () => (reloading = reloading.then(reload)));
       // Vite closes its server at SIGTERM but not at Ctrl-C, which would leave a save's last moment unstored, and its lease held.
       const close = (): void => void server.close().finally(() => process.exit(130));
       process.on("SIGINT", close);
       // The game runs in Vite's process, and a slip in a timer or a promise of its own must not end both.
-      process.on("uncaughtException", show);
-      httpServer.once("close", () => setImmediate(() => process.off("SIGINT", close).off("uncaughtException", show)));
+      process.on("uncaughtException", showFault);
+      httpServer.once("close", () =>
+        setImmediate(() => process.off("SIGINT", close).off("uncaughtException", showFault)),
+      );
       const saveFiles = new SaveFiles();
       openings.named = (name) => saveFiles.add(name);
       server.middlewares.use((request, response, next) =>

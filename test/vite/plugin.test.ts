@@ -221,6 +221,52 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
     await expect.poll(() => lines.join()).toContain("left: room-gone");
   });
 
+  test("an edit keeps variables and lobbies right, and says what it drops and where the game fails", async (context) => {
+    const program = (
+      step,
+      { type = "table", title = "old", tick = "" } = {},
+    ) => `import { World } from "synchronisable";
+      import { Rooms } from "synchronisable/cluster";
+      import { serve } from "synchronisable/node";
+      import { classes, Counter, Hero, messages } from "./game.js";
+      const rooms = new Rooms();
+      rooms.define("${type}", {}, () => new World());
+      rooms.define("hall", {}, () => new World());
+      rooms.define("lobby", {}, (room) => {
+        const world = new World({ classes, messages });
+        let counter = world.spawn(new Counter());
+        const hero = world.spawn(new Hero());
+        room.onClose(rooms.watch({}, (list) => (hero.name = list.map((each) => each.metadata.title ?? each.type).sort().join())));
+        world.on("tick", () => { counter.step = ${step}; ${tick} });
+        world.handle("hello", () => {
+          world.despawn(counter);
+          counter = world.spawn(Object.assign(new Counter(), { count: 7 }));
+          rooms.create("${type}");
+        });
+        return world;
+      });
+      await rooms.create("hall", { metadata: { title: "${title}" } });
+      await serve(rooms, { path: "/play" });`;
+    const { tab, until, edit, lines } = await startVite(context, {
+      "src/server.ts": program(1),
+      "src/page.ts": page.replace("{ classes, messages }", '{ classes, messages, room: { type: "lobby" } }'),
+    });
+    await tab.evaluate(() => window.client.send("hello", ""));
+    await until({ count: 7, name: "lobby,old,table" });
+
+    await edit("server.ts", program(2, { type: "board", title: "new" }));
+    await until({ step: 2, count: 7, counters: 1, name: "lobby,new" });
+    expect(lines.join()).toContain('The code has no room type "table" any more');
+
+    await edit("server.ts", program(3, { tick: "slip();" }));
+    await expect
+      .poll(() => tab.evaluate(() => document.querySelector("vite-error-overlay")?.shadowRoot.textContent ?? ""))
+      .toMatch(/slip is not defined.*server\.ts/s);
+    const { time } = await tab.evaluate(() => ({ time: window.client.time }));
+    await tab.waitForFunction((time) => window.client.time > time + 0.3, time);
+    expect(lines.filter((line) => line.includes("listener threw"))).toHaveLength(1);
+  });
+
   test("a game's own save is used, is not handed out, and is closed at Ctrl-C", async (context) => {
     const saving = `import { writeFileSync } from "node:fs";
       import { memoryStorage, persist, sqliteStorage } from "synchronisable/storage";

@@ -74,7 +74,7 @@ export class Rooms<Auth = unknown> {
   readonly options: RoomsOptions;
   /** @internal */
   readonly events = new Events<RoomsEvents>(["error"]);
-  private readonly watchers = new Set<() => void>();
+  private readonly watchers = new Set<(evenIfSame?: boolean) => void>();
   private readonly rpc: ProcessRpc;
   private readonly router: LoginRouter;
   private started: Promise<void> | undefined;
@@ -241,16 +241,21 @@ export class Rooms<Auth = unknown> {
   /** Calls `listener` with that list now, and whenever it changes. Returns the function that stops it. */
   watch(query: RoomQuery, listener: (rooms: RoomInfo[]) => unknown): () => void {
     let last: string | undefined;
-    const watcher = (): void => {
+    const watcher = (evenIfSame = false): void => {
       const rooms = this.list(query);
       const text = JSON.stringify(rooms);
-      if (text === last) return;
+      if (text === last && !evenIfSame) return;
       last = text;
       guard(this.events.report, "A watcher of the room list", () => listener(rooms));
     };
     this.watchers.add(watcher);
     watcher();
     return () => this.watchers.delete(watcher);
+  }
+
+  /** @internal */
+  repeatWatchers(): void {
+    for (const watcher of this.watchers) watcher(true);
   }
 
   /** Takes no new rooms, and no more players by matchmaking, and moves saved rooms to other processes. Resolves when the last room of this process has ended. */
