@@ -236,7 +236,8 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
         const world = new World({ classes, messages });
         let counter = world.spawn(new Counter());
         const hero = world.spawn(new Hero());
-        room.onClose(rooms.watch({}, (list) => (hero.name = list.map((each) => each.metadata.title ?? each.type).sort().join())));
+        room.onClose(rooms.watch({ type: "hall" }, ([hall]) => (hero.name = hall.metadata.title)));
+        room.onClose(rooms.watch({ type: "${type}" }, (list) => (hero.gold = list.length)));
         world.on("tick", () => { counter.step = ${step}; ${tick} });
         world.handle("hello", () => {
           world.despawn(counter);
@@ -252,10 +253,10 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
       "src/page.ts": page.replace("{ classes, messages }", '{ classes, messages, room: { type: "lobby" } }'),
     });
     await tab.evaluate(() => window.client.send("hello", ""));
-    await until({ count: 7, name: "lobby,old,table" });
+    await until({ count: 7, name: "old", gold: 1 });
 
     await edit("server.ts", program(2, { type: "board", title: "new" }));
-    await until({ step: 2, count: 7, counters: 1, name: "lobby,new" });
+    await until({ step: 2, count: 7, counters: 1, name: "new", gold: 0 });
     expect(lines.join()).toContain('The code has no room type "table" any more');
 
     await edit("server.ts", program(3, { tick: "slip();" }));
