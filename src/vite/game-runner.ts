@@ -116,7 +116,8 @@ export class GameRunner {
       });
     }
     await Promise.all(serving);
-    roomKeeper.catchUp(this.served.filter((each) => each instanceof Rooms));
+    const rooms = this.served.filter((each) => each instanceof Rooms);
+    if (rooms.length > 0) roomKeeper.catchUp(rooms);
     if (!this.stopParking && !this.paths.includes(undefined)) this.refuseOtherPaths();
   }
 
@@ -175,7 +176,9 @@ export class GameRunner {
     await Promise.all(closing);
     await Promise.all(this.saves.splice(0).map((save) => save.close()));
     if (this.keepers.length > 0) this.kept = this.keepers.map((keeper) => keeper?.kept);
-    this.keptRooms = this.roomKeeper?.finish() ?? this.keptRooms;
+    const keptRooms = this.roomKeeper?.finish();
+    // A run that has served nothing, such as of a file in the middle of an edit, leaves them for the next.
+    if (keptRooms && this.served.length > 0) this.keptRooms = keptRooms;
     development.keeper = this.roomKeeper = undefined;
     this.keepers = [];
     this.served = [];

@@ -1,5 +1,6 @@
 import type { Server as HttpServer } from "node:http";
 import { resolve } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { type ErrorPayload, normalizePath, type Plugin, type ViteDevServer } from "vite";
 import { Rooms } from "../cluster/rooms/rooms.js";
@@ -15,6 +16,8 @@ import { SaveFiles } from "./save-files.js";
 
 export type GameServerOptions = Lag;
 
+/** An editor may empty a file and then write it, and Vite's watcher drops a second change within 50 ms. */
+const SETTLE_MS = 60;
 const RUN_FAILED = "The game's server code has failed. The last good code, if there is any, runs on.";
 
 function overlayFor(error: unknown, heading: string): ErrorPayload {
@@ -117,11 +120,14 @@ export function gameServer(entry: string, options: GameServerOptions = {}): Plug
     },
 
     /** Vite waits for this before it reloads the pages, so they find the new server. It asks for the pages' environment first. */
-    async hotUpdate({ file, type, modules }) {
+    async hotUpdate({ file, type, modules, read }) {
       const { moduleGraph } = vite.environments.ssr;
       // A file that was missing is in no graph yet.
       if (!moduleGraph.getModulesByFile(file)?.size && !(failure && type === "create")) return undefined;
       if (this.environment.name !== "client") return [];
+      await setTimeout(SETTLE_MS);
+      // This waits for a file that is still empty. One that has gone is for the reload to report.
+      await Promise.resolve(read()).catch(() => {});
       moduleGraph.onFileChange(file);
       pagesAreStale ||= modules.length > 0;
       reloading = reloading.then(reload);

@@ -207,6 +207,10 @@ describe("under the Vite plugin", { timeout: INSTALL_MS }, () => {
 
     await edit("server.ts", rooms(3, 'if (room) throw new Error("In a room");'));
     await expect.poll(() => lines.join("\n"), { timeout: 10_000 }).toMatch(/has failed.*\n.*In a room/);
+    const runs = () => lines.filter((line) => line.includes("game server ready")).length;
+    const runsBefore = runs();
+    await edit("server.ts", "// Nothing is served.");
+    await expect.poll(runs).toBeGreaterThan(runsBefore);
     await edit("server.ts", rooms(4));
     await until({ ...kept, step: 4 });
 
