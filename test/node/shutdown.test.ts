@@ -1,12 +1,11 @@
 import { once } from "node:events";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { Client, connect, World } from "synchronisable";
 import { serve } from "synchronisable/node";
 import { VirtualClock } from "synchronisable/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { failure } from "../support/game.js";
+import { collect } from "../support/garbage.js";
 import { byName, inbox, shared, statuses, Talker } from "../support/lobby.js";
 
 async function host(options = {}, port = 0) {
@@ -99,8 +98,6 @@ test("a client whose socket is cut resumes on a new one", async () => {
 });
 
 test("waves of clients that offer compression do not get it, and the world lets go of them", async () => {
-  setFlagsFromString("--expose-gc");
-  const collect = runInNewContext("gc");
   const { world, server } = await host({ ...byName, limits: { resumeMs: 20 } });
   const peers = [];
   world.on("join", (peer) => void peers.push(new WeakRef(peer)));

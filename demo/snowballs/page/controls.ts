@@ -1,11 +1,10 @@
 import { Refusal } from "synchronisable";
-import { byID, meantForControl } from "../../common/dom.js";
+import { byID, meantForControl, notify } from "../../common/dom.js";
 import { Stick } from "../../common/stick.js";
 import { bearing, clamp, type Point } from "../shared/geometry.js";
 import type { Input, Player } from "../shared/objects.js";
 import { FLIGHT_HEIGHT } from "./art/snowball.js";
 import type { Camera } from "./camera.js";
-import { showNotice } from "./hud/notice.js";
 
 // Physical keys, so that the cluster is in the same place on every keyboard layout.
 const LEFT = ["KeyA", "ArrowLeft"];
@@ -83,8 +82,8 @@ export class Controls {
 
   private scoop(): void {
     this.player?.scoop().then(
-      (count) => showNotice(`You scooped up ${count} ${count === 1 ? "snowball" : "snowballs"}`),
-      (error: unknown) => showNotice(error instanceof Refusal ? error.message : "The server did not answer"),
+      (count) => notify(`You scooped up ${count} ${count === 1 ? "snowball" : "snowballs"}`),
+      (error: unknown) => notify(error instanceof Refusal ? error.message : "The server did not answer"),
     );
   }
 }

@@ -2,6 +2,7 @@ import { bidirectional, decorate, rpc, Synchronisable, sync, t, toClient } from 
 import { expect, test } from "vitest";
 import { boxed, Lamp, range } from "../../support/box.js";
 import { failure, play } from "../../support/game.js";
+import { level } from "../../support/level.js";
 
 const lamps = t.array(t.ref(() => Lamp));
 
@@ -180,18 +181,8 @@ test("an entry whose key comes and goes in the frame that takes the collection i
 });
 
 test("an item whose class refuses a value does not close the client when it changes again", async () => {
-  class Level {
-    #value = 0;
-    get value() {
-      return this.#value;
-    }
-    set value(value) {
-      if (value < 0) throw new Error("negative");
-      this.#value = value;
-    }
-  }
   class Tank extends Synchronisable {
-    @sync(toClient, t.array(t.struct({ value: t.int() }, () => new Level()))) levels = [];
+    @sync(toClient, t.array(level)) levels = [];
   }
   const { world, join, tick, takeErrors } = play({ classes: { Tank } });
   const tank = world.spawn(Object.assign(new Tank(), { levels: [{ value: 1 }] }));

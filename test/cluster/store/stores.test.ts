@@ -1,8 +1,7 @@
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { memoryStore, redisStore } from "synchronisable/cluster";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { failure } from "../../support/game.js";
+import { collect } from "../../support/garbage.js";
 import { STORES, startRedis, useStores } from "../../support/redis.js";
 
 const LONG = 60_000;
@@ -124,8 +123,6 @@ describe("when Redis fails", () => {
 });
 
 test("the memory store keeps nothing of a table whose rows are gone", async () => {
-  setFlagsFromString("--expose-gc");
-  const collect = runInNewContext("gc");
   const store = memoryStore();
   collect();
   const before = process.memoryUsage().heapUsed;

@@ -2,23 +2,12 @@ import { bidirectional, connect, message, Refusal, Synchronisable, sync, t, Worl
 import { serve } from "synchronisable/node";
 import { expect, onTestFinished, test } from "vitest";
 import { failure, play } from "../../support/game.js";
+import { level } from "../../support/level.js";
 
 class Rock extends Synchronisable {}
 const classes = { Rock };
 const messages = { chat: message(t.string({ max: 20 })), age: message(t.string(), t.int()), ping: message() };
 const never = () => new Promise(() => {});
-
-class Level {
-  #value = 0;
-  get value() {
-    return this.#value;
-  }
-  set value(value) {
-    if (value < 0) throw new Error("negative");
-    this.#value = value;
-  }
-}
-const level = t.struct({ value: t.int() }, () => new Level());
 
 testRequestsOf("client", ({ world }, { client }) => [client, world]);
 testRequestsOf("server", (_, { client, peer }) => [peer, client]);

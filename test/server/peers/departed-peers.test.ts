@@ -1,12 +1,8 @@
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { bidirectional, Client, connect, localDial, Synchronisable, sync, t, toClient, World } from "synchronisable";
 import { serve } from "synchronisable/node";
 import { VirtualClock } from "synchronisable/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-
-setFlagsFromString("--expose-gc");
-const collect = runInNewContext("gc");
+import { collect } from "../../support/garbage.js";
 
 class Hand extends Synchronisable {
   @sync(toClient, { audience: "owner" }) cards = 0;

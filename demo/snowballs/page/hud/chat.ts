@@ -1,10 +1,9 @@
 import type { Client, SyncError } from "synchronisable";
-import { byID, element, meantForControl } from "../../../common/dom.js";
+import { byID, element, meantForControl, notify } from "../../../common/dom.js";
 import type { GameMessages } from "../../shared/messages.js";
 import { Player } from "../../shared/objects.js";
 import { MAX_CHAT_LENGTH } from "../../shared/rules.js";
 import { colouredName } from "./feed.js";
-import { showNotice } from "./notice.js";
 
 const MAX_LINES = 6;
 /** Long enough for a line to wait out an outage. */
@@ -43,10 +42,10 @@ export class Chat {
     waiting.className = "waiting";
     try {
       const passedOn = await this.client.request("say", text, { timeoutMs: PATIENCE_MS });
-      if (!passedOn) showNotice("Not sent: you are typing too fast");
+      if (!passedOn) notify("Not sent: you are typing too fast");
     } catch (error) {
       if ((error as SyncError).code === "forgotten") this.forgotten.push(text);
-      else showNotice("Your line was not sent");
+      else notify("Your line was not sent");
     }
     waiting.remove();
   }

@@ -1,7 +1,6 @@
 import type { Client } from "synchronisable";
-import { setText } from "../../../common/dom.js";
+import { notify, setText } from "../../../common/dom.js";
 import { Player, Round } from "../../shared/objects.js";
-import { showNotice } from "./notice.js";
 
 /** Keeps the clock and the banner up to date. */
 export function showStatus(client: Client): void {
@@ -13,7 +12,7 @@ export function showStatus(client: Client): void {
   client.on("update", refresh);
   client.on("stall", refresh);
   client.on("status", (_status, reason) => {
-    if (reason?.code === "forgotten") showNotice("You are back, with a new score");
+    if (reason?.code === "forgotten") notify("You are back, with a new score");
     refresh();
   });
   refresh();
