@@ -9,6 +9,7 @@ import type { Field } from "../schema/field.js";
 import { applyField, holderOf } from "../schema/own-values.js";
 import type { Schema } from "../schema/schema.js";
 import { access, generate } from "../util/generate.js";
+import { StateMap } from "../util/state-map.js";
 
 /** A number that was rounded for a step, and where it is. */
 interface Fraction {
@@ -69,28 +70,16 @@ export function roundOrThrow(binding: Binding, field: Field, before?: Snapshot):
 /** Rounds all of an instance's fields and returns their values, or nothing if one does not fit. */
 export type RoundScalars = (instance: object) => Snapshot[] | undefined;
 
-const scalarRounders = new WeakMap<Schema, RoundScalars | undefined>();
-
 /** For a class that has only scalars in plain properties, where generated code is allowed. A replay does this for each member at each tick. */
-export function scalarRounderOf(schema: Schema): RoundScalars | undefined {
-  if (!scalarRounders.has(schema)) {
-    const { fields } = schema;
-    const steps = fields.map(({ name }, i) => {
-      const place = access([name]);
-      return `const v${i} = codecs[${i}].capture(${place}, undefined, capture); if (!Object.is(v${i}, ${place})) ${place} = v${i};`;
-    });
-    const body = `return (object) => { try { ${steps.join("")} return [${fields.map((_, i) => `v${i}`)}]; } catch {} };`;
-    const make = generate<(codecs: unknown[], capture: Capture) => RoundScalars>("codecs, capture", body);
-    scalarRounders.set(
-      schema,
-      make?.(
-        fields.map(({ codec }) => codec),
-        capture,
-      ),
-    );
-  }
-  return scalarRounders.get(schema);
-}
+export const scalarRounders = /* @__PURE__ */ new StateMap<Schema, RoundScalars | undefined>(({ fields }) => {
+  const codecs = fields.map(({ codec }) => codec);
+  const steps = fields.map(({ name }, i) => {
+    const place = access([name]);
+    return `const v${i} = codecs[${i}].capture(${place}, undefined, capture); if (!Object.is(v${i}, ${place})) ${place} = v${i};`;
+  });
+  const body = `return (object) => { try { ${steps.join("")} return [${fields.map((_, i) => `v${i}`)}]; } catch {} };`;
+  return generate<(codecs: unknown[], capture: Capture) => RoundScalars>("codecs, capture", body)?.(codecs, capture);
+});
 
 /** Rounds a field. A value that does not fit is left to be reported when it is sent, and gives `undefined`. */
 function roundField(binding: Binding, field: Field): Snapshot {

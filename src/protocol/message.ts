@@ -88,6 +88,6 @@ export function readMessage(reader: BitReader, procedures: Procedure[]): WireMes
 }
 
 /** The objects that a call or message names. */
-export function objectIDsOf({ objectID, values }: WireMessage): number[] {
+export function objectIDsOf({ objectID, values }: Pick<WireMessage, "objectID" | "values">): number[] {
   return values.reduce((found: number[], value) => collectRefs(value, found), objectID ? [objectID] : []);
 }

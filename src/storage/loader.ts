@@ -20,6 +20,7 @@ import { needsMigration } from "./format/migrations.js";
 import { ValueReader } from "./format/read-value.js";
 import type { Stored, StoredObject } from "./format/records.js";
 import { reshape, type Shape } from "./format/shapes.js";
+import { heirOf } from "./heir.js";
 import type { ObjectRows } from "./object-rows.js";
 import type { PeerRows } from "./peer-rows.js";
 import { type SavedClass, type SavedField, savedClassOf, typeInWords } from "./saved-class.js";
@@ -121,12 +122,12 @@ export class Loader {
   private planFor(className: string): Plan | undefined {
     const { registry, saving } = this.parts;
     if (this.plans.has(className)) return this.plans.get(className);
-    const heirs = registry.schemas.filter(({ name }) => saving.was.get(name)?.includes(className));
-    // A new class may have been given the name that another had when this was stored.
-    const schema =
-      heirs.find(({ name }) => !Object.hasOwn(this.stored.head.types, name)) ??
-      registry.schemas.find(({ name }) => name === className) ??
-      heirs[0];
+    const schema = heirOf(
+      className,
+      registry.schemas,
+      ({ name }) => saving.was.get(name),
+      (name) => Object.hasOwn(this.stored.head.types, name),
+    );
     const saved = schema && savedClassOf(schema);
     const types = this.stored.head.types[className] ?? {};
     const retyped = saved?.fields.filter(

@@ -1,5 +1,6 @@
 import { SyncError } from "../errors.js";
 import type { Login } from "../protocol/handshake.js";
+import { objectIDsOf, type WireMessage } from "../protocol/message.js";
 import type { Peer } from "../server/peer.js";
 import type { Admission } from "../server/peers/login.js";
 import type { Keeper } from "../server/saving/keeper.js";
@@ -136,8 +137,10 @@ export class Saver implements Save, Keeper {
   }
 
   /** A peer's older ones do not count, as games keep timers and the like in `data`. */
-  lacks({ id }: Peer, objectIDs: number[]): boolean {
-    return !!this.peers.unsaved.holders.get(id) || objectIDs.some((each) => this.objects.unsaved.holders.has(each));
+  lacks({ id }: Peer, message: WireMessage): boolean {
+    const { holders } = this.objects.unsaved;
+    if (this.peers.unsaved.holders.get(id)) return true;
+    return holders.size > 0 && objectIDsOf(message).some((each) => holders.has(each));
   }
 
   whenStored(settle: Waiter): void {

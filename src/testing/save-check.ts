@@ -7,6 +7,7 @@ import { resolved } from "../codec/types/lazy.js";
 import { StructCodec } from "../codec/types/struct.js";
 import type { Schema } from "../schema/schema.js";
 import { kindOfShape, type Shape, shapeOf, shapesAgree } from "../storage/format/shapes.js";
+import { heirOf } from "../storage/heir.js";
 import { savedClassOf } from "../storage/saved-class.js";
 import { SetMap } from "../util/set-map.js";
 
@@ -44,22 +45,17 @@ export function describeSaved(schema: Schema, was: ReadonlyMap<string, string[]>
   return { name: schema.name, was: was.get(schema.name) ?? [], fields, unsaved: [...saved.unsaved] };
 }
 
-/** As in loading, a name that has passed to something new does not bring it what was stored. */
-function heirOf<T extends { name: string; was: string[] }>(old: T, before: T[], after: T[]): T | undefined {
-  const renamed = after.filter(({ was }) => was.includes(old.name));
-  return (
-    renamed.find((each) => !before.some(({ name }) => name === each.name)) ??
-    after.find(({ name }) => name === old.name) ??
-    renamed[0]
-  );
+function find<T extends { name: string; was: string[] }>({ name }: T, before: T[], after: T[]): T | undefined {
+  const wasStored = (each: string): boolean => before.some((old) => old.name === each);
+  return heirOf(name, after, ({ was }) => was, wasStored);
 }
 
 /** Judges by types, as it has no save to look at: one that has no such value loads all the same. */
 export function saveConflicts(before: SavedDescription[], after: SavedDescription[]): string[] {
   return before.flatMap((old) => {
-    const next = heirOf(old, before, after);
+    const next = find(old, before, after);
     if (!next) return [`The class ${old.name} is gone`];
-    const heirs = old.fields.map((field) => heirOf(field, old.fields, next.fields));
+    const heirs = old.fields.map((field) => find(field, old.fields, next.fields));
     const lost = old.fields.filter(({ name }, i) => !heirs[i] && !next.unsaved.includes(name)).map(({ name }) => name);
     const gained = next.fields.filter((field) => !heirs.includes(field)).map(({ name }) => name);
     const conflicts = old.fields.flatMap((field, i) => {

@@ -4,7 +4,7 @@ import type { DevEnvironment } from "vite";
 import { createNodeImportMeta, ESModulesEvaluator, ModuleRunner } from "vite/module-runner";
 import { development } from "../cluster/rooms/development.js";
 import { Rooms } from "../cluster/rooms/rooms.js";
-import type { SyncError } from "../errors.js";
+import type { Report } from "../errors.js";
 import type { ServeOptions } from "../node/options.js";
 import { redirection, type Server, serveHere } from "../node/serve.js";
 import { takeUpgrades } from "../node/transports/upgrades.js";
@@ -12,6 +12,7 @@ import type { Servable } from "../server/host.js";
 import { World } from "../server/world.js";
 import { openings } from "../storage/openings.js";
 import type { Save } from "../storage/saver.js";
+import { onceEach } from "../util/report-once.js";
 import { handOver } from "./hand-over.js";
 import { type Lag, lagging } from "./lag.js";
 import { type KeptRoom, RoomKeeper } from "./room-keeper.js";
@@ -40,8 +41,6 @@ export class GameRunner {
   private stopParking: (() => void) | undefined;
   private paths: (string | undefined)[] = [];
   private stopRefusing: (() => void) | undefined;
-  /** The messages of this run's faults. */
-  private readonly shown = new Set<string>();
 
   constructor(
     private readonly entry: string,
@@ -49,7 +48,7 @@ export class GameRunner {
     private readonly http: HttpServer,
     private readonly lag: Lag,
     private readonly warn: (message: string) => void,
-    private readonly showFault: (error: SyncError) => void,
+    private readonly showFault: Report,
   ) {
     this.park();
   }
@@ -100,7 +99,11 @@ export class GameRunner {
       new ESModulesEvaluator(),
     );
     const serving: Promise<Server>[] = [];
-    redirection.serve = (world, options) => serving[serving.push(this.serve(world, options)) - 1];
+    // A slip in a `tick` listener comes thirty times a second.
+    const showOnce = onceEach(this.showFault);
+    const report: Report = (error) =>
+      error.code === "callback-failed" ? showOnce(this, error.message, () => error) : console.error(error);
+    redirection.serve = (world, options) => serving[serving.push(this.serve(world, options, report)) - 1];
     openings.opened = (save) => void this.saves.push(save);
     const roomKeeper = new RoomKeeper(this.keptRooms, this.warn);
     development.keeper = this.roomKeeper = roomKeeper;
@@ -121,20 +124,19 @@ export class GameRunner {
     if (!this.stopParking && !this.paths.includes(undefined)) this.refuseOtherPaths();
   }
 
-  private async serve(world: Servable, options: ServeOptions): Promise<Server> {
+  private async serve(world: Servable, options: ServeOptions, report: Report): Promise<Server> {
     const { path, origins, filters = [], datagrams, transport = "websocket" } = options;
     // A program that has been given a second server later on may want any path.
     this.stopRefusing?.();
     this.stopRefusing = undefined;
-    const isFirst = !this.served.includes(world);
-    if (isFirst) {
+    if (!this.served.includes(world)) {
       const place = this.served.push(world) - 1;
-      if (world instanceof World) world.reportUnheard(this.reportUnheard);
-      else if (world instanceof Rooms) world.events.unheard = this.reportUnheard;
-      if (world instanceof World && !world.savedParts.saving.keeper)
-        this.keepers[place] = handOver(world.savedParts, this.kept[place], this.warn);
-      else if (world instanceof World) world.savedParts.admissions.admitGuests();
-      else if (world instanceof Rooms) {
+      if (world instanceof World) {
+        world.reportUnheard(report);
+        if (world.savedParts.saving.keeper) world.savedParts.admissions.admitGuests();
+        else this.keepers[place] = handOver(world.savedParts, this.kept[place], this.warn);
+      } else if (world instanceof Rooms) {
+        world.events.unheard = report;
         world.options.guests = true;
         await this.roomKeeper?.remake(world);
       }
@@ -161,12 +163,6 @@ export class GameRunner {
     return server;
   }
 
-  /** A slip in a `tick` listener comes thirty times a second. */
-  private readonly reportUnheard = (error: SyncError): void => {
-    if (error.code !== "callback-failed") console.error(error);
-    else if (this.shown.size < this.shown.add(error.message).size) this.showFault(error);
-  };
-
   private async stop(): Promise<void> {
     const closing = this.servers.splice(0).map((server) => server.close());
     this.stopRefusing?.();
@@ -182,7 +178,6 @@ export class GameRunner {
     development.keeper = this.roomKeeper = undefined;
     this.keepers = [];
     this.served = [];
-    this.shown.clear();
     await this.runner?.close();
   }
 

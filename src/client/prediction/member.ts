@@ -1,7 +1,7 @@
 import { Applier } from "../../codec/apply.js";
 import { captureError } from "../../codec/codec.js";
 import { equal, type Snapshot, targetOf, unlinked } from "../../codec/snapshot.js";
-import { type RoundScalars, roundOrThrow, scalarRounderOf } from "../../motion/rounding.js";
+import { type RoundScalars, roundOrThrow, scalarRounders } from "../../motion/rounding.js";
 import { ABSENT, type SlotValue } from "../../protocol/state-table.js";
 import type { Field, Members } from "../../schema/field.js";
 import { applyField } from "../../schema/own-values.js";
@@ -44,7 +44,6 @@ export class Member {
   private readonly hasGetters: boolean;
   /** Whether all of its fields are scalars in plain properties, which a replay then reads and assigns directly. */
   private readonly hasOnlyScalars: boolean;
-
   private readonly roundScalars: RoundScalars | undefined;
 
   constructor(readonly object: ClientObject) {
@@ -52,7 +51,7 @@ export class Member {
     this.hasOnlyScalars =
       !this.hasGetters &&
       !object.schema.fields.some((field) => field.holdsComposites || field.holdsRefs || field.hasSetter);
-    this.roundScalars = this.hasOnlyScalars ? scalarRounderOf(object.schema) : undefined;
+    this.roundScalars = this.hasOnlyScalars ? scalarRounders.of(object.schema) : undefined;
   }
 
   /** Gives it the server's values. */

@@ -2,8 +2,9 @@ import { Applier } from "../../codec/apply.js";
 import { Capture } from "../../codec/codec.js";
 import { inherit } from "../../codec/diff.js";
 import { markRepeats } from "../../codec/holders.js";
-import { Composite, collectRefs, equal, type Snapshot, unlinked } from "../../codec/snapshot.js";
+import { Composite, equal, type Snapshot, unlinked } from "../../codec/snapshot.js";
 import { callbackFailed, Refusal } from "../../errors.js";
+import { objectIDsOf } from "../../protocol/message.js";
 import { Section } from "../../protocol/sections.js";
 import { optimistically } from "../../schema/effects.js";
 import type { Field, Members } from "../../schema/field.js";
@@ -58,7 +59,7 @@ export class OptimisticCalls implements OptimisticFeature {
   add(requestID: number, object: ClientObject, procedure: Procedure, given: unknown[]): void {
     const { session } = this;
     const values = procedure.parameters.map((codec, i) => unlinked(this.capture.run(codec, given[i])));
-    const ids = values.reduce((found: number[], value) => collectRefs(value, found), [object.id]);
+    const ids = objectIDsOf({ objectID: object.id, values });
     const call = { requestID, procedure, values, ids };
     const objects = this.objectsOf(call);
     this.calls.push(call);

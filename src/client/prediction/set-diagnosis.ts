@@ -28,8 +28,7 @@ export class SetDiagnosis {
     const { simulation, suspicion, session } = this;
     for (const field of suspicion.suspects) if (!wrong.has(field as Field)) suspicion.isSteady(field, false);
     const steady: [Field, Member][] = [];
-    for (const field of wrong.keys())
-      if (suspicion.isSteady(field, true)) steady.push([field, wrong.get(field) as Member]);
+    for (const entry of wrong) if (suspicion.isSteady(entry[0], true)) steady.push(entry);
     // A probe costs a replay.
     if (simulation.base - this.probedAt < session.tickRate || simulation.outcomes.length === 0) return;
     this.probedAt = simulation.base;

@@ -53,15 +53,12 @@ export class SetSimulation {
   get confirmed(): Member[] {
     const { tables } = this.parts.stage.connection.replica;
     const members: Member[] = [];
-    let isSorted = true;
     for (const { classID } of this.schemas) {
       for (const object of tables[classID - 1].objects) {
-        if (!object?.isSpawned || (object.objectMode & toClient) === 0) continue;
-        isSorted &&= members.length === 0 || members[members.length - 1].object.id < object.id;
-        members.push(this.memberOf(object));
+        if (object?.isSpawned && (object.objectMode & toClient) !== 0) members.push(this.memberOf(object));
       }
     }
-    return isSorted ? members : members.sort((a, b) => a.object.id - b.object.id);
+    return members.sort((a, b) => a.object.id - b.object.id);
   }
 
   memberOf(object: ClientObject): Member {

@@ -8,6 +8,7 @@ import type { Limits } from "../../transport/limits.js";
 import type { Membership } from "../store/lease.js";
 import { randomName } from "../store/process-rpc.js";
 import { Absences } from "./absences.js";
+import { development } from "./development.js";
 import { Directory, isOpen, type Listing, matches } from "./directory.js";
 import { Quota } from "./quota.js";
 import { LiveRoom, type Room } from "./room.js";
@@ -171,6 +172,13 @@ export class LocalRooms {
     return room;
   }
 
+  /** One that the game itself makes, which counts against nobody. */
+  createForGame(type: string, metadata: RoomFilter, unlisted: boolean): LiveRoom {
+    const fresh = this.newID(type);
+    const id = development.keeper && !isSavedID(fresh) ? development.keeper.idFor(type, fresh) : fresh;
+    return this.create(type, metadata, unlisted, { creator: "", requested: false }, id);
+  }
+
   /**
    * Resolves with a saved room of this process, with the URL of the one that has it, or with nothing if there is none. With
    * `making`, there will be. Those who ask for one room at once share the outcome.
@@ -202,7 +210,7 @@ export class LocalRooms {
     if (this.rooms.size === 0) this.emptied?.();
   }
 
-  newID(type: string): string {
+  private newID(type: string): string {
     return this.definitionOf(type).saved ? savedID(type) : this.id + randomName(10);
   }
 

@@ -14,14 +14,13 @@ import { Events } from "../../util/events.js";
 import { DEFAULT_LEASE_MS, type Membership } from "../store/lease.js";
 import { ProcessRpc } from "../store/process-rpc.js";
 import { memoryStore, type Store } from "../store/store.js";
-import { development } from "./development.js";
 import { matches, type RoomInfo } from "./directory.js";
 import { LocalRooms } from "./local-rooms.js";
 import { LoginRouter, MAX_TEXT } from "./login-router.js";
 import { Matchmaker } from "./matchmaker.js";
 import { checkMetadata, type Room } from "./room.js";
 import type { SavedRoomOptions } from "./room-save.js";
-import { isSavedID, savedID } from "./saved-rooms.js";
+import { savedID } from "./saved-rooms.js";
 
 export interface RoomsOptions<Auth = unknown> extends LoginOptions<Auth> {
   /** Default: one in memory, for this process alone. */
@@ -203,11 +202,9 @@ export class Rooms<Auth = unknown> {
       !!localRooms.definitionOf(type).admit === (typeof key === "string"),
       "A room has a key if, and only if, its type has admit",
     );
-    const fresh = localRooms.newID(type);
-    const id = (isSavedID(fresh) ? undefined : development.keeper?.idFor(type, fresh)) ?? fresh;
     const room =
       key === undefined
-        ? localRooms.create(type, { ...metadata }, unlisted, { creator: "", requested: false }, id)
+        ? localRooms.createForGame(type, { ...metadata }, unlisted)
         : await localRooms.wake(savedID(type, key), { type, key, creator: "", identified: false });
     if (typeof room !== "object")
       throw new SyncError("save-in-use", `That room is running in another process, at ${room}`);

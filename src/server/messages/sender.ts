@@ -1,7 +1,7 @@
 import { Capture, type References, type Unfit } from "../../codec/codec.js";
 import { callbackFailed, checkKeys, checkOption, type Report } from "../../errors.js";
 import { Rejection } from "../../protocol/failure.js";
-import { ASK, objectIDsOf, type WireMessage } from "../../protocol/message.js";
+import { ASK, type WireMessage } from "../../protocol/message.js";
 import { encodeMessage, type MessageContext, PendingRequests } from "../../protocol/pending-requests.js";
 import { Group } from "../../schema/group.js";
 import type { Procedure } from "../../schema/procedures.js";
@@ -153,7 +153,7 @@ export class MessageSender implements MessageContext {
     const queued = this.queued(bytes, false);
     keeper.whenStored((failure) => {
       const text = `${message.procedure.label} has run, but the server could not save its effect, which a crash may undo`;
-      if (failure || keeper.lacks(session.peer, objectIDsOf(message)))
+      if (failure || keeper.lacks(session.peer, message))
         this.requests.of(session).refuse(message, new Rejection("outcome-unknown", text));
       else this.delivery.deliver(session, { ...queued, serial: ++this.serial });
     });

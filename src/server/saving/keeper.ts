@@ -18,8 +18,8 @@ export interface Keeper {
   beforeSend(): void;
   /** Calls `settle` once all that has happened so far is stored, or with the reason why that is not known. */
   whenStored(settle: (failure?: SyncError) => void): void;
-  /** Whether the last commit has had to leave out a value that a peer's call on these objects may have changed. */
-  lacks(peer: Peer, objectIDs: number[]): boolean;
+  /** Whether the last commit has had to leave out a value that a peer's call or request may have changed. */
+  lacks(peer: Peer, message: WireMessage): boolean;
   /** The peer from before a restart that a login belongs to, where its identity alone does not say so. */
   findReturning(login: Login, admission: Admission): Peer | undefined;
   /** Stores the world with its peers, and sends their clients away. */
